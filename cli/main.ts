@@ -17,6 +17,7 @@ import { defineKubeVipCommands } from './definitions/kube-vip.ts';
 import { defineKubeconfigCommand } from './definitions/kubeconfig.ts';
 import { defineOperationCommands } from './definitions/operations.ts';
 import { defineScopeCommands } from './definitions/scopes.ts';
+import { defineTakeoverCommand } from './definitions/takeover.ts';
 import { tell } from './output.ts';
 
 // Each command loads only what it needs, which keeps --help and validate quick.
@@ -108,6 +109,7 @@ reporting('resume <name>', 'undo suspend, or go on after recurring repairs have 
   .action(async (name, options) => (await load.repair()).resume(name, options));
 
 defineOperationCommands();
+defineTakeoverCommand();
 defineAgentCommands();
 defineKubeVipCommands();
 defineFluxCommands();

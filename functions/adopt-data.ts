@@ -1,6 +1,7 @@
 import { holdFlux } from '../shared/flux/hold.ts';
 import { isManaged } from '../shared/kube/node-metadata.ts';
 import { deleteNode, listNodes } from '../shared/kube/nodes.ts';
+import { requireReadableSecrets } from '../shared/takeover/cluster.ts';
 import { clusterStep } from './step.ts';
 
 /** Runs once an API server is back and before any kubelet is, so that Flux has had no chance to act. */
@@ -10,9 +11,13 @@ export const handler = clusterStep('adopt-data', async (context) => {
     context.kube(),
     context.backup(),
   ]);
+  const isFromRke = context.run.inherits !== undefined;
+  if (isFromRke) await requireReadableSecrets(kube);
   if (flux) await holdFlux(kube, `restored from ${backup.name}`);
   const names = new Set(spec.nodes.map((node) => node.hostname_override));
-  const gone = [...(await listNodes(kube))].filter(([name, live]) => isManaged(live) && !names.has(name));
+  const gone = [...(await listNodes(kube))].filter(
+    ([name, live]) => (isFromRke || isManaged(live)) && !names.has(name),
+  );
   for (const [name] of gone) await deleteNode(kube, name);
   return { summary: `${flux ? 'Flux is on hold; ' : ''}${gone.length} nodes of the backup forgotten` };
 });

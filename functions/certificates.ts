@@ -7,19 +7,23 @@ import { type ClusterKeys, generateClusterKeys } from '../shared/pki/cluster-key
 import { completeCertificates, usableCertificates } from '../shared/pki/node-certificates.ts';
 import { withSuppliedKeys } from '../shared/pki/supplied-keys.ts';
 import type { NodeSpec, Spec } from '../shared/spec/schema.ts';
+import { inheritedKeys } from '../shared/takeover/keys.ts';
 import { clusterStep } from './step.ts';
 import type { StepContext } from './step-context.ts';
 
+async function firstKeys(context: StepContext, spec: Spec): Promise<ClusterKeys> {
+  const takeover = await context.takeover();
+  if (takeover) return inheritedKeys(takeover.inheritance, spec);
+  const lifetimeMs = secondsOf(spec.certificates.ca_lifetime) * 1000;
+  return withSuppliedKeys(await generateClusterKeys(spec.services.kubelet.cluster_domain, lifetimeMs), spec);
+}
+
 async function ensureKeys(context: StepContext, spec: Spec): Promise<ClusterKeys> {
   const { state, cluster } = context;
-  const lifetimeMs = secondsOf(spec.certificates.ca_lifetime) * 1000;
-  const stored =
-    (await state.keys()) ??
-    (await state.createKeys(
-      withSuppliedKeys(await generateClusterKeys(spec.services.kubelet.cluster_domain, lifetimeMs), spec),
-    ));
+  const stored = (await state.keys()) ?? (await state.createKeys(await firstKeys(context, spec)));
   const recoveryKey = stored.recoveryKey ?? generateRecoveryKey(cluster.id);
-  const backup = context.isRestore && openContents(recoveryKey, (await context.backup()).sealedKeys);
+  const backup =
+    context.run.operation === 'restore' && openContents(recoveryKey, (await context.backup()).sealedKeys);
   const keys = { ...(backup ? withKeysToRead(stored, backup.keys) : stored), recoveryKey };
   if (!isDeepStrictEqual(keys, stored)) await state.putKeys(keys);
   return keys;

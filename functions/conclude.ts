@@ -47,7 +47,7 @@ export async function conclude(services: Services, run: Run, { status, failure }
   if (cluster?.lock?.runId === run.id) {
     if (status !== 'SUCCEEDED') {
       await store.clusters.release(cluster, { failure });
-    } else if (run.operation === 'destroy') {
+    } else if (run.operation === 'destroy' || run.operation === 'handback') {
       if (cluster.agent) await store.agents.delete(cluster.id);
       await store.stateOf(cluster).deleteAll();
       await store.clusters.delete(cluster);
@@ -61,6 +61,7 @@ export async function conclude(services: Services, run: Run, { status, failure }
         ...(run.operation !== 'configure' && { isRekeying: undefined, isRestoring: undefined }),
         // Until the next check, the plan of this run has shown them.
         ...(!run.scheduled && { warnings: undefined }),
+        ...(run.operation === 'retire' && { takeover: undefined }),
         drift: undefined,
         repairHalt: undefined,
         troubledChecks,

@@ -11,6 +11,7 @@ import { handler as enrol } from './enrol.ts';
 import { handler as etcd } from './etcd.ts';
 import { handler as etcdMember } from './etcd-member.ts';
 import { handler as flux } from './flux.ts';
+import { handler as handBack } from './hand-back.ts';
 import { handler as inspect } from './inspect.ts';
 import { handler as kubeVip } from './kube-vip.ts';
 import { handler as listDue } from './list-due.ts';
@@ -20,10 +21,12 @@ import { handler as openBackup } from './open-backup.ts';
 import { handler as pinRevision } from './pin-revision.ts';
 import { handler as plan } from './plan.ts';
 import { handler as planDestroy } from './plan-destroy.ts';
+import { handler as planTakeoverEnd } from './plan-takeover-end.ts';
 import { handler as prepare } from './prepare.ts';
 import { handler as record } from './record.ts';
 import { handler as releaseRevision } from './release-revision.ts';
 import { handler as remove } from './remove.ts';
+import { handler as removeRke } from './remove-rke.ts';
 import { handler as replaceData } from './replace-data.ts';
 import { handler as rotate } from './rotate.ts';
 import type { Handler } from './services.ts';
@@ -33,6 +36,7 @@ import { handler as stageBackup } from './stage-backup.ts';
 import { handler as startWave } from './start-wave.ts';
 import type { StepName } from './step-names.ts';
 import { handler as storeSpec } from './store-spec.ts';
+import { handler as takeoverObjects } from './takeover-objects.ts';
 import { handler as unlink } from './unlink.ts';
 import { handler as validate } from './validate.ts';
 import { handler as verify } from './verify.ts';
@@ -68,6 +72,10 @@ export const STEP_HANDLERS: Record<StepName, Handler> = {
   'stage-backup': stageBackup,
   'replace-data': replaceData,
   'adopt-data': adoptData,
+  'plan-takeover-end': planTakeoverEnd,
+  'takeover-objects': takeoverObjects,
+  'remove-rke': removeRke,
+  'hand-back': handBack,
   rotate,
   verify,
   record,

@@ -1,16 +1,18 @@
 import { inspectHost } from '../shared/host/inspect.ts';
 import { membersOf } from '../shared/plan/batches.ts';
+import { inspectionScript } from '../shared/takeover/scripts.ts';
 import { hostStep } from './step.ts';
 
 /** Gathers facts. A host that cannot be inspected fails the plan, not this step, so that all are reported together. */
 export const handler = hostStep('inspect', async (context, batch) => {
-  const draft = await context.draft();
+  const [draft, takeover] = await Promise.all([context.draft(), context.takeover()]);
   return membersOf(batch, draft.nodes).map((node) => {
     const name = node.hostname_override;
     const work = async (): Promise<string> => {
       const fence = context.holdsLock;
       const observation = await inspectHost(context.connections(draft), node, context.writer(name), {
         fence,
+        moreFacts: takeover && inspectionScript(takeover, node),
       });
       await context.data.putObservation(name, observation);
       return 'facts' in observation

@@ -1,4 +1,5 @@
 import { BusyError, PermanentError } from '../shared/errors.ts';
+import { isAllowedOnTrial, trialFault } from '../shared/takeover/trial.ts';
 import { clusterStep } from './step.ts';
 
 /** Makes this run the cluster's one writer, once any other holder's execution has ended. */
@@ -28,10 +29,15 @@ export const handler = clusterStep(
         remedy: `Finish with 'keelson destroy ${cluster.name}', then build it again.`,
       });
     }
-    if (cluster.isRestoring && !['restore', 'destroy'].includes(run.operation)) {
+    if (cluster.takeover && !isAllowedOnTrial(cluster, run)) throw new PermanentError(trialFault(cluster));
+    if (
+      cluster.isRestoring &&
+      !['restore', 'destroy'].includes(run.operation) &&
+      run.inherits !== 'snapshot'
+    ) {
       throw new PermanentError({
         cause: "A restore was interrupted, and etcd's data may be only partly in place.",
-        remedy: `Run 'keelson snapshot restore ${cluster.name}' again.`,
+        remedy: `Run 'keelson snapshot restore ${cluster.name}' again, or the takeover that it was part of.`,
       });
     }
     const lock = { runId: run.id, operation: run.operation, executionArn: run.executionArn };

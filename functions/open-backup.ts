@@ -4,6 +4,7 @@ import { restoreFaults } from '../shared/backup/restore.ts';
 import { rotationStatusSchema } from '../shared/contract/rotation.ts';
 import { PermanentError } from '../shared/errors.ts';
 import { etcdMembers } from '../shared/host/components/etcd.ts';
+import { trialFault } from '../shared/takeover/trial.ts';
 import { present } from './services.ts';
 import { clusterStep } from './step.ts';
 
@@ -11,6 +12,7 @@ import { clusterStep } from './step.ts';
 export const handler = clusterStep('open-backup', async (context) => {
   const { cluster, state, data, run } = context;
   const draft = await context.draft();
+  if (cluster.takeover && (await data.draft())) throw new PermanentError(trialFault(cluster));
   const recoveryKey = (await data.recoveryKey()) ?? (await state.keys())?.recoveryKey;
   if (!recoveryKey) {
     throw new PermanentError({

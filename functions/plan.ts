@@ -48,7 +48,7 @@ export const handler = clusterStep('plan', async (context) => {
     },
   );
   const connections = context.connections(draft);
-  const { plan, generation } = await planCluster({
+  const input = {
     home: context.store,
     cluster,
     state,
@@ -58,8 +58,9 @@ export const handler = clusterStep('plan', async (context) => {
     isRepair: run.repair,
     isScheduled: run.scheduled,
     isRotation: run.operation === 'rotate',
-    backup: context.isRestore ? await context.backup() : undefined,
-  });
+    backup: run.operation === 'restore' ? await context.backup() : undefined,
+  };
+  const { plan, generation, backup } = await planCluster(input, await context.takeover());
   await data.putPlan(plan);
 
   if (run.operation !== 'plan') {
@@ -70,6 +71,7 @@ export const handler = clusterStep('plan', async (context) => {
     );
     if (faults.length > 0) throw new PermanentError(faults);
     await data.putCandidate(generation);
+    if (backup) await data.putBackup(backup);
   }
 
   const { lost = [], leaving = [] } = plan.etcdMembers ?? {};
@@ -79,6 +81,7 @@ export const handler = clusterStep('plan', async (context) => {
   return {
     summary: summaryOf(plan),
     isLinked: isLinked(draft),
+    isRestore: context.isRestore,
     hasChanges:
       !isLinked(draft) &&
       (plan.hosts.length + plan.removals.length + lost.length + leaving.length > 0 ||

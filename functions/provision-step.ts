@@ -10,6 +10,7 @@ import { renderHost } from '../shared/host/render.ts';
 import { membersOf } from '../shared/plan/batches.ts';
 import type { NodeSpec } from '../shared/spec/schema.ts';
 import type { Session } from '../shared/ssh/session.ts';
+import { handoverPreamble } from '../shared/takeover/handover.ts';
 import type { Handler } from './services.ts';
 import { hostStep } from './step.ts';
 import type { StepContext } from './step-context.ts';
@@ -85,13 +86,18 @@ export async function provision(
     name: phase,
     script: phaseScript(phase, generation, rendering, facts, {
       deferred,
-      rollsBack: (!context.run.repair || context.run.operation === 'rotate') && !joinThrough,
+      rollsBack: (!context.run.repair || context.run.operation === 'rotate') && !joinThrough && !facts.rke,
+      preamble: handoverPreamble(phase, generation.spec, node, facts),
     }),
     claim: phase === 'prepare' ? { keysId: keys.id, clusterName: cluster.name } : undefined,
   };
   await hooks.before?.(context, node, changes);
   const output = changes.length > 0 ? await runJob(await session(), context.writer(name), job) : '';
-  await hooks.after?.(context, node, { wasNode: 'kubelet' in facts.units, changes, output });
+  await hooks.after?.(context, node, {
+    wasNode: 'kubelet' in facts.units || facts.rke !== undefined,
+    changes,
+    output,
+  });
 
   if (changes.length === 0) return 'updated its Node object';
   return Object.entries(PAST_TENSE)

@@ -1,3 +1,5 @@
+import pMap from 'p-map';
+import { type Fault, faultsOf } from '../shared/errors.ts';
 import type { NodeSpec } from '../shared/spec/schema.ts';
 import type { Connections } from '../shared/ssh/connections.ts';
 import type { NodeRecord } from '../shared/store/cluster-state.ts';
@@ -12,4 +14,26 @@ export async function recordedHost(
   const { spec } = await context.generation(record.generation);
   const node = spec.nodes.find((candidate) => candidate.hostname_override === record.name);
   return { node: present(node, `Node ${record.name}`), connections: context.connections(spec) };
+}
+
+/** By node. `alternative` is added to each remedy. */
+export async function unreachableHosts(
+  context: StepContext,
+  records: NodeRecord[],
+  alternative: string,
+): Promise<Map<string, Fault[]>> {
+  const unreachable = new Map<string, Fault[]>();
+  const reach = async (record: NodeRecord): Promise<void> => {
+    const { node, connections } = await recordedHost(context, record);
+    try {
+      await (await connections.to(node)).run('true');
+    } catch (error) {
+      const faults = faultsOf(error).map((fault) => ({ ...fault, remedy: `${fault.remedy} ${alternative}` }));
+      unreachable.set(record.name, faults);
+    } finally {
+      connections.release(node);
+    }
+  };
+  await pMap(records, reach, { concurrency: 100 });
+  return unreachable;
 }

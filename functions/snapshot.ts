@@ -2,19 +2,24 @@ import { backupFunctions } from '../shared/backup/script.ts';
 import { runJob, tagged } from '../shared/host/jobs.ts';
 import { membersOf } from '../shared/plan/batches.ts';
 import { call } from '../shared/ssh/shell.ts';
+import { snapshotScript } from '../shared/takeover/scripts.ts';
 import { hostStep } from './step.ts';
 
-/** Saves and verifies a snapshot on one member's host, before an upgrade or a change of members. */
+/** Saves and verifies a snapshot on one member's host, before an upgrade, a change of members or a takeover. */
 export const handler = hostStep('snapshot', async (context, batch) => {
   const { appliedGeneration } = context.cluster;
-  const [{ spec }, { release }, keys] = await Promise.all([
+  const [{ spec, dockerSockets }, { release }, keys] = await Promise.all([
     context.generation(),
     context.generation(appliedGeneration || undefined),
     context.keys(),
   ]);
   return membersOf(batch, spec.nodes).map((node) => {
     const name = node.hostname_override;
-    const script = `${backupFunctions({ spec, node, release, keys })}\n${call('save_before_change', appliedGeneration)}`;
+    const input = { spec, node, release, keys };
+    const socket = context.run.inherits && dockerSockets?.[name];
+    const script = socket
+      ? snapshotScript(input, socket, `before-takeover-${context.run.id}`)
+      : `${backupFunctions(input)}\n${call('save_before_change', appliedGeneration)}`;
     const work = async (): Promise<string> => {
       const session = await context.connections(spec).to(node);
       return `saved ${tagged(await runJob(session, context.writer(name), { name: 'snapshot', script }), 'saved')}`;

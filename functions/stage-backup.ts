@@ -30,7 +30,7 @@ export const handler = clusterStep('stage-backup', async (context) => {
   await store.clusters.update(cluster, {
     isRestoring: true,
     health: undefined,
-    suspension: { at: run.startedAt, by: run.requestedBy, restored: backup.name },
+    ...(!run.inherits && { suspension: { at: run.startedAt, by: run.requestedBy, restored: backup.name } }),
   });
   for (const record of (await state.nodes()).filter(isListed)) {
     const etcdListed = members.some((member) => member.hostname_override === record.name);

@@ -5,6 +5,7 @@ import { whyNotRepairable } from '../shared/plan/schedule.ts';
 import { type Spec, timeoutOf } from '../shared/spec/schema.ts';
 import type { Cluster } from '../shared/store/clusters.ts';
 import { newRunId, type Run } from '../shared/store/runs.ts';
+import type { Takeover } from '../shared/takeover/stored.ts';
 import { Refusal } from './api/environment.ts';
 import { conclude } from './conclude.ts';
 import { present, type Services, Store } from './services.ts';
@@ -27,6 +28,7 @@ export interface RunRequest
   operation: Operation;
   draft?: Spec;
   recoveryKey?: string;
+  takeover?: Takeover;
   idempotencyKey?: string;
   /** Finds the cluster's id, or refuses. A repeated request does not get this far. */
   resolveClusterId(runId: string): Promise<string>;
@@ -56,17 +58,19 @@ async function timeoutFor(
 }
 
 async function createRun(services: Services, store: Store, id: string, request: RunRequest): Promise<Run> {
-  const { draft, recoveryKey, idempotencyKey, resolveClusterId, ...fields } = request;
+  const { draft, recoveryKey, takeover, idempotencyKey, resolveClusterId, ...fields } = request;
   const run: Run = {
     ...fields,
     ...services.workflows.locate(fields.cluster, fields.operation, id),
     id,
     clusterId: await resolveClusterId(id),
     timeoutSeconds: await timeoutFor(store, request),
+    inherits: takeover && (takeover.snapshot ? 'snapshot' : 'in-place'),
     status: 'RUNNING',
     startedAt: new Date().toISOString(),
   };
   if (draft) await store.dataOf(run).putDraft(draft);
+  if (takeover) await store.dataOf(run).putTakeover(takeover);
   if (recoveryKey) await store.dataOf(run).putRecoveryKey(recoveryKey);
   return (await store.runs.create(run)) ? run : present(await store.runs.get(run), `Execution ${id}`);
 }

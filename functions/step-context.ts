@@ -15,6 +15,7 @@ import type { ClusterState } from '../shared/store/cluster-state.ts';
 import { blankCluster, type Cluster, supersededError } from '../shared/store/clusters.ts';
 import type { RunData } from '../shared/store/run-data.ts';
 import type { Run, RunReference } from '../shared/store/runs.ts';
+import type { Takeover } from '../shared/takeover/stored.ts';
 import { present, type Services, Store } from './services.ts';
 
 /** What one call of a step knows about its run. It owns the step's connections. */
@@ -61,7 +62,11 @@ export class StepContext {
   }
 
   get isRestore(): boolean {
-    return this.run.operation === 'restore';
+    return this.run.operation === 'restore' || this.run.inherits === 'snapshot';
+  }
+
+  async takeover(): Promise<Takeover | undefined> {
+    return this.run.inherits && present(await this.data.takeover(), "RKE's state");
   }
 
   async backup(): Promise<ChosenBackup> {

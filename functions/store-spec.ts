@@ -46,6 +46,7 @@ export const handler = clusterStep('store-spec', async (context) => {
     backsUpToS3: backupSettingsOf(spec).s3 && true,
     destroySeconds: timeoutOf(spec, 'delete'),
     ...(context.isRestore && cluster.appliedGeneration === 0 && { isRestoring: true }),
+    ...(run.inherits === 'in-place' && { takeover: 'trial' }),
     specRestore: snapshot === undefined ? undefined : { snapshot, generation: since ?? generation },
     bastion,
   });

@@ -1,18 +1,47 @@
 import { bringsNetwork, usesBuiltinNetwork } from '../shared/addons/network-settings.ts';
+import type { Change } from '../shared/contract/plan.ts';
+import { PermanentError } from '../shared/errors.ts';
 import { tagged } from '../shared/host/jobs.ts';
 import { cordon, uncordon } from '../shared/kube/cordon.ts';
 import { drain } from '../shared/kube/drain.ts';
 import { awaitNodeBack, awaitRegistration, ensureNode } from '../shared/kube/nodes.ts';
+import type { NodeSpec } from '../shared/spec/schema.ts';
+import { labelOf } from '../shared/ssh/connections.ts';
+import { handoverSubject } from '../shared/takeover/containers.ts';
+import { awaitPods } from '../shared/takeover/pods.ts';
 import { provisionStep } from './provision-step.ts';
+import type { StepContext } from './step-context.ts';
 
 const RUNS_PODS = ['kubelet', 'keelson-containerd'];
+
+const PODS_TIMEOUT_MS = 300_000;
+
+function leavesDocker(changes: Change[]): boolean {
+  return changes.some(({ subject }) => subject === handoverSubject('kubelet'));
+}
+
+/** A registry that only Docker could reach would otherwise take down one node after another. */
+async function requirePodsBack(context: StepContext, node: NodeSpec, sinceMs: number): Promise<void> {
+  const missing = await awaitPods(await context.kube(), {
+    node: node.hostname_override,
+    sinceMs,
+    timeoutMs: PODS_TIMEOUT_MS,
+    excused: (await context.plan()).unreadyPods,
+  });
+  if (!missing) return;
+  throw new PermanentError({
+    host: labelOf(node),
+    cause: `These pods did not come back under containerd, so the takeover went no further: ${missing}.`,
+    remedy: `Mend them or the spec, and run it again, which no longer waits for them. Or go back with 'keelson takeover --undo ${context.cluster.name}'.`,
+  });
+}
 
 /** Every host is a node, whatever its roles. A new one is left to Verify; one that served must be back first. */
 export const handler = provisionStep('workers', 'node', {
   async before(context, node, changes) {
-    const restarts = changes.some(
-      ({ subject, action }) => RUNS_PODS.includes(subject) && action === 'restart',
-    );
+    const restarts =
+      leavesDocker(changes) ||
+      changes.some(({ subject, action }) => RUNS_PODS.includes(subject) && action === 'restart');
     // A repair or a restore moves no pod.
     if (!restarts || context.run.repair || context.isRestore) return;
     const [kube, { spec }] = await Promise.all([context.kube(), context.generation()]);
@@ -24,6 +53,7 @@ export const handler = provisionStep('workers', 'node', {
   async after(context, node, { wasNode, changes, output }) {
     const kube = await context.kube();
     const hasStarted = changes.some(({ subject, action }) => subject === 'kubelet' && action !== 'update');
+    const startedAtMs = Number(tagged(output, 'started')[0]) * 1000;
     if (hasStarted) await awaitRegistration(kube, node);
     await ensureNode(kube, node);
     // A restored Node object says Ready whatever has become of its host.
@@ -32,10 +62,11 @@ export const handler = provisionStep('workers', 'node', {
       // A network plugin is installed, or mended, only after the workers.
       const comesLater = !usesBuiltinNetwork(spec) && addons.some(({ part }) => part === 'Addons');
       await awaitNodeBack(kube, node, {
-        kubeletRestartedAtMs: hasStarted ? Number(tagged(output, 'started')[0]) * 1000 : undefined,
+        kubeletRestartedAtMs: hasStarted ? startedAtMs : undefined,
         expectsNetwork: bringsNetwork(spec) && !comesLater,
       });
     }
+    if (leavesDocker(changes)) await requirePodsBack(context, node, startedAtMs);
     await uncordon(kube, node.hostname_override);
   },
 });

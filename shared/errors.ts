@@ -67,3 +67,7 @@ export function faultsOf(error: unknown): Fault[] {
 export function isExpected(error: unknown): error is PermanentError | TransientError {
   return error instanceof PermanentError || error instanceof TransientError;
 }
+
+export function refuse(faults: Fault[]): void {
+  if (faults.length > 0) throw new PermanentError(faults);
+}

@@ -11,6 +11,7 @@ import { rollout } from './rollout.ts';
 import { rotate } from './rotate.ts';
 import { snapshot } from './snapshot.ts';
 import { type FunctionOf, States } from './states.ts';
+import { handback, retire, takeover } from './takeover.ts';
 
 const MACHINES = {
   converge: { define: converge, timeout: Duration.hours(24) },
@@ -22,6 +23,9 @@ const MACHINES = {
   snapshot: { define: snapshot, timeout: Duration.hours(6) },
   restore: { define: restore, timeout: Duration.hours(24) },
   rotate: { define: rotate, timeout: Duration.hours(48) },
+  takeover: { define: takeover, timeout: Duration.hours(48) },
+  retire: { define: retire, timeout: Duration.hours(6) },
+  handback: { define: handback, timeout: Duration.hours(48) },
 };
 
 export type MachineName = keyof typeof MACHINES;

@@ -1,4 +1,4 @@
-// The stretches that converge, restore and rotate have in common.
+// The stretches that converge, restore, rotate and takeover have in common.
 
 import type { Chain, IChainable } from 'aws-cdk-lib/aws-stepfunctions';
 import type { States } from './states.ts';

@@ -40,7 +40,13 @@ export class Kubernetes {
 
   constructor(private readonly settings: Settings) {
     if (!settings.apiServer.host) throw new Error('KUBERNETES_SERVICE_HOST is not set.');
-    this.agent = new Agent({ ca: this.accountFile('ca.crt'), keepAlive: true, maxSockets: 1 });
+    // The cluster's CA may be an intermediate.
+    this.agent = new Agent({
+      ca: this.accountFile('ca.crt'),
+      allowPartialTrustChain: true,
+      keepAlive: true,
+      maxSockets: 1,
+    });
   }
 
   async version(): Promise<string> {

@@ -65,14 +65,18 @@ async function awaitOtherRun(client: KeelsonClient, name: string): Promise<void>
   await follow(client, await client.execution(name, status.activeExecution));
 }
 
-export async function preview(client: KeelsonClient, name: string, spec: Spec): Promise<Plan> {
-  const execution = await follow(client, await client.plan(name, spec));
+export async function planOf(client: KeelsonClient, started: Execution): Promise<Plan> {
+  const execution = await follow(client, started);
   requireSuccess(execution);
   if (!execution.plan) throw new Error('The execution left no plan.');
   return execution.plan;
 }
 
-async function askForApproval(plan: Plan): Promise<Omit<ApplyRequest, 'spec'>> {
+export async function preview(client: KeelsonClient, name: string, spec: Spec): Promise<Plan> {
+  return planOf(client, await client.plan(name, spec));
+}
+
+export async function askForApproval(plan: Plan): Promise<Omit<ApplyRequest, 'spec'>> {
   tell(`\n${formatPlan(plan)}\n`);
   const { generation, hasChanges } = plan;
   const removals = [...plan.removals, ...(plan.prunes ?? [])];

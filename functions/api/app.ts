@@ -16,6 +16,7 @@ import { addOutputRoutes } from './outputs.ts';
 import { addRepairRoutes } from './repair.ts';
 import { addScopeRoutes } from './scopes.ts';
 import { addSnapshotRoutes } from './snapshots.ts';
+import { addTakeoverRoutes } from './takeover.ts';
 import { addTransferRoutes } from './transfer.ts';
 
 /** The same app serves API Gateway and an embedded home. */
@@ -51,6 +52,7 @@ export function createApp(): OpenAPIHono<ApiEnvironment> {
   addRepairRoutes(app);
   addSnapshotRoutes(app);
   addKeyRoutes(app);
+  addTakeoverRoutes(app);
   addAgentRoutes(app);
   addKubeVipRoutes(app);
   addFluxRoutes(app);

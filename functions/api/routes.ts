@@ -7,6 +7,7 @@ import { kubeVipRoutes } from './routes/kube-vip.ts';
 import { operationRoutes } from './routes/operations.ts';
 import { repairRoutes } from './routes/repair.ts';
 import { scopeRoutes } from './routes/scopes.ts';
+import { takeoverRoutes } from './routes/takeover.ts';
 
 /**
  * A route's tag is the permission that it needs: `read`, `operate`, `credentials` or `transfer`. The last is apart
@@ -17,6 +18,7 @@ export const routes = {
   ...credentialRoutes,
   ...repairRoutes,
   ...operationRoutes,
+  ...takeoverRoutes,
   ...agentRoutes,
   ...kubeVipRoutes,
   ...fluxRoutes,

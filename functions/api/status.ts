@@ -88,6 +88,7 @@ export function summaryOf(stored: Cluster, agent?: AgentStatus): ClusterSummary 
     labels: cluster.labels ?? {},
     repair: repairStatusOf(cluster),
     rotation: cluster.rotation,
+    takeover: cluster.takeover,
     restoredBySpec:
       specRestore && specRestore.generation <= appliedGeneration ? specRestore.snapshot : undefined,
     warnings: warningsOf(cluster, Date.now()),

@@ -20,6 +20,14 @@ export function alsoAllows(granted: Route, other: Route): boolean {
   );
 }
 
+/** A policy is small, so it leaves out what a pattern that ends in `*` covers anyway. */
+function includes(wide: Route, narrow: Route): boolean {
+  const pattern = patternOf(wide);
+  return (
+    wide.method === narrow.method && pattern.endsWith('*') && patternOf(narrow).startsWith(`${pattern}/`)
+  );
+}
+
 /** Policies to attach to people and pipelines. None denies anything, so they can be combined. */
 export class Policies extends Construct {
   readonly viewer: ManagedPolicy;
@@ -39,7 +47,9 @@ export class Policies extends Construct {
           `The ${name} policy would also allow ${leaked.method} ${leaked.path}. Move that route.`,
         );
       }
-      const resources = granted.map((route) => api.arnForExecuteApi(route.method, patternOf(route), STAGE));
+      const resources = granted
+        .filter((route) => !granted.some((other) => includes(other, route)))
+        .map((route) => api.arnForExecuteApi(route.method, patternOf(route), STAGE));
       const statements = [new PolicyStatement({ actions: ['execute-api:Invoke'], resources })];
       return new ManagedPolicy(this, name, { description, statements });
     };

@@ -5,9 +5,9 @@ import { readStructure } from '../spec/kube-yaml.ts';
 import type { Spec } from '../spec/schema.ts';
 import { encryptionShape } from './schema.ts';
 
-type Rule = z.infer<typeof encryptionShape>['resources'][number];
+export type Rule = z.infer<typeof encryptionShape>['resources'][number];
 
-function customRules({ services }: Spec): Rule[] {
+export function customRules({ services }: Spec): Rule[] {
   const text = services['kube-api'].secrets_encryption_config?.custom_config;
   return readStructure(text, encryptionShape)?.resources ?? [];
 }
@@ -25,7 +25,7 @@ export function hasCustomSecretsKey(spec: Spec): boolean {
 /** Keelson's keys come after the user's, so that Secrets from before a custom configuration can still be read. */
 export function encryptionConfiguration(spec: Spec, keys: ClusterKeys): object {
   const ours = activeFirst(keys.encryption).map(({ provider, name, secret }) => ({
-    [provider]: { keys: [{ name, secret }] },
+    [provider]: provider === 'identity' ? {} : { keys: [{ name, secret }] },
   }));
   const rules = customRules(spec);
   const forSecrets = rules.find((rule) => covers(rule, 'secrets'));
@@ -52,6 +52,14 @@ function keysOf({ providers }: Rule): Key[] {
       ),
     ),
   );
+}
+
+/** Whether the two read and write with the same keys, however each is spelled. */
+export function haveSameKeys(...both: [Rule[], Rule[]]): boolean {
+  const [one, other] = both.map((rules) =>
+    JSON.stringify(rules.map((rule) => [rule.resources, keysOf(rule)])),
+  );
+  return one === other;
 }
 
 interface LostKey {

@@ -8,6 +8,7 @@ export const chosenBackupSchema = z.object({
   founder: z.string(),
   /** Whether the founder has to download it. */
   isInS3: z.boolean(),
+  /** Empty for a snapshot of RKE's, whose `name` is its path. */
   sealedKeys: z.string(),
   release: releaseSchema,
 });

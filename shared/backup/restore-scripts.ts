@@ -28,10 +28,11 @@ export function stagingScript(
     backupFunctions(input),
     assign({ etcd_bin: etcdBin }),
     restoreScript,
+    backup.sealedKeys
+      ? call('open_backup', backup.name, backup.isInS3 ? 'yes' : '')
+      : call('open_rke_snapshot', backup.name),
     call(
       'stage',
-      backup.name,
-      backup.isInS3 ? 'yes' : '',
       restoredRevision(Date.now()),
       `--name=${memberName(node)}`,
       `--initial-cluster=${memberName(node)}=${peerUrl(node)}`,

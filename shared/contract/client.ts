@@ -25,6 +25,7 @@ import { type ApplyRequest, archiveBodySchema } from './requests.ts';
 import type { RotateRequest } from './rotation.ts';
 import { ScopeClient } from './scopes-client.ts';
 import { SnapshotClient } from './snapshots-client.ts';
+import { TakeoverClient } from './takeover-client.ts';
 
 export { ApiError, type ApiRequest, type Transport } from './requester.ts';
 
@@ -36,6 +37,7 @@ export class KeelsonClient {
   readonly fleet: FleetClient;
   readonly scopes: ScopeClient;
   readonly snapshots: SnapshotClient;
+  readonly takeover: TakeoverClient;
   private readonly requester: Requester;
 
   constructor(transport: Transport) {
@@ -45,6 +47,7 @@ export class KeelsonClient {
     this.flux = new FluxClient(this.requester);
     this.fleet = new FleetClient(this.requester);
     this.snapshots = new SnapshotClient(this.requester);
+    this.takeover = new TakeoverClient(this.requester);
     this.scopes = new ScopeClient(this.requester);
   }
 

@@ -3,6 +3,7 @@ import { agentStatusSchema } from './agent.ts';
 import { partNameSchema, roleSchema } from './plan.ts';
 import { repairStatusSchema } from './repair.ts';
 import { rotationStatusSchema } from './rotation.ts';
+import { takeoverStageSchema } from './takeover.ts';
 import { warningSchema } from './warnings.ts';
 
 export const conditionSchema = z.object({
@@ -38,6 +39,8 @@ export const clusterSummarySchema = z.object({
   repair: repairStatusSchema.optional(),
   /** A rotation that has not finished. */
   rotation: rotationStatusSchema.optional(),
+  /** Set while RKE's containers are kept. */
+  takeover: takeoverStageSchema.optional(),
   /** The snapshot that the spec's `restore` names, once it has been restored. */
   restoredBySpec: z.string().optional(),
   warnings: z.array(warningSchema).default([]),

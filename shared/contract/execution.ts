@@ -11,6 +11,9 @@ export const operationSchema = z.enum([
   'snapshot',
   'restore',
   'rotate',
+  'takeover',
+  'retire',
+  'handback',
 ]);
 export type Operation = z.infer<typeof operationSchema>;
 

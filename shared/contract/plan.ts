@@ -73,6 +73,8 @@ export const planSchema = z.object({
   restores: z.string().optional(),
   /** The rotations that the spec newly asks for. `keelson up` starts them once it has applied it. */
   rotations: z.array(rotateRequestSchema).optional(),
+  /** The pods that a takeover does not wait for, since they were not ready before it. */
+  unreadyPods: z.array(z.string()).optional(),
   notes: z.array(z.string()),
   warnings: z.array(warningSchema).optional(),
 });

@@ -7,25 +7,29 @@ import cleanScript from './scripts/clean.sh?raw';
 import kubeVipScript from './scripts/kube-vip.sh?raw';
 
 /** A host that was never claimed, is already clean, or now holds something else, is not touched. */
-const UNLESS_OURS = `
+export const UNLESS_OURS = `
 if ! is_ours; then
   [[ -f $STATE/owner ]] || rm -rf "$JOBS"
   echo '::skipped:: yes'
   exit 0
 fi`;
 
-/** Removes Keelson from a host, and says what came of it. */
-export async function cleanHost(
-  session: Session,
-  writer: Writer,
-  { isEtcd }: { isEtcd: boolean },
-): Promise<string> {
+export function cleaningFunctions({ isEtcd }: { isEtcd: boolean }): string {
   const variables = assign({
     units: [...UNIT_NAMES],
     outside_files: OUTSIDE_FILES,
     is_etcd: isEtcd ? 'yes' : '',
   });
-  const script = [variables, kubeVipScript, cleanScript].join('\n');
+  return [variables, kubeVipScript, cleanScript].join('\n');
+}
+
+/** Removes Keelson from a host, and says what came of it. */
+export async function cleanHost(
+  session: Session,
+  writer: Writer,
+  options: { isEtcd: boolean },
+): Promise<string> {
+  const script = `${cleaningFunctions(options)}\nclean_host`;
   const output = await runJob(session, writer, { name: 'clean', script, guard: UNLESS_OURS });
   if (tagged(output, 'skipped').length > 0) return 'holds nothing of this cluster';
   const kept = tagged(output, 'kept');

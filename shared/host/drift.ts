@@ -1,5 +1,6 @@
 import type { Change, Phase } from '../contract/plan.ts';
 import { sha256 } from '../digest.ts';
+import { handoverChanges } from '../takeover/containers.ts';
 import { type Artifact, directoryOf } from './artifacts.ts';
 import { type Component, type ComponentName, needsRestart } from './components/component.ts';
 import type { Facts } from './observation.ts';
@@ -87,6 +88,7 @@ export function hostChanges(
     ? [{ phase: 'prepare', action: 'install', subject: 'programs', details: downloads }]
     : [];
   changes.push(...rendering.components.flatMap((component) => componentChange(component, facts) ?? []));
+  changes.push(...handoverChanges(rendering.components, facts));
   for (const subject of obsoleteComponents(rendering, facts)) {
     changes.push({ phase: removalPhase(subject), action: 'remove', subject, details: [] });
   }

@@ -20,7 +20,7 @@ export async function inspectHost(
   connections: Connections,
   node: NodeSpec,
   writer: Writer,
-  { fence }: { fence: boolean },
+  { fence, moreFacts = '' }: { fence: boolean; moreFacts?: string },
 ): Promise<Observation> {
   const variables = assign({
     fence_first: fence ? 'yes' : '',
@@ -33,7 +33,7 @@ export async function inspectHost(
     const session = await connections.to(node);
     const [facts, allowsTunnel] = await Promise.all([
       session
-        .run([fenced(writer), variables, inspectScript].join('\n'))
+        .run([fenced(writer), variables, inspectScript, moreFacts].join('\n'))
         .then((result) => parseFacts(session.label, outputOf(session.label, result), Date.now())),
       !node.role.includes('controlplane') || session.allowsTunnel(API_PORT),
     ]);

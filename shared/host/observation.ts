@@ -19,6 +19,7 @@ const traitSchema = z.enum([
   'forwardingOff',
   'kubeVipLinkLost',
   'backupTimerOff',
+  'rkeSnapshot',
 ]);
 
 const strings = z.array(z.string());
@@ -62,6 +63,16 @@ export const factsSchema = z.object({
   programs: strings.optional(),
   units: z.record(z.string(), z.object({ active: z.boolean(), enabled: z.boolean() })),
   files: z.record(z.string(), z.object({ mode: z.string(), digest: z.string() })),
+  /** Only a takeover in place looks for this. */
+  rke: z
+    .object({
+      socket: z.string(),
+      /** For each that exists: whether it runs, or Docker would start it again. */
+      containers: z.record(z.string(), z.boolean()),
+      digests: z.record(z.string(), z.string()),
+      etcdFolder: z.string().optional(),
+    })
+    .optional(),
   /** What warnings are made from. */
   upkeep: z
     .object({
@@ -153,6 +164,17 @@ export function parseFacts(host: string, output: string, nowMs: number): Facts {
       ]),
     ),
     files: Object.fromEntries(words('file').map(([mode, digest, path]) => [path, { mode, digest }])),
+    rke: all('rkeSocket')[0] && {
+      socket: all('rkeSocket')[0],
+      containers: Object.fromEntries(
+        words('rkeContainer').map(([name = '', isRunning, policy]) => [
+          name.slice(1),
+          isRunning === 'true' || (policy || 'no') !== 'no',
+        ]),
+      ),
+      digests: Object.fromEntries(words('rkeDigest')),
+      etcdFolder: all('rkeEtcdFolder')[0],
+    },
     upkeep: {
       etcdBytes: all('etcdBytes')[0],
       disks: words('disk').map(([percent, ...mount]) => ({

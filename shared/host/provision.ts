@@ -2,6 +2,7 @@ import type { Phase } from '../contract/plan.ts';
 import { sha256 } from '../digest.ts';
 import { controlPlanesOf, type Generation } from '../plan/generation.ts';
 import { call } from '../ssh/shell.ts';
+import { handoverCommand } from '../takeover/handover.ts';
 import { type Artifact, directoryOf, mirrored } from './artifacts.ts';
 import { type Component, needsRestart, staticPodPath } from './components/component.ts';
 import { downloader } from './download.ts';
@@ -47,6 +48,7 @@ function componentCommands(component: Component, facts: Facts, stepsAside: boole
     ),
     ...obsoleteFiles(component, facts).map((path) => call('drop_file', name, path)),
     component.beforeRestart ?? '',
+    handoverCommand(component, facts),
     stepsAside ? 'step_aside' : '',
     component.isUnit ? call('start_unit', name) : '',
     component.afterRestart ?? '',
@@ -66,6 +68,8 @@ interface ScriptOptions {
   deferred?: string[];
   /** Whether etcd or a control plane that fails gets its previous files back. */
   rollsBack?: boolean;
+  /** Shell that goes before the first change. */
+  preamble?: string[];
 }
 
 /** The script for one phase on one host. It touches only what the plan, made from the same facts, has shown. */
@@ -74,7 +78,7 @@ export function phaseScript(
   generation: Generation,
   rendering: HostRendering,
   facts: Facts,
-  { deferred = [], rollsBack = false }: ScriptOptions = {},
+  { deferred = [], rollsBack = false, preamble = [] }: ScriptOptions = {},
 ): string {
   const obsolete = obsoleteComponents(rendering, facts).filter(
     (name) => removalPhase(name) === phase && !deferred.includes(name),
@@ -82,7 +86,7 @@ export function phaseScript(
   const losesKubeVip = obsolete.includes('kube-vip');
   const canStepAside =
     staticPodPath('kube-vip') in facts.files && !losesKubeVip && controlPlanesOf(generation.spec).length > 1;
-  const commands = [componentsScript];
+  const commands = [componentsScript, ...preamble];
   if (phase === 'kube-vip' || canStepAside || losesKubeVip) commands.push(kubeVipScript);
   const keepsPrevious = rollsBack && (phase === 'etcd' || phase === 'controlplane');
   if (keepsPrevious) commands.push(rollbackScript);
@@ -95,7 +99,10 @@ export function phaseScript(
   if (losesKubeVip) commands.push('retire_kube_vip');
   for (const component of rendering.components) {
     // The system's settings follow every download, because they include the new programs' SELinux labels.
-    const isDue = component.name === 'system' || componentChange(component, facts) !== undefined;
+    const isDue =
+      component.name === 'system' ||
+      componentChange(component, facts) !== undefined ||
+      handoverCommand(component, facts) !== '';
     if (component.phase !== phase || !isDue || deferred.includes(component.name)) continue;
     if (keepsPrevious && componentChange(component, facts)?.action === 'restart')
       commands.push(call('keep_previous', component.name));

@@ -4,7 +4,7 @@ import type { NodeSpec } from '../spec/schema.ts';
 
 const ROLE_PREFIX = 'node-role.kubernetes.io/';
 /** Lists the labels and taints that came from the spec, so that everyone else's are left alone. */
-const MANAGED = 'keelson.dev/managed';
+export const MANAGED = 'keelson.dev/managed';
 
 const taintSchema = z.looseObject({ key: z.string(), value: z.string().optional(), effect: z.string() });
 type Taint = z.infer<typeof taintSchema>;

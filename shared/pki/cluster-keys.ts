@@ -1,4 +1,4 @@
-import { generateKeyPair, randomBytes, randomUUID } from 'node:crypto';
+import { generateKeyPair, randomBytes, randomUUID, X509Certificate } from 'node:crypto';
 import { promisify } from 'node:util';
 import { z } from 'zod';
 import { rotationStatusSchema } from '../contract/rotation.ts';
@@ -24,7 +24,12 @@ export const clusterKeysSchema = z.object({
   }),
   serviceAccount: ringSchema(z.object({ publicKey: z.string(), privateKey: z.string() })),
   issuers: ringSchema(z.string()),
-  encryption: ringSchema(z.object({ name: z.string(), provider: z.enum(['secretbox']), secret: z.string() })),
+  encryption: ringSchema(
+    z.object({ name: z.string(), provider: z.enum(['secretbox', 'aescbc', 'identity']), secret: z.string() }),
+  ),
+  /** A cluster that was taken over keeps these two, which its tokens and its aggregated APIs know. */
+  audiences: z.string().optional(),
+  frontProxyUser: z.string().optional(),
   /** Opens the cluster's backups. Absent until a generation has them. */
   recoveryKey: z.string().optional(),
   /** Kept with the keys, so that one write changes both. */
@@ -54,7 +59,13 @@ export function trustBundle(keys: ClusterKeys, authority: AuthorityName): string
   return keys.authorities[authority].entries.map((entry) => entry.certificate).join('');
 }
 
-function ringOf<Entry>(entry: Entry): Ring<Entry> {
+export function hasIntermediate({ authorities }: ClusterKeys): boolean {
+  return authorities.kubernetes.entries
+    .flatMap(({ certificate }) => (certificate ? new X509Certificate(certificate) : []))
+    .some(({ subject, issuer }) => subject !== issuer);
+}
+
+export function ringOf<Entry>(entry: Entry): Ring<Entry> {
   return { active: 0, entries: [entry] };
 }
 

@@ -11,7 +11,10 @@ import { RENEWED_BY_REPAIR, RENEWED_BY_UP } from './schema.ts';
 export const NETWORK_GROUP = 'keelson:network';
 export const KUBE_VIP_GROUP = 'keelson:kube-vip';
 export const KUBELET_CLIENT_USER = 'kube-apiserver-kubelet-client';
-export const FRONT_PROXY_USER = 'front-proxy-client';
+
+export function frontProxyUserOf({ frontProxyUser = 'front-proxy-client' }: ClusterKeys): string {
+  return frontProxyUser;
+}
 
 /** Of the certificates that were stored without theirs. */
 const FIRST_LIFETIME_MS = 365 * DAY_MS;
@@ -52,7 +55,7 @@ function server(commonName: string, hosts: string[]): SignedProfile {
   return { authority: 'kubernetes', commonName, usages: ['server'], hosts: [...new Set(hosts)] };
 }
 
-function controlPlaneProfiles(spec: Spec, node: NodeSpec): Profiles {
+function controlPlaneProfiles(spec: Spec, node: NodeSpec, keys: ClusterKeys): Profiles {
   const virtualIp = apiAddressOf(spec);
   return {
     apiserver: server('kube-apiserver', [
@@ -71,7 +74,7 @@ function controlPlaneProfiles(spec: Spec, node: NodeSpec): Profiles {
     ]),
     'apiserver-etcd-client': { ...client('kube-apiserver-etcd-client'), authority: 'etcd' },
     'apiserver-kubelet-client': client(KUBELET_CLIENT_USER),
-    'front-proxy-client': { ...client(FRONT_PROXY_USER), authority: 'frontProxy' },
+    'front-proxy-client': { ...client(frontProxyUserOf(keys)), authority: 'frontProxy' },
     'controller-manager': client('system:kube-controller-manager'),
     scheduler: client('system:kube-scheduler'),
     ...(spec.kube_vip && {
@@ -80,7 +83,7 @@ function controlPlaneProfiles(spec: Spec, node: NodeSpec): Profiles {
   };
 }
 
-function profilesOf(spec: Spec, node: NodeSpec): Profiles {
+function profilesOf(spec: Spec, node: NodeSpec, keys: ClusterKeys): Profiles {
   const name = node.hostname_override;
   const profiles: Profiles = {
     'kubelet-client': client(`system:node:${name}`, 'system:nodes'),
@@ -88,7 +91,7 @@ function profilesOf(spec: Spec, node: NodeSpec): Profiles {
     'kube-proxy': client('system:kube-proxy'),
     network: client(`keelson:network:${name}`, NETWORK_GROUP),
     ...(node.role.includes('controlplane')
-      ? controlPlaneProfiles(spec, node)
+      ? controlPlaneProfiles(spec, node, keys)
       : { 'health-check': client(`keelson:health-check:${name}`) }),
   };
   if (node.role.includes('etcd')) {
@@ -117,7 +120,7 @@ export function usableCertificates(
   const lifetimeMs = lifetimeMsOf(spec);
   const mustLastUntil = Date.now() + lifetimeMs * (isRepair ? RENEWED_BY_REPAIR : RENEWED_BY_UP);
   const usable: NodeCertificates = {};
-  for (const [name, profile] of Object.entries(profilesOf(spec, node))) {
+  for (const [name, profile] of Object.entries(profilesOf(spec, node, keys))) {
     const certificate = stored[name];
     const fits =
       certificate?.profileDigest === digestOf(profile, activeOf(keys.authorities[profile.authority])) &&
@@ -136,7 +139,7 @@ export async function completeCertificates(
 ): Promise<NodeCertificates> {
   const certificates = { ...usable };
   const lifetimeMs = lifetimeMsOf(spec);
-  for (const [name, profile] of Object.entries(profilesOf(spec, node))) {
+  for (const [name, profile] of Object.entries(profilesOf(spec, node, keys))) {
     const authority = activeOf(keys.authorities[profile.authority]);
     certificates[name] ??= {
       ...(await issueCertificate(authority, profile, lifetimeMs)),

@@ -22,6 +22,8 @@ export const generationSchema = z.object({
   etcd: etcdOriginSchema.optional(),
   /** False or absent in generations from before Keelson took backups, which a repair must not add. */
   hasBackups: z.boolean().optional(),
+  /** By node, after a takeover in place. */
+  dockerSockets: z.record(z.string(), z.string()).optional(),
   manifests: z.array(manifestSchema).optional(),
   agent: storedAgentSchema.optional(),
   flux: storedFluxSchema.optional(),

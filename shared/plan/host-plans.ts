@@ -37,7 +37,7 @@ function toWaveHost(
     name: node.hostname_override,
     address: node.address,
     roles: node.role,
-    isNew: Object.keys(facts.units).length === 0 && !hasServed(host),
+    isNew: Object.keys(facts.units).length === 0 && !hasServed(host) && !facts.rke,
     isAiling: facts.owed.length > 0 || Object.values(facts.units).some((unit) => !unit.active),
     joinsEtcd,
     holdsVirtualIp: facts.addresses.includes(virtualIp ?? ''),
@@ -81,7 +81,7 @@ export function planHosts(
   const faults = isRepair ? [] : budgetFaults(changing, spec, staysDown);
   if (faults.length > 0) throw new PermanentError(faults);
   const isFounding =
-    cluster.appliedGeneration === 0 && !hosts.some(({ facts }) => facts.units['kube-apiserver']);
+    cluster.appliedGeneration === 0 && !hosts.some(({ facts }) => facts.units['kube-apiserver'] || facts.rke);
   return {
     hosts: changing.map(({ isAiling, holdsVirtualIp, joinsEtcd, isDown, ...host }) => host),
     waves: planWaves(changing, spec, isFounding, restrained?.spent ?? spentBy(spec, staysDown)),

@@ -5,7 +5,7 @@ import type { ChosenBackup } from '../backup/chosen.ts';
 import { membershipFrom } from '../backup/restore.ts';
 import type { Plan } from '../contract/plan.ts';
 import { restoreToken } from '../contract/snapshots.ts';
-import { type Fault, PermanentError, TransientError } from '../errors.ts';
+import { type Fault, refuse, TransientError } from '../errors.ts';
 import { type Membership, membershipPrunes, planMembership } from '../etcd/membership.ts';
 import { surveyMembers } from '../etcd/survey.ts';
 import { downloadThrough } from '../host/download.ts';
@@ -52,6 +52,8 @@ export interface PlanInput {
   isRotation?: boolean;
   /** Set for a restore. */
   backup?: ChosenBackup;
+  /** For a takeover, until they are stored. */
+  inheritedKeys?: ClusterKeys;
 }
 
 export interface Planned {
@@ -59,6 +61,8 @@ export interface Planned {
   generation: Generation;
   /** Why some hosts were left out. */
   unseen?: Fault[];
+  /** What a takeover is to restore. */
+  backup?: ChosenBackup;
 }
 
 const RENDERED_DIFFERENTLY: Fault = {
@@ -73,16 +77,14 @@ const AUTHORITY_EXPIRED: Fault = {
   remedy: "Run 'keelson rotate ca', which replaces it.",
 };
 
-function refuse(faults: Fault[]): void {
-  if (faults.length > 0) throw new PermanentError(faults);
-}
-
 async function connectIfRunning(
   connections: Connections,
   hosts: Candidate[],
   keys: ClusterKeys | undefined,
 ): Promise<KubeClient | undefined> {
-  const running = hosts.filter(({ facts }) => facts.units['kube-apiserver']?.active).map(({ node }) => node);
+  const running = hosts
+    .filter(({ facts }) => facts.units['kube-apiserver']?.active || facts.rke?.containers['kube-apiserver'])
+    .map(({ node }) => node);
   try {
     return keys && running.length > 0
       ? await KubeClient.connect(connections, running, await stepAccess(keys))
@@ -110,7 +112,11 @@ function membershipOf(
 /** Compares a draft with what was observed. It writes nothing, and throws every reason not to go on at once. */
 export async function makePlan(input: PlanInput): Promise<Planned> {
   const { cluster, state, draft, observations, connections, isRepair, backup } = input;
-  const [previous, keys, records] = await Promise.all([state.generation(), state.keys(), state.nodes()]);
+  const [previous, keys = input.inheritedKeys, records] = await Promise.all([
+    state.generation(),
+    state.keys(),
+    state.nodes(),
+  ]);
   const applied = await state.generation(cluster.appliedGeneration);
   if (!isRepair && !backup) refuse(transitionFaults(previous, draft, applied));
   // Hosts that are still under an expired CA serve nothing, and can only come back together.

@@ -11,6 +11,7 @@ import type { NodeSpec, Spec } from '../spec/schema.ts';
 import { isAtLeast, type Release } from '../spec/versions.ts';
 import type { NodeRecord } from '../store/cluster-state.ts';
 import type { Cluster } from '../store/clusters.ts';
+import { containersInTheWay } from '../takeover/containers.ts';
 import { checkNotAhead } from './upgrade.ts';
 
 const MAX_CLOCK_SKEW_SECONDS = 30;
@@ -47,6 +48,8 @@ export function hasServed({ record, facts }: Candidate): boolean {
 const WORKER_LEFTOVER =
   /^(\/etc\/keelson\/|\/etc\/systemd\/system\/(kubelet|kube-proxy|keelson-\w+)\.service$|running kube(let|-proxy)$)/;
 
+const RKE_LEFTOVER = /^(\/etc\/kubernetes\/ssl\/|\/var\/lib\/(kubelet\/pki|etcd)\/|running )/;
+
 /** A home that has only a backup to go by must not take a running cluster back to older keys. */
 function holdsOtherKeys({ rendering, facts }: Candidate): boolean {
   return rendering.components
@@ -61,12 +64,17 @@ function* checkOwner(candidate: Candidate): Generator<Finding> {
   const useItsHome =
     'Use the KEELSON_HOME or deployment that last managed it. Keelson never replaces the keys of a cluster.';
   const foreign = facts.leftovers.filter(
-    (leftover) => !(hasServed(candidate) && WORKER_LEFTOVER.test(leftover)),
+    (leftover) =>
+      !(hasServed(candidate) && WORKER_LEFTOVER.test(leftover)) &&
+      !(facts.rke && RKE_LEFTOVER.test(leftover)),
   );
   if (!owner && foreign.length > 0) {
     yield {
       cause: `It holds leftovers of another Kubernetes installation: ${foreign.slice(0, 5).join(', ')}.`,
-      remedy: 'Remove that installation with its own tool, or delete these if they are no longer needed.',
+      remedy:
+        foreign.includes('/etc/kubernetes/ssl/kube-ca.pem') && !isRestored
+          ? "RKE built it. Use 'keelson takeover', or remove that installation with its own tool."
+          : 'Remove that installation with its own tool, or delete these if they are no longer needed.',
     };
   } else if (owner && owner.clusterId !== cluster.id) {
     yield {
@@ -203,7 +211,7 @@ function* checkNetwork(candidate: Candidate): Generator<Finding> {
     spec.services['kube-controller'].cluster_cidr,
     spec.services['kube-api'].service_cluster_ip_range,
   ];
-  for (const range of facts.owner || wasNode ? [] : ranges) {
+  for (const range of facts.owner || wasNode || facts.rke ? [] : ranges) {
     const clash = facts.addresses.find((address) => cidrContains(range, address));
     if (!clash) continue;
     yield {
@@ -213,7 +221,11 @@ function* checkNetwork(candidate: Candidate): Generator<Finding> {
     };
   }
   const needed = rendering.components.flatMap((component) =>
-    isInstalled(component, facts) || (wasNode && component.phase === 'node') ? [] : component.ports,
+    isInstalled(component, facts) ||
+    containersInTheWay(component, facts).length > 0 ||
+    (wasNode && component.phase === 'node')
+      ? []
+      : component.ports,
   );
   const taken = needed.filter((port) => facts.listening.includes(port));
   if (taken.length > 0) {
@@ -244,7 +256,7 @@ export function preflight(candidate: Candidate): Finding[] {
 
 /** What is worth knowing about a host that is about to be installed, and does not stop the run. */
 export function hostNotes({ facts, spec, record }: Candidate): string[] {
-  if (facts.owner) return [];
+  if (facts.owner || facts.rke) return [];
   const loops =
     hasOnlyLoopbackResolvers(facts) &&
     !facts.has.includes('resolvedUpstream') &&

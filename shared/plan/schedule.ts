@@ -22,10 +22,13 @@ export function whyNotRepairable({
   exportedAt,
   isRestoring,
   isRekeying,
+  takeover,
 }: Cluster): string | undefined {
   if (exportedAt) return 'It was exported, and belongs to another home.';
   if (destroying) return 'It is being destroyed.';
   if (isRestoring) return 'A restore has not finished.';
+  if (takeover === 'undoing') return 'It is being handed back to RKE.';
+  if (takeover === 'finishing') return 'Its takeover is being finished.';
   if (isRekeying) return 'A rotation was interrupted.';
   if (appliedGeneration === 0) return 'It has not been built yet.';
   return generation === appliedGeneration ? undefined : `Generation ${generation} was not applied whole.`;

@@ -14,6 +14,7 @@ import { isDue } from '../plan/schedule.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
 import { redact } from '../spec/secrets.ts';
 import type { Cluster } from '../store/clusters.ts';
+import { trialFault } from '../takeover/trial.ts';
 
 const DEFAULT_QUOTA_BYTES = 2 * 1024 ** 3;
 const NEAR_QUOTA = 0.8;
@@ -123,6 +124,8 @@ export function warningsOf(cluster: Cluster, nowMs: number): Warning[] {
     const remedy = `Run 'keelson snapshot key ${name}', and keep what it prints somewhere else.`;
     all.push({ kind: 'RecoveryKeyNotTaken', message: describeFault({ cause, remedy }) });
   }
+  if (cluster.takeover && !lock)
+    all.push({ kind: 'TakeoverUnfinished', message: describeFault(trialFault(cluster)) });
   if (rotation && !lock) {
     const flag = rotation.stage === 'active' && waitsForFinish(rotation.kind) ? ' --finish' : '';
     const remedy = `Run 'keelson rotate ${rotation.kind} ${name}${flag}'.`;

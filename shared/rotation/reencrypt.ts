@@ -12,6 +12,8 @@ import { call } from '../ssh/shell.ts';
 
 const SECRETS_AT_A_TIME = 1000;
 const WORK_MS = 240_000;
+/** A pattern: what is not encrypted has a zero byte after the magic. */
+const PLAIN_MARK = 'k8s[^:]';
 
 /** Asks etcd itself, since the API server does not say which key a Secret is stored under. */
 async function secretsUnderOldKeys(
@@ -26,7 +28,7 @@ async function secretsUnderOldKeys(
   );
   const marks = activeFirst(encryption)
     .slice(1)
-    .map(({ provider, name }) => `k8s:enc:${provider}:v1:${name}:`);
+    .map(({ provider, name }) => (provider === 'identity' ? PLAIN_MARK : `k8s:enc:${provider}:v1:${name}:`));
   const script = [
     fenceScript,
     etcdScript,

@@ -5,6 +5,7 @@ import { failureSchema, operationSchema } from '../contract/execution.ts';
 import { driftSchema, suspensionSchema } from '../contract/repair.ts';
 import type { Page } from '../contract/requests.ts';
 import { rotationStatusSchema } from '../contract/rotation.ts';
+import { takeoverStageSchema } from '../contract/takeover.ts';
 import { warningSchema } from '../contract/warnings.ts';
 import { PermanentError } from '../errors.ts';
 import { rolledOutSchema, standingSchema } from '../fleet/stored.ts';
@@ -60,6 +61,7 @@ export const clusterSchema = z.object({
   isRestoring: z.boolean().optional(),
   /** The snapshot that the spec's `restore` names, and the first generation that did. */
   specRestore: z.object({ snapshot: z.string(), generation: z.number() }).optional(),
+  takeover: takeoverStageSchema.optional(),
   backsUpToS3: z.boolean().optional(),
   recoveryKeyReadAt: z.string().optional(),
   /** What the last check found. */

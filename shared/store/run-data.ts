@@ -6,6 +6,7 @@ import { type Snapshot, snapshotSchema } from '../contract/snapshots.ts';
 import { type Observation, observationSchema } from '../host/observation.ts';
 import { type Generation, generationSchema } from '../plan/generation.ts';
 import { type Spec, specSchema } from '../spec/schema.ts';
+import { type Takeover, takeoverSchema } from '../takeover/stored.ts';
 import { expiryAfter, type Run } from './runs.ts';
 import type { Table } from './table.ts';
 import { type SealContext, sealedSchema, type Vault } from './vault.ts';
@@ -56,6 +57,14 @@ export class RunData {
 
   putRecoveryKey(key: string): Promise<void> {
     return this.write('SCRATCH#RECOVERY-KEY', 'spec', key);
+  }
+
+  takeover(): Promise<Takeover | undefined> {
+    return this.read('SCRATCH#TAKEOVER', 'spec', takeoverSchema);
+  }
+
+  putTakeover(takeover: Takeover): Promise<void> {
+    return this.write('SCRATCH#TAKEOVER', 'spec', takeover);
   }
 
   backup(): Promise<ChosenBackup | undefined> {

@@ -20,6 +20,8 @@ export const runSchema = executionSchema.extend({
   rotation: rotateRequestSchema.optional(),
   /** The snapshot to save or restore. An empty name is made from the run's id; with none, snapshots are only listed. */
   snapshot: z.string().optional(),
+  /** For a takeover, and for its report. */
+  inherits: z.enum(['in-place', 'snapshot']).optional(),
   /** From the spec's `timeouts`. */
   timeoutSeconds: z.number().optional(),
 });

@@ -1,5 +1,5 @@
 import { sha256 } from '../../digest.ts';
-import { trustBundle } from '../../pki/cluster-keys.ts';
+import { hasIntermediate, trustBundle } from '../../pki/cluster-keys.ts';
 import { call } from '../../ssh/shell.ts';
 import { yaml } from '../../yaml.ts';
 import { API_PORT, BALANCER_PORT, BALANCER_STATUS_PORT } from '../ports.ts';
@@ -9,8 +9,14 @@ const DIRECTORY = '/etc/keelson/haproxy';
 const HAPROXY_USER = 99;
 
 /** Traffic passes through as TCP. Only the health checks speak TLS, with a certificate that has no rights. */
-function configuration(addresses: string[], revision: string, ca: string, identity: string): string {
-  const check = `check check-ssl verify required ca-file ${ca} crt ${identity} inter 2s fall 2 rise 1`;
+function configuration(
+  addresses: string[],
+  revision: string,
+  ca: string | undefined,
+  identity: string,
+): string {
+  const verification = ca ? `required ca-file ${ca}` : 'none';
+  const check = `check check-ssl verify ${verification} crt ${identity} inter 2s fall 2 rise 1`;
   return [
     'global',
     '  maxconn 2000',
@@ -82,7 +88,9 @@ export function renderBalancer(input: RenderInput): Component {
   const folder = new Folder('haproxy', input);
   const identity = input.certificates['health-check'];
   // Readable by the container's user. Users of the host are kept out by the mode of /etc/keelson.
-  const caPath = folder.add('ca.crt', trustBundle(input.keys, 'kubernetes'), '644');
+  const bundlePath = folder.add('ca.crt', trustBundle(input.keys, 'kubernetes'), '644');
+  // HAProxy cannot verify against an intermediate alone. Its clients verify the server themselves in any case.
+  const caPath = hasIntermediate(input.keys) ? undefined : bundlePath;
   const identityPath = folder.add(
     'health-check.pem',
     identity ? identity.certificate + identity.key : '',

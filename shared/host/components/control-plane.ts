@@ -2,7 +2,7 @@ import { admissionPlugins } from '../../api-server/admission.ts';
 import { encryptionConfiguration } from '../../api-server/encryption.ts';
 import { configuredFlags } from '../../api-server/flags.ts';
 import { activeOf, trustBundle } from '../../pki/cluster-keys.ts';
-import { FRONT_PROXY_USER } from '../../pki/node-certificates.ts';
+import { frontProxyUserOf } from '../../pki/node-certificates.ts';
 import type { Spec } from '../../spec/schema.ts';
 import { yaml } from '../../yaml.ts';
 import { binOf } from '../artifacts.ts';
@@ -55,6 +55,7 @@ function renderApiServer(input: RenderInput): Component {
     'kubelet-client-key': kubelet.key,
     'kubelet-preferred-address-types': 'InternalIP',
     'service-account-issuer': activeOf(keys.issuers),
+    ...(keys.audiences && { 'api-audiences': keys.audiences }),
     'service-account-key-file': folder.add('service-account.pub', publicKeys),
     'service-account-signing-key-file': folder.add(
       'service-account.key',
@@ -63,7 +64,7 @@ function renderApiServer(input: RenderInput): Component {
     'service-cluster-ip-range': settings.service_cluster_ip_range,
     'service-node-port-range': settings.service_node_port_range,
     'requestheader-client-ca-file': folder.add('front-proxy-ca.crt', trustBundle(keys, 'frontProxy')),
-    'requestheader-allowed-names': FRONT_PROXY_USER,
+    'requestheader-allowed-names': frontProxyUserOf(keys),
     'requestheader-username-headers': 'X-Remote-User',
     'requestheader-group-headers': 'X-Remote-Group',
     'requestheader-extra-headers-prefix': 'X-Remote-Extra-',

@@ -1,4 +1,5 @@
 import { usesBuiltinNetwork } from '../../addons/network-settings.ts';
+import type { NodeSpec, Spec } from '../../spec/schema.ts';
 import { call } from '../../ssh/shell.ts';
 import { binOf } from '../artifacts.ts';
 import { inboundPorts } from '../ports.ts';
@@ -64,16 +65,19 @@ function selinuxCommands({ release: { versions } }: RenderInput): string[] {
 }
 
 /** The data goes under the prefix, and the usual paths, which add-ons expect, become links to it. */
-function prefixCommands({ spec: { prefix_path: prefix }, node }: RenderInput): string[] {
-  const folders = ['/var/lib/kubelet', ...(node.role.includes('etcd') ? ['/var/lib/etcd'] : [])];
-  return prefix === undefined ? [] : folders.map((folder) => call('link_folder', folder, prefix + folder));
+export function linkedFolders({ prefix_path }: Spec, node: NodeSpec): string[] {
+  if (prefix_path === undefined) return [];
+  return ['/var/lib/kubelet', ...(node.role.includes('etcd') ? ['/var/lib/etcd'] : [])];
 }
 
 /** Settings of the machine itself. Changing them restarts nothing. */
 export function renderSystem(input: RenderInput): Component {
   const { spec, node, facts, release } = input;
   const files = [MODULES, SYSCTLS];
-  const commands = ['load_kernel_settings', ...prefixCommands(input)];
+  const commands = [
+    'load_kernel_settings',
+    ...linkedFolders(spec, node).map((folder) => call('link_folder', folder, spec.prefix_path + folder)),
+  ];
   if (facts.has.includes('networkManager')) {
     files.push(PLUGIN_FILES[spec.network.plugin ?? ''] ? NETWORK_MANAGER_WITH_PLUGIN : NETWORK_MANAGER);
     commands.push('reload_network_manager');

@@ -132,7 +132,7 @@ remove_chains() {
 }
 
 remove_network() {
-  local program table family link zone kind value permanent
+  local program table family link
   if ip link show kube-ipvs0 >/dev/null 2>&1; then
     for program in /opt/keelson/kube-proxy-*/bin/kube-proxy; do "$program" --cleanup 2>/dev/null || true; done
   fi
@@ -145,6 +145,10 @@ remove_network() {
   for link in keelson0 keelson-vxlan; do
     ip link delete "$link" 2>/dev/null || true
   done
+}
+
+close_firewall() {
+  local zone kind value permanent
   [[ -f $STATE/firewalld ]] || return 0
   while read -r zone kind value permanent; do
     if systemctl is-active --quiet firewalld; then
@@ -155,9 +159,34 @@ remove_network() {
   done <"$STATE/firewalld"
 }
 
-remove_files() {
+remove_data() {
   local path
-  for path in /var/lib/kubelet/{pods,plugins} /run/keelson "$STATE/containerd"; do
+  for path in /var/lib/kubelet/{pods,plugins}; do
+    unmount_below "$path"
+  done
+  if [[ -n $is_etcd ]]; then
+    read_mounts
+    for path in member restored restored.partial; do
+      remove_tree "$(real_path /var/lib/etcd)/$path"
+    done
+    rmdir /var/lib/etcd 2>/dev/null || true
+  fi
+  remove_our_folder /var/lib/kubelet
+  if [[ -f $STATE/links ]]; then
+    while read -r path; do
+      [[ -L $path ]] || continue
+      rmdir "$(real_path "$path")" 2>/dev/null || true
+      rm "$path"
+    done <"$STATE/links"
+  fi
+  for path in /var/log/{pods,containers,kube-audit}; do
+    remove_our_folder "$path"
+  done
+}
+
+remove_installation() {
+  local path
+  for path in /run/keelson "$STATE/containerd"; do
     unmount_below "$path"
   done
   if [[ -f $STATE/selinux ]]; then
@@ -167,37 +196,29 @@ remove_files() {
     xargs -r -d '\n' rm -f <"$STATE/shared-files"
     rmdir /opt/cni/bin /opt/cni 2>/dev/null || true
   fi
-  if [[ -n $is_etcd ]]; then
-    read_mounts
-    for path in member restored restored.partial; do
-      remove_tree "$(real_path /var/lib/etcd)/$path"
-    done
-    rmdir /var/lib/etcd 2>/dev/null || true
-  fi
   rm -f "${outside_files[@]}"
-  remove_our_folder /var/lib/kubelet
-  if [[ -f $STATE/links ]]; then
-    while read -r path; do
-      [[ -L $path ]] || continue
-      rmdir "$(real_path "$path")" 2>/dev/null || true
-      rm "$path"
-    done <"$STATE/links"
-  fi
-  for path in /var/log/{pods,containers,kube-audit} /run/keelson /etc/keelson /opt/keelson "$STATE"; do
+  for path in /run/keelson /etc/keelson /opt/keelson "$STATE"; do
     remove_our_folder "$path"
   done
   systemctl daemon-reload
+  if systemctl is-active --quiet NetworkManager; then systemctl reload NetworkManager; fi
 }
 
-# First, while kube-vip can still hand its Lease to another control plane.
-retire_kube_vip
-stop_units
-stop_containers
-remove_sandboxes
-remove_network
-remove_files
-if systemctl is-active --quiet NetworkManager; then systemctl reload NetworkManager; fi
-
 # Last, so that an interrupted cleaning is still recognised as ours to finish.
-rm -f "$STATE/epoch" "$STATE/owner"
-rmdir "$STATE" 2>/dev/null || true
+release_host() {
+  rm -f "$STATE/epoch" "$STATE/owner"
+  rmdir "$STATE" 2>/dev/null || true
+}
+
+clean_host() {
+  # First, while kube-vip can still hand its Lease to another control plane.
+  retire_kube_vip
+  stop_units
+  stop_containers
+  remove_sandboxes
+  remove_network
+  close_firewall
+  remove_data
+  remove_installation
+  release_host
+}

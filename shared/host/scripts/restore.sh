@@ -6,18 +6,36 @@
 DATA=/var/lib/etcd
 STAGED=$DATA/restored
 
-# stage NAME IS_IN_S3 REVISION ETCDUTL_OPTION...: builds the new data beside the old, while the cluster runs on.
-stage() {
-  local name=$1 is_in_s3=$2 target=$3 file=$folder/$1.backup snapshot revision
-  shift 3
+# open_backup NAME IS_IN_S3
+open_backup() {
+  local name=$1 is_in_s3=$2 file=$folder/$1.backup
   lock_folder
-  snapshot=$scratch/snapshot.db
   if [[ -n $is_in_s3 ]]; then
     file=$scratch/download
     timeout_seconds=86400 s3 GET "$s3_prefix$name.backup" "" /dev/null "$file"
   fi
   is_intact "$file" || fail "The backup $name is damaged, or was changed. The cluster was not touched." "Choose another."
-  unpack "$file" >"$snapshot"
+  unpack "$file" >"$scratch/snapshot.db"
+}
+
+# open_rke_snapshot PATH. gzip reads the first file of a zip, which is the snapshot, and warns of the rest with 2.
+open_rke_snapshot() {
+  local snapshot
+  lock_folder
+  snapshot=$scratch/snapshot.db
+  if [[ $1 == *.zip ]]; then
+    gzip -dc <"$1" >"$snapshot" 2>/dev/null || (($? == 2)) || : >"$snapshot"
+  else
+    cp "$1" "$snapshot"
+  fi
+  [[ -s $snapshot && $(head -c -32 "$snapshot" | digest) == "$(tail -c 32 "$snapshot" | to_hex)" ]] ||
+    fail "$1 is damaged, or is no snapshot of etcd." "Copy it again. Unzip one of over 4 GiB yourself, and give that file."
+}
+
+# stage REVISION ETCDUTL_OPTION...: builds the new data beside the old, while the cluster runs on.
+stage() {
+  local target=$1 snapshot=$scratch/snapshot.db revision
+  shift
   install -d -m 700 "$DATA"
   rm -rf --one-file-system "$STAGED" "$STAGED.partial"
   require_room "$DATA" $((2 * $(stat -c %s "$snapshot")))

@@ -1,0 +1,37 @@
+import { isExpected } from '../shared/errors.ts';
+import { UNLESS_OURS } from '../shared/host/clean.ts';
+import { runJob, tagged } from '../shared/host/jobs.ts';
+import { membersOf } from '../shared/plan/batches.ts';
+import { awaitPods } from '../shared/takeover/pods.ts';
+import { handBackCommands } from '../shared/takeover/scripts.ts';
+import { present } from './services.ts';
+import { hostStep } from './step.ts';
+import type { StepContext } from './step-context.ts';
+
+const PODS_TIMEOUT_MS = 120_000;
+
+/** Paces the waves. Neither a pod nor an API that is down may block the way back. */
+async function describePods(context: StepContext, node: string, sinceMs: number): Promise<string> {
+  try {
+    const missing = await awaitPods(await context.kube(), { node, sinceMs, timeoutMs: PODS_TIMEOUT_MS });
+    return missing ? `; not back yet: ${missing}` : '';
+  } catch (error) {
+    if (!isExpected(error)) throw error;
+    return '; its pods could not be checked';
+  }
+}
+
+export const handler = hostStep('hand-back', async (context, batch) => {
+  const { spec, dockerSockets } = await context.generation();
+  return membersOf(batch, spec.nodes).map((node) => {
+    const name = node.hostname_override;
+    const work = async (): Promise<string> => {
+      const script = handBackCommands(spec, node, present(dockerSockets?.[name], "Docker's socket"));
+      const job = { name: 'hand-back', script, guard: UNLESS_OURS };
+      const output = await runJob(await context.connections(spec).to(node), context.writer(name), job);
+      const [started] = tagged(output, 'started');
+      return `RKE runs it${started ? await describePods(context, name, Number(started) * 1000) : ''}`;
+    };
+    return { name, work };
+  });
+});

@@ -1,0 +1,14 @@
+import { retireRkeObjects, withdrawKeelsonObjects } from '../shared/takeover/cluster.ts';
+import { clusterStep } from './step.ts';
+
+/** Takes out of the cluster what belongs to the installer that leaves it. */
+export const handler = clusterStep('takeover-objects', async (context) => {
+  if (!(await context.state.keys())) return { summary: 'the takeover never got this far' };
+  const kube = await context.kube();
+  if (context.run.operation === 'handback') {
+    await withdrawKeelsonObjects(kube);
+    return { summary: "Keelson's bindings and marks are removed" };
+  }
+  await retireRkeObjects(kube);
+  return { summary: "RKE's state, its jobs and the rights of its shared kubelet identity are removed" };
+});

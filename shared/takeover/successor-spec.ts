@@ -1,0 +1,47 @@
+// The spec that a cluster has after its takeover: its cluster.yml, converted, and held to what runs.
+import { type Conversion, convertSpec } from '../convert/convert.ts';
+import { Editor } from '../convert/editor.ts';
+import { SERVICES } from '../spec/check-flags.ts';
+import type { RkeState } from './rke-state.ts';
+
+/** Replacing these under a running cluster would cut its traffic. */
+const KEPT_ADDONS = { network: 'plugin', dns: 'provider', ingress: 'provider', monitoring: 'provider' };
+const ONE_TIME_FIELDS = ['restore', 'rotate_certificates', 'rotate_encryption_key', 'update_only', 'dind'];
+
+function keepAddons(editor: Editor, { dnsCache }: RkeState): void {
+  for (const [block, choice] of Object.entries(KEPT_ADDONS)) {
+    for (const field of editor.find(`${block}.*`))
+      if (field.name !== choice) field.remove('Removed. What RKE installed runs on as it is.');
+    for (const field of editor.find(`${block}.${choice}`).slice(1)) field.remove('Removed, as a repeat.');
+    editor.set(`${block}.${choice}`, 'none', 'Set to "none", so that what RKE installed is left alone.');
+  }
+  if (dnsCache)
+    editor.set('services.kubelet.extra_args.cluster-dns', dnsCache, "Set to the address of RKE's DNS cache.");
+}
+
+function dropRkeFlags(editor: Editor): void {
+  for (const field of SERVICES.flatMap((service) => editor.find(`services.${service}.extra_args.*`))) {
+    if (field.text.startsWith('/etc/kubernetes/ssl/kube-'))
+      field.remove('Removed. Keelson passes its own copy of this file.');
+    if (field.name === 'cgroup-driver') field.remove("Removed. It had to match Docker's.");
+  }
+}
+
+export function successorSpec(source: string, state: RkeState, name?: string): Conversion {
+  const original = convertSpec(source);
+  if (original.text === undefined) return original;
+
+  const editor = new Editor(source.replace(/\r\n?/g, '\n'));
+  const version = `v${state.inheritance.kubernetesVersion}`;
+  editor.set('kubernetes_version', version, `Set to ${version}, which runs now.`);
+  if (name) editor.set('cluster_name', name, `Set to "${name}".`);
+  keepAddons(editor, state);
+  dropRkeFlags(editor);
+  for (const field of ONE_TIME_FIELDS.flatMap((path) => editor.find(path)))
+    field.remove('Removed, so that the takeover does nothing else.');
+
+  const converted = convertSpec(editor.toString());
+  // Those lines would be of the text in between.
+  const later = (converted.changes ?? []).map(({ line, ...change }) => change);
+  return { ...converted, changes: [...editor.changes, ...later] };
+}
