@@ -16,14 +16,6 @@ const alias = { 'keelson:agent': `${fileURLToPath(new URL('dist/agent.mjs', impo
 
 // A machine carries one lab at a time, and the first has to download its programs.
 const inLab = { alias, env: offline, fileParallelism: false, hookTimeout: 1_800_000 };
-const globalSetup = 'test/support/build-ahead.ts';
-
-/** These run real servers and no lab. Beside one, they would starve it on two cores. */
-const ON_LOOPBACK = [
-  'test/e2e/{aws-moto,aws-template,interpreter-moto,drain,kube-vip-objects}.test.ts',
-  'test/e2e/{api-server-settings,manifests}.test.ts',
-  'test/e2e/flux-{extensions,objects}.test.ts',
-];
 
 export default defineConfig({
   test: {
@@ -43,14 +35,12 @@ export default defineConfig({
           hookTimeout: 120_000,
         },
       },
-      { test: { name: 'loopback', include: ON_LOOPBACK, ...inLab, globalSetup, testTimeout: 600_000 } },
       {
         test: {
           name: 'e2e',
           include: ['test/e2e/**/*.test.ts'],
-          exclude: ON_LOOPBACK,
           ...inLab,
-          globalSetup,
+          globalSetup: 'test/support/build-ahead.ts',
           testTimeout: 600_000,
         },
       },

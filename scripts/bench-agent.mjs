@@ -1,5 +1,6 @@
 // Measures the memory of dist/agent.mjs against a real API server. Needs Linux, and etcd, kube-apiserver and openssl in PATH.
 //   node scripts/bench-agent.mjs [--node PATH]... [--flags="..."]... [--nodes N] [--heartbeats N] [--interval SECONDS] [--unpinned]
+
 import { spawn } from 'node:child_process';
 import { on, once } from 'node:events';
 import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
@@ -9,16 +10,13 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { json } from 'node:stream/consumers';
 import { parseArgs } from 'node:util';
+import NODE_FLAGS from '../shared/agent/node-flags.json' with { type: 'json' };
 import { agentToken, fill, startCluster, WORKLOADS } from './bench/cluster.mjs';
-
-/** Those of the agent's Deployment. */
-const NODE_FLAGS =
-  '--max-semi-space-size=1 --max-old-space-size=96 --gc-global --max-opt=0 --single-threaded';
 
 const { values: options } = parseArgs({
   options: {
     node: { type: 'string', multiple: true, default: [process.execPath] },
-    flags: { type: 'string', multiple: true, default: [NODE_FLAGS] },
+    flags: { type: 'string', multiple: true, default: [NODE_FLAGS.join(' ')] },
     nodes: { type: 'string', default: '100' },
     heartbeats: { type: 'string', default: '100' },
     interval: { type: 'string', default: '0.2' },

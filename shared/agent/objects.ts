@@ -13,17 +13,10 @@ import {
   RUNTIME_ID,
   secretOf,
 } from './installation.ts';
+import NODE_FLAGS from './node-flags.json' with { type: 'json' };
 import type { AgentSpec } from './schema.ts';
 
 const NODE_IMAGE = 'library/node:24.11.1-alpine';
-/** They trade speed for memory. */
-const NODE_FLAGS = [
-  '--max-semi-space-size=1',
-  '--max-old-space-size=96',
-  '--gc-global',
-  '--max-opt=0',
-  '--single-threaded',
-];
 const HEALTH_PORT = 8080;
 const NOBODY = 65534;
 
@@ -65,6 +58,7 @@ function container(agent: AgentSpec, image: string, runtimeId: string): object {
   return {
     name: 'agent',
     image,
+    // The flags trade speed for memory.
     command: ['node', ...NODE_FLAGS, '/agent/agent.mjs'],
     envFrom: [{ secretRef: { name: ENVIRONMENT_SECRET } }],
     env: [

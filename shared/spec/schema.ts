@@ -26,7 +26,7 @@ import { reconcileSchema } from '../repair/schema.ts';
 import * as access from './access-values.ts';
 import { nthAddress } from './cidr.ts';
 import { MAX_NODES } from './limits.ts';
-import { referable, secret, sparse, sparseMap, unsetIf, verbatim } from './marks.ts';
+import { referable, secret, sparse, sparseMap, unsetIf, verbatim, zeroIsUnset } from './marks.ts';
 import * as value from './values.ts';
 
 export const ROLES = ['etcd', 'controlplane', 'worker'] as const;
@@ -39,6 +39,8 @@ export const clusterNameSchema = value.clusterName;
 const off = value.boolean.default(false);
 const list = <T extends z.ZodType>(item: T) => z.array(item).default(() => []);
 const map = (key: z.ZodString, item: z.ZodString) => z.record(key, item).default(() => ({}));
+
+const accountId = zeroIsUnset(value.integer(1, 2 ** 31 - 1)).optional();
 
 const sshKey = {
   ssh_key: secret(access.privateKey).optional(),
@@ -95,7 +97,9 @@ const drainOptions = z.strictObject({
 export type DrainOptions = z.output<typeof drainOptions>;
 
 const services = z.strictObject({
-  etcd: service.extend({ ...backupFields, ...externalEtcdFields }).prefault({}),
+  etcd: service
+    .extend({ ...backupFields, ...externalEtcdFields, uid: accountId, gid: accountId })
+    .prefault({}),
   'kube-api': service
     .extend({
       service_cluster_ip_range: serviceRange,

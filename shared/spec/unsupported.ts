@@ -53,11 +53,10 @@ const ROWS: Unsupported[] = [
   warn('{enable_cri_dockerd,cri_dockerd_stream_server_{address,port},dind_dns_server,dind_storage_driver}', NO_DOCKER),
   warn(`{win_prefix_path,${SERVICE}.win_extra_{args,args_array,binds,env}}`, 'Nodes run Linux.'),
   warn('{authentication,authorization}.options', 'RKE ignored it too. Use services.kube-api.extra_args.'),
-  refuse('private_registries.ecr_credential_plugin', "Give a user and password, or set the kubelet's image-credential-provider flags."),
+  refuse('private_registries.ecr_credential_plugin', "Kubernetes 1.27 removed the kubelet's own ECR login. Install ecr-credential-provider and set the kubelet's image-credential-provider flags, or give a user and password."),
 
   warn(`${SERVICE}.image`, BINARIES),
   warn(`${SERVICE}.extra_binds`, "Services run on the host and see its files at the host's own paths."),
-  warn('services.etcd.{uid,gid}', 'The account that etcd runs under cannot be chosen.'),
   refuse('services.kube-api.pod_security_policy', 'Kubernetes 1.25 removed PodSecurityPolicy. Use pod_security_configuration.'),
   warn('services.kube-api.secrets_encryption_config.enabled', 'Secrets are always encrypted.', { harmless: TRUE }),
   warn('services.kubelet.generate_serving_certificate', 'Every kubelet gets a serving certificate.', { harmless: /^/ }),

@@ -60,7 +60,9 @@ describeInLab("RKE's settings", { controlPlanes: 1, workers: 1 }, (world) => {
         reversecidrs: ['10.42.0.0/16', '10.43.0.0/16'],
       },
     });
+    me.spec.services.etcd = { uid: 52_034, gid: 52_034 };
     await me.up();
+    expect(await on('c1', 'ps -o uid=,gid= -C etcd')).toMatch(/^52034 +52034$/);
 
     expect(await me.kubectl('get', '-n', 'kube-system', 'configmaps')).toMatch(
       /fetched[\s\S]*included[\s\S]*inline/,

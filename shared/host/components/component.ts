@@ -89,9 +89,10 @@ export class Folder {
   constructor(
     readonly name: ComponentName,
     private readonly input: RenderInput,
+    private readonly mode = '600',
   ) {}
 
-  add(file: string, content: string, mode = '600'): string {
+  add(file: string, content: string, mode = this.mode): string {
     const path = configPath(this.name, file);
     this.files.push({ path, mode, content });
     return path;

@@ -4,7 +4,14 @@ import { call } from '../../ssh/shell.ts';
 import { binOf } from '../artifacts.ts';
 import { ETCD_CLIENT_PORT, ETCD_PEER_PORT } from '../ports.ts';
 import etcdScript from '../scripts/etcd.sh?raw';
-import { type Component, commandLine, type Flags, Folder, type RenderInput } from './component.ts';
+import {
+  type Component,
+  commandLine,
+  configPath,
+  type Flags,
+  Folder,
+  type RenderInput,
+} from './component.ts';
 
 const DATA_DIRECTORY = '/var/lib/etcd';
 const JOINED_MARKER = '/var/lib/keelson/etcd-joined';
@@ -36,9 +43,24 @@ export function initialCluster(spec: Spec): string {
     .join(',');
 }
 
+/** /etc/keelson is closed to all but root, so the account is shown its own folder and no other. */
+function accountLines({ services: { etcd } }: Spec): string[] {
+  if (etcd.uid === undefined && etcd.gid === undefined) return [];
+  const [uid, gid] = [etcd.uid ?? 0, etcd.gid ?? 0];
+  return [
+    `User=${uid}`,
+    `Group=${gid}`,
+    'TemporaryFileSystem=/etc/keelson:ro',
+    `BindReadOnlyPaths=${configPath('etcd', '')}`,
+    `ExecStartPre=+/usr/bin/chown -R ${uid}:${gid} ${DATA_DIRECTORY}/`,
+  ];
+}
+
 export function renderEtcd(input: RenderInput): Component {
   const { spec, node, release, keys } = input;
-  const folder = new Folder('etcd', input);
+  const account = accountLines(spec);
+  const asRoot = account.length > 0 ? '+' : '';
+  const folder = new Folder('etcd', input, account.length > 0 ? '644' : undefined);
   const ca = folder.add('ca.crt', trustBundle(keys, 'etcd'));
   const { cert, key } = folder.certificate('etcd');
   const bin = binOf('etcd', release.versions.etcd);
@@ -92,8 +114,9 @@ export function renderEtcd(input: RenderInput): Component {
       // The members at the moment of joining, which only the host can know.
       ...(isJoiner ? [`EnvironmentFile=-${JOIN_FILE}`] : []),
       // With its disk missing, a member that has served would otherwise found an empty cluster.
-      `ExecStartPre=/usr/bin/test ! -e ${JOINED_MARKER} -o -d ${DATA_DIRECTORY}/member`,
-      `ExecStartPre=/usr/bin/install -d -m 700 ${DATA_DIRECTORY}`,
+      `ExecStartPre=${asRoot}/usr/bin/test ! -e ${JOINED_MARKER} -o -d ${DATA_DIRECTORY}/member`,
+      `ExecStartPre=${asRoot}/usr/bin/install -d -m 700 ${DATA_DIRECTORY}`,
+      ...account,
     ],
     // One or two members cannot restart without a pause, so there is nothing to check.
     beforeRestart: others.length >= quorum ? quorumCheck : undefined,
