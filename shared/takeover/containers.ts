@@ -29,8 +29,8 @@ export function handoverChanges(components: Component[], facts: Facts): Change[]
     .filter((component) => containersInTheWay(component, facts).length > 0)
     .map(({ name, phase }) => ({
       phase,
-      action: 'remove',
+      action: 'stop',
       subject: handoverSubject(name),
-      details: ['stopped, and kept for a way back'],
+      details: ['kept for a way back'],
     }));
 }

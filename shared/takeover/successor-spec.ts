@@ -19,6 +19,14 @@ function keepAddons(editor: Editor, { dnsCache }: RkeState): void {
     editor.set('services.kubelet.extra_args.cluster-dns', dnsCache, "Set to the address of RKE's DNS cache.");
 }
 
+/** RKE's members wait five times as long for a leader as etcd's default, and the disks may need that. */
+function keepEtcdTiming(editor: Editor): void {
+  for (const [flag, value] of Object.entries({ 'election-timeout': '5000', 'heartbeat-interval': '500' })) {
+    const path = `services.etcd.extra_args.${flag}`;
+    if (editor.find(path).length === 0) editor.set(path, value, `Set to ${value}, which was RKE's default.`);
+  }
+}
+
 function dropRkeFlags(editor: Editor): void {
   for (const field of SERVICES.flatMap((service) => editor.find(`services.${service}.extra_args.*`))) {
     if (field.text.startsWith('/etc/kubernetes/ssl/kube-'))
@@ -36,6 +44,7 @@ export function successorSpec(source: string, state: RkeState, name?: string): C
   editor.set('kubernetes_version', version, `Set to ${version}, which runs now.`);
   if (name) editor.set('cluster_name', name, `Set to "${name}".`);
   keepAddons(editor, state);
+  keepEtcdTiming(editor);
   dropRkeFlags(editor);
   for (const field of ONE_TIME_FIELDS.flatMap((path) => editor.find(path)))
     field.remove('Removed, so that the takeover does nothing else.');
