@@ -7,6 +7,7 @@ const SIGNS: Record<Change['action'], string> = {
   restart: '~',
   update: '~',
   remove: '-',
+  stop: '-',
 };
 const WAVE_TITLES = {
   etcd: 'etcd',

@@ -11,6 +11,7 @@ import {
   withSpec,
   YES_OPTION,
 } from './definitions/common.ts';
+import { defineConsoleCommands } from './definitions/console.ts';
 import { defineFleetCommands } from './definitions/fleet.ts';
 import { defineFluxCommands } from './definitions/flux.ts';
 import { defineKubeVipCommands } from './definitions/kube-vip.ts';
@@ -110,6 +111,7 @@ reporting('resume <name>', 'undo suspend, or go on after recurring repairs have 
 
 defineOperationCommands();
 defineTakeoverCommand();
+defineConsoleCommands();
 defineAgentCommands();
 defineKubeVipCommands();
 defineFluxCommands();

@@ -69,6 +69,7 @@ async function check(services: Services, store: Store, cluster: Cluster): Promis
     ...changes,
     parts,
     warnings,
+    ...(plan && !plan.hasChanges && { certificatesExpireAt: plan.certificatesExpireAt }),
     ...health?.found,
     troubledChecks,
     nextCheckAt: nextCheckAt({ ...cluster, troubledChecks }, Date.now()),

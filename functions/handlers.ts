@@ -6,7 +6,9 @@ import { handler as certificates } from './certificates.ts';
 import { handler as checkClusters } from './check-clusters.ts';
 import { handler as checkKubeVip } from './check-kube-vip.ts';
 import { handler as checkPorts } from './check-ports.ts';
+import { handler as chooseHosts } from './choose-hosts.ts';
 import { handler as controlPlane } from './control-plane.ts';
+import { handler as diagnose } from './diagnose.ts';
 import { handler as enrol } from './enrol.ts';
 import { handler as etcd } from './etcd.ts';
 import { handler as etcdMember } from './etcd-member.ts';
@@ -76,6 +78,8 @@ export const STEP_HANDLERS: Record<StepName, Handler> = {
   'takeover-objects': takeoverObjects,
   'remove-rke': removeRke,
   'hand-back': handBack,
+  'choose-hosts': chooseHosts,
+  diagnose,
   rotate,
   verify,
   record,

@@ -36,6 +36,7 @@ const PAST_TENSE = {
   restart: 'restarted',
   update: 'updated',
   remove: 'removed',
+  stop: 'stopped',
 };
 
 async function deferredOn(context: StepContext, name: string): Promise<string[]> {

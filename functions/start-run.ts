@@ -24,6 +24,7 @@ export interface RunRequest
     | 'assignment'
     | 'rotation'
     | 'snapshot'
+    | 'nodes'
   > {
   operation: Operation;
   draft?: Spec;

@@ -32,6 +32,8 @@ export const STEP_TITLES = {
   'takeover-objects': "Remove the other installer's objects",
   'remove-rke': 'Remove RKE',
   'hand-back': 'Hand back host',
+  'choose-hosts': 'Choose hosts',
+  diagnose: 'Read journals',
   rotate: 'Advance rotation',
   verify: 'Verify',
   record: 'Record result',

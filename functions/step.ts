@@ -118,8 +118,9 @@ export interface HostTask {
 export function hostStep(
   name: StepName,
   tasksOf: (context: StepContext, batch: Batch) => Promise<HostTask[]>,
+  { needsLock = true } = {},
 ): Handler {
-  return stepHandler(name, true, async (context, event) => {
+  return stepHandler(name, needsLock, async (context, event) => {
     const { batch } = z.object({ batch: batchSchema }).parse(event);
     const tasks = await tasksOf(context, batch);
     const results = await Promise.allSettled(

@@ -71,7 +71,8 @@ export const handler = clusterStep('verify', async (context, event) => {
     (part) => ({ ...part, message: context.redact(part.message).slice(0, MAX_CONDITION_LENGTH) }),
   );
   const health = { ready, message, checkedAt: new Date().toISOString() };
-  await store.clusters.update(cluster, { health, parts, ...found });
+  const { certificatesExpireAt = cluster.certificatesExpireAt } = (await context.data.plan()) ?? {};
+  await store.clusters.update(cluster, { health, parts, certificatesExpireAt, ...found });
 
   const all = [...failed.map((part) => ({ cause: part.message })), ...faults];
   if (all.length > 0) throw new PermanentError(all);

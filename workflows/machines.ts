@@ -4,6 +4,7 @@ import { Construct } from 'constructs';
 import { configure } from './configure.ts';
 import { converge } from './converge.ts';
 import { destroy } from './destroy.ts';
+import { diagnose } from './diagnose.ts';
 import { plan } from './plan.ts';
 import { reconcile } from './reconcile.ts';
 import { restore } from './restore.ts';
@@ -23,6 +24,7 @@ const MACHINES = {
   snapshot: { define: snapshot, timeout: Duration.hours(6) },
   restore: { define: restore, timeout: Duration.hours(24) },
   rotate: { define: rotate, timeout: Duration.hours(48) },
+  diagnose: { define: diagnose, timeout: Duration.hours(1) },
   takeover: { define: takeover, timeout: Duration.hours(48) },
   retire: { define: retire, timeout: Duration.hours(6) },
   handback: { define: handback, timeout: Duration.hours(48) },

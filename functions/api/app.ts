@@ -10,6 +10,7 @@ import { answerErrors } from './errors.ts';
 import { addExecutionRoutes } from './executions.ts';
 import { addFleetRoutes } from './fleet.ts';
 import { addFluxRoutes } from './flux.ts';
+import { addHistoryRoutes } from './history.ts';
 import { addKeyRoutes } from './keys.ts';
 import { addKubeVipRoutes } from './kube-vip.ts';
 import { addOutputRoutes } from './outputs.ts';
@@ -52,6 +53,7 @@ export function createApp(): OpenAPIHono<ApiEnvironment> {
   addRepairRoutes(app);
   addSnapshotRoutes(app);
   addKeyRoutes(app);
+  addHistoryRoutes(app);
   addTakeoverRoutes(app);
   addAgentRoutes(app);
   addKubeVipRoutes(app);

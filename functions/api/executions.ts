@@ -6,7 +6,7 @@ import type { Store } from '../services.ts';
 import { type ApiEnvironment, Refusal } from './environment.ts';
 import { routes } from './routes.ts';
 
-async function requireRun(store: Store, { name, id }: { name: string; id: string }): Promise<Run> {
+export async function requireRun(store: Store, { name, id }: { name: string; id: string }): Promise<Run> {
   const run = await store.runs.get({ cluster: name, id });
   if (!run) throw new Refusal(404, 'NotFound', `The cluster "${name}" has no execution ${id}.`);
   return run;

@@ -3,6 +3,7 @@ import { clusterRoutes } from './routes/clusters.ts';
 import { credentialRoutes } from './routes/credentials.ts';
 import { fleetRoutes } from './routes/fleet.ts';
 import { fluxRoutes } from './routes/flux.ts';
+import { historyRoutes } from './routes/history.ts';
 import { kubeVipRoutes } from './routes/kube-vip.ts';
 import { operationRoutes } from './routes/operations.ts';
 import { repairRoutes } from './routes/repair.ts';
@@ -19,6 +20,7 @@ export const routes = {
   ...repairRoutes,
   ...operationRoutes,
   ...takeoverRoutes,
+  ...historyRoutes,
   ...agentRoutes,
   ...kubeVipRoutes,
   ...fluxRoutes,

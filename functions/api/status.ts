@@ -88,6 +88,7 @@ export function summaryOf(stored: Cluster, agent?: AgentStatus): ClusterSummary 
     labels: cluster.labels ?? {},
     repair: repairStatusOf(cluster),
     rotation: cluster.rotation,
+    certificatesExpireAt: cluster.certificatesExpireAt,
     takeover: cluster.takeover,
     restoredBySpec:
       specRestore && specRestore.generation <= appliedGeneration ? specRestore.snapshot : undefined,

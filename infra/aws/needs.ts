@@ -30,6 +30,8 @@ export interface Need {
   start?: Operation[];
   describe?: Operation[];
   stop?: Operation[];
+  /** Reads their executions' histories and definitions. */
+  review?: Operation[];
   publishes?: true;
   /** Connects to hosts or to a linked cluster, and so runs in the VPC if there is one. */
   dials?: true;
@@ -139,6 +141,8 @@ export const NEEDS: Record<FunctionName, Need[]> = {
   'takeover-objects': [step, dial, readKeys],
   'remove-rke': [step, dial],
   'hand-back': [step, dial, readKeys],
+  'choose-hosts': [step, listNodes],
+  diagnose: [step, dial, listNodes, writePlan],
   rotate: [step, dial, readKeys, writeKeys, updateCluster],
   etcd: [...provision, listNodes],
   'etcd-member': [step, dial, readPlan, listNodes, updateNodes],
@@ -198,9 +202,9 @@ export const NEEDS: Record<FunctionName, Need[]> = {
     updateWaves,
     updateNodes,
     concludeRun,
-    { query: ['CLUSTERS', 'CLUSTER#*', 'RUNS#*', 'PROGRESS#*'] },
+    { query: ['CLUSTERS', 'CLUSTER#*', 'RUNS#*', 'PROGRESS#*', 'AUDIT#*'] },
     { get: ['REQUESTS#*'], put: ['CLUSTERS', 'REQUESTS#*', 'RUNS#*', 'RUN#*', 'AUDIT#*'], seal: ['spec'] },
-    { start: OPERATIONS, stop: OPERATIONS },
+    { start: OPERATIONS, stop: OPERATIONS, review: OPERATIONS },
   ],
   'credentials-api': [
     readGeneration,

@@ -38,12 +38,12 @@ export function statementsFor(needs: Need[], storage: Storage, deployment: strin
       purposes.map((purpose) => storage.bucket.arnForObjects(`*/${purpose}/*`)),
     );
   const machines =
-    (action: string, resource: 'stateMachine' | 'execution', suffix = ''): Grant =>
+    (actions: string[], resource: 'stateMachine' | 'execution', suffix = ''): Grant =>
     (names) => [
-      allow(
-        `states:${action}`,
-        names.map((name) => statesArn(stack, resource, `${deployment}-${name}${suffix}`)),
-      ),
+      new PolicyStatement({
+        actions: actions.map((action) => `states:${action}`),
+        resources: names.map((name) => statesArn(stack, resource, `${deployment}-${name}${suffix}`)),
+      }),
     ];
 
   const grants: Record<Listed, Grant> = {
@@ -55,9 +55,10 @@ export function statementsFor(needs: Need[], storage: Storage, deployment: strin
     open: (purposes) => [keys('Decrypt', purposes), blobs('GetObject', purposes)],
     seal: (purposes) => [keys('GenerateDataKey', purposes), blobs('PutObject', purposes)],
     discard: (purposes) => [blobs('DeleteObject', purposes)],
-    start: machines('StartExecution', 'stateMachine'),
-    describe: machines('DescribeExecution', 'execution', ':*'),
-    stop: machines('StopExecution', 'execution', ':*'),
+    start: machines(['StartExecution'], 'stateMachine'),
+    describe: machines(['DescribeExecution'], 'execution', ':*'),
+    stop: machines(['StopExecution'], 'execution', ':*'),
+    review: machines(['GetExecutionHistory', 'DescribeStateMachineForExecution'], 'execution', ':*'),
   };
   const statements = Object.entries(grants).flatMap(([kind, grant]) => {
     const values = new Set(needs.flatMap((need): string[] => need[kind as Listed] ?? []));

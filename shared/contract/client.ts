@@ -17,6 +17,7 @@ import {
 } from './execution.ts';
 import { FleetClient } from './fleet-client.ts';
 import { FluxClient } from './flux-client.ts';
+import { HistoryClient } from './history-client.ts';
 import { KubeVipClient } from './kube-vip-client.ts';
 import { type Kubeconfig, type KubeconfigRequest, kubeconfigSchema } from './kubeconfig.ts';
 import { type RepairStatus, repairStatusSchema, type TrustRequest, trustRequestSchema } from './repair.ts';
@@ -38,6 +39,7 @@ export class KeelsonClient {
   readonly scopes: ScopeClient;
   readonly snapshots: SnapshotClient;
   readonly takeover: TakeoverClient;
+  readonly history: HistoryClient;
   private readonly requester: Requester;
 
   constructor(transport: Transport) {
@@ -48,6 +50,7 @@ export class KeelsonClient {
     this.fleet = new FleetClient(this.requester);
     this.snapshots = new SnapshotClient(this.requester);
     this.takeover = new TakeoverClient(this.requester);
+    this.history = new HistoryClient(this.requester);
     this.scopes = new ScopeClient(this.requester);
   }
 

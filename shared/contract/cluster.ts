@@ -39,6 +39,8 @@ export const clusterSummarySchema = z.object({
   repair: repairStatusSchema.optional(),
   /** A rotation that has not finished. */
   rotation: rotationStatusSchema.optional(),
+  /** When its first certificate or CA expires, as of the last run or check. */
+  certificatesExpireAt: z.string().optional(),
   /** Set while RKE's containers are kept. */
   takeover: takeoverStageSchema.optional(),
   /** The snapshot that the spec's `restore` names, once it has been restored. */

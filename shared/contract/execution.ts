@@ -14,6 +14,7 @@ export const operationSchema = z.enum([
   'takeover',
   'retire',
   'handback',
+  'diagnose',
 ]);
 export type Operation = z.infer<typeof operationSchema>;
 

@@ -10,7 +10,7 @@ export type Phase = z.infer<typeof phaseSchema>;
 
 export const changeSchema = z.object({
   phase: phaseSchema,
-  action: z.enum(['install', 'start', 'restart', 'update', 'remove']),
+  action: z.enum(['install', 'start', 'restart', 'update', 'remove', 'stop']),
   subject: z.string(),
   /** Paths and causes. Never a file's content, which may be secret. */
   details: z.array(z.string()),
@@ -75,6 +75,12 @@ export const planSchema = z.object({
   rotations: z.array(rotateRequestSchema).optional(),
   /** The pods that a takeover does not wait for, since they were not ready before it. */
   unreadyPods: z.array(z.string()).optional(),
+  /** When the first certificate or CA will expire, once the plan is applied. */
+  certificatesExpireAt: z.string().optional(),
+  /** How the spec differs from the stored one. A value is JSON, with secrets masked, and absent where the field is unset. */
+  differences: z
+    .array(z.object({ path: z.string(), before: z.string().optional(), after: z.string().optional() }))
+    .optional(),
   notes: z.array(z.string()),
   warnings: z.array(warningSchema).optional(),
 });

@@ -2,12 +2,13 @@
 
 import pMap from 'p-map';
 import { whileStopped } from '../backup/restore.ts';
+import { secondsOf } from '../duration.ts';
 import type { Fault } from '../errors.ts';
 import { asJoiner } from '../etcd/membership.ts';
 import type { Observation, SeenHost } from '../host/observation.ts';
 import { renderHost } from '../host/render.ts';
-import { type ClusterKeys, UNISSUED_KEYS } from '../pki/cluster-keys.ts';
-import { usableCertificates } from '../pki/node-certificates.ts';
+import { authorityExpiry, type ClusterKeys, UNISSUED_KEYS } from '../pki/cluster-keys.ts';
+import { lifetimeMsOf, usableCertificates } from '../pki/node-certificates.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
 import { labelOf } from '../ssh/connections.ts';
 import type { NodeRecord } from '../store/cluster-state.ts';
@@ -74,12 +75,22 @@ export async function candidatesOf(
         release,
         record: recordOf.get(name),
         rendering: renderHost(input),
+        expiries: Object.values(certificates).map(({ expiresAt }) => expiresAt),
         joinsEtcd,
         isRestored: backup !== undefined,
       },
     ];
   };
   return (await pMap(spec.nodes, toCandidates, { concurrency: 16 })).flat();
+}
+
+/** What is not kept is issued now. */
+export function firstExpiry(spec: Spec, hosts: Candidate[], keys: ClusterKeys | undefined): string {
+  const ofAuthority = keys
+    ? authorityExpiry(keys)
+    : Date.now() + secondsOf(spec.certificates.ca_lifetime) * 1000;
+  const kept = hosts.flatMap(({ expiries = [] }) => expiries);
+  return new Date(Math.min(Date.now() + lifetimeMsOf(spec), ofAuthority, ...kept)).toISOString();
 }
 
 export function hostFaults(observations: Observation[], hosts: Candidate[]): Fault[] {

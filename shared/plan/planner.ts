@@ -25,7 +25,7 @@ import { resolveRelease } from '../spec/versions.ts';
 import type { Connections } from '../ssh/connections.ts';
 import type { ClusterState, NodeRecord } from '../store/cluster-state.ts';
 import type { Cluster } from '../store/clusters.ts';
-import { candidatesOf, hostFaults, seen, withResolvedAddresses } from './candidates.ts';
+import { candidatesOf, firstExpiry, hostFaults, seen, withResolvedAddresses } from './candidates.ts';
 import { resolveDigests } from './digests.ts';
 import type { Generation } from './generation.ts';
 import { addressFaults, isServer, transitionFaults, updateOnlyFaults } from './guards.ts';
@@ -223,6 +223,7 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
       ...unseen.map(({ host, cause }) => `${host} is left out. ${cause}`),
       ...parts.notes,
     ],
+    certificatesExpireAt: firstExpiry(spec, inspected, keys),
     warnings: inspectionWarnings(spec, inspected, keys, Date.now()),
   };
   return { plan, generation, unseen };

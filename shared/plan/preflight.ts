@@ -26,6 +26,8 @@ export interface Candidate extends SeenHost {
   node: NodeSpec;
   record: NodeRecord | undefined;
   rendering: HostRendering;
+  /** Of the certificates that it keeps, in milliseconds since 1970. */
+  expiries?: number[];
   /** Its etcd member is to be added, or to be replaced. */
   joinsEtcd?: boolean;
   /** Its etcd data is to be replaced from a backup. */

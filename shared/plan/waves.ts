@@ -24,7 +24,7 @@ export type BudgetRole = 'controlplane' | 'etcd' | 'worker';
 type Budgets = Record<BudgetRole, number>;
 
 export function isDisruptive({ action }: Change): boolean {
-  return action === 'restart' || action === 'remove';
+  return ['restart', 'remove', 'stop'].includes(action);
 }
 
 export function budgetRoleOf(roles: Role[]): BudgetRole {

@@ -62,6 +62,7 @@ export const clusterSchema = z.object({
   /** The snapshot that the spec's `restore` names, and the first generation that did. */
   specRestore: z.object({ snapshot: z.string(), generation: z.number() }).optional(),
   takeover: takeoverStageSchema.optional(),
+  certificatesExpireAt: z.string().optional(),
   backsUpToS3: z.boolean().optional(),
   recoveryKeyReadAt: z.string().optional(),
   /** What the last check found. */

@@ -1,7 +1,9 @@
 import pMap from 'p-map';
 import { z } from 'zod';
 import { type ChosenBackup, chosenBackupSchema } from '../backup/chosen.ts';
+import { type HostDiagnosis, hostDiagnosisSchema } from '../contract/history.ts';
 import { type Plan, planSchema } from '../contract/plan.ts';
+import type { Page } from '../contract/requests.ts';
 import { type Snapshot, snapshotSchema } from '../contract/snapshots.ts';
 import { type Observation, observationSchema } from '../host/observation.ts';
 import { type Generation, generationSchema } from '../plan/generation.ts';
@@ -12,6 +14,9 @@ import type { Table } from './table.ts';
 import { type SealContext, sealedSchema, type Vault } from './vault.ts';
 
 const itemSchema = z.object({ pk: z.string(), sk: z.string(), sealed: sealedSchema });
+
+/** One may have half a megabyte, and an answer six. */
+const DIAGNOSES_A_PAGE = 8;
 
 /** What the steps of one run hand to each other, since payloads hold identifiers only. */
 export class RunData {
@@ -83,6 +88,22 @@ export class RunData {
     return this.write('SNAPSHOTS', 'plan', snapshots);
   }
 
+  async diagnoses(after?: string): Promise<Page<HostDiagnosis>> {
+    const { items, next } = await this.table.page(
+      { pk: this.pk, prefix: 'DIAGNOSIS#', after, limit: DIAGNOSES_A_PAGE },
+      itemSchema,
+    );
+    const context = { cluster: this.run.clusterId, purpose: 'plan' } as const;
+    return {
+      items: await pMap(items, ({ sealed }) => this.vault.open(sealed, context, hostDiagnosisSchema)),
+      next,
+    };
+  }
+
+  putDiagnosis(diagnosis: HostDiagnosis): Promise<void> {
+    return this.write(`DIAGNOSIS#${diagnosis.host}`, 'plan', diagnosis);
+  }
+
   plan(): Promise<Plan | undefined> {
     return this.read('PLAN', 'plan', planSchema);
   }
@@ -91,7 +112,7 @@ export class RunData {
     return this.write('PLAN', 'plan', plan);
   }
 
-  /** Deletes all but the plan and the list of snapshots, which are results. */
+  /** Deletes all but the results: the plan, the list of snapshots and the diagnoses. */
   async discardScratch(): Promise<void> {
     const items = await this.table.all({ pk: this.pk, prefix: 'SCRATCH#' }, itemSchema);
     const discard = async ({ sealed, ...key }: z.infer<typeof itemSchema>): Promise<void> => {

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { executionSchema, type ProgressEvent, progressEventSchema } from '../contract/execution.ts';
+import { type AuditEntry, auditEntrySchema } from '../contract/history.ts';
 import { confirmationSchema, type Page } from '../contract/requests.ts';
 import { rotateRequestSchema } from '../contract/rotation.ts';
 import { assignmentSchema } from '../fleet/stored.ts';
@@ -20,6 +21,8 @@ export const runSchema = executionSchema.extend({
   rotation: rotateRequestSchema.optional(),
   /** The snapshot to save or restore. An empty name is made from the run's id; with none, snapshots are only listed. */
   snapshot: z.string().optional(),
+  /** Those to diagnose. */
+  nodes: z.array(z.string()).optional(),
   /** For a takeover, and for its report. */
   inherits: z.enum(['in-place', 'snapshot']).optional(),
   /** From the spec's `timeouts`. */
@@ -101,8 +104,12 @@ export class Runs {
     return this.table.page({ pk: `PROGRESS#${run.id}`, ...paging }, progressEventSchema);
   }
 
+  auditEntries(cluster: string, paging: { after?: string; limit?: number }): Promise<Page<AuditEntry>> {
+    return this.table.page({ pk: `AUDIT#${cluster}`, newestFirst: true, ...paging }, auditEntrySchema);
+  }
+
   /** Records an action that starts no execution, such as reading a secret. */
-  async audit(cluster: string, entry: { action: string; by: string; detail?: string }): Promise<void> {
+  async audit(cluster: string, entry: Omit<AuditEntry, 'at'>): Promise<void> {
     const at = new Date().toISOString();
     await this.table.put({ pk: `AUDIT#${cluster}`, sk: newEventId(at) }, { ...entry, at });
   }

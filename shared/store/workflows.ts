@@ -1,11 +1,16 @@
 import {
   DescribeExecutionCommand,
+  DescribeStateMachineForExecutionCommand,
+  GetExecutionHistoryCommand,
   type SFNClient,
   StartExecutionCommand,
   StopExecutionCommand,
+  type HistoryEvent as WireEvent,
 } from '@aws-sdk/client-sfn';
 import { z } from 'zod';
 import type { Operation } from '../contract/execution.ts';
+import { definitionSchema, type HistoryEvent, historyEventSchema } from '../contract/history.ts';
+import type { Page } from '../contract/requests.ts';
 import { type Run, type RunReference, runReferenceSchema } from './runs.ts';
 
 /** Leaves room for the operation and the run's id in Step Functions' 80 characters. */
@@ -13,6 +18,23 @@ const MAX_CLUSTER_NAME_LENGTH = 45;
 
 function isNamed(error: unknown, name: string): boolean {
   return error instanceof Error && error.name === name;
+}
+
+function unlessGone(error: unknown): undefined {
+  if (!isNamed(error, 'ExecutionDoesNotExist')) throw error;
+}
+
+/** Each type of event has its details under a name of its own. */
+function flattened({ timestamp, previousEventId = 0, ...event }: WireEvent): HistoryEvent {
+  const details = Object.entries(event).find(([name, value]) => name.endsWith('EventDetails') && value)?.[1];
+  const { id, type } = event;
+  return historyEventSchema.parse({
+    ...Object(details),
+    id,
+    type,
+    previousEventId,
+    at: timestamp?.toISOString(),
+  });
 }
 
 /** The run that an execution's input names. A tick of the schedule names none. */
@@ -59,11 +81,31 @@ export class Workflows {
     }
   }
 
+  /** As it was when the execution began. */
+  async definition(executionArn: string): Promise<Record<string, unknown> | undefined> {
+    const command = new DescribeStateMachineForExecutionCommand({ executionArn });
+    const answer = await this.client.send(command).catch(unlessGone);
+    return answer && definitionSchema.shape.definition.parse(JSON.parse(answer.definition ?? ''));
+  }
+
+  /** Newest first. */
+  async history(
+    executionArn: string,
+    { after, limit }: { after?: string; limit?: number },
+  ): Promise<Page<HistoryEvent> | undefined> {
+    const command = new GetExecutionHistoryCommand({
+      executionArn,
+      reverseOrder: true,
+      maxResults: limit,
+      nextToken: after,
+    });
+    const answer = await this.client.send(command).catch(unlessGone);
+    return answer && { items: (answer.events ?? []).map(flattened), next: answer.nextToken };
+  }
+
   async stop(executionArn: string, cause: string): Promise<void> {
-    try {
-      await this.client.send(new StopExecutionCommand({ executionArn, error: 'Keelson.Cancelled', cause }));
-    } catch (error) {
-      if (!isNamed(error, 'ExecutionDoesNotExist')) throw error;
-    }
+    await this.client
+      .send(new StopExecutionCommand({ executionArn, error: 'Keelson.Cancelled', cause }))
+      .catch(unlessGone);
   }
 }

@@ -129,6 +129,11 @@ export class Engine {
     return this.journal(arn).events;
   }
 
+  /** The definition that the execution began with. */
+  definitionOf(arn: string): unknown {
+    return this.journal(arn).origin.definition;
+  }
+
   list(machineArn: string, options: ListOptions): ReturnType<Store['list']> {
     return this.store.list(this.machine(machineArn).name, options);
   }

@@ -112,6 +112,17 @@ export const OPERATIONS: Record<string, Operation> = {
     },
   ),
 
+  DescribeStateMachineForExecution: operation({ executionArn: z.string() }, (engine, { executionArn }) => {
+    const { stateMachineArn, startDate } = withDates(engine.describe(executionArn));
+    return {
+      stateMachineArn,
+      name: stateMachineArn.split(':').at(-1),
+      definition: JSON.stringify(engine.definitionOf(executionArn)),
+      roleArn: ROLE_ARN,
+      updateDate: startDate,
+    };
+  }),
+
   DescribeStateMachine: operation({ stateMachineArn: z.string() }, (engine, { stateMachineArn }) => {
     const { name, definition, loadedAt } = engine.machine(stateMachineArn);
     return {

@@ -1,0 +1,12 @@
+import { batchesOf } from '../shared/plan/batches.ts';
+import { clusterStep } from './step.ts';
+
+export const handler = clusterStep(
+  'choose-hosts',
+  async ({ state, run }) => {
+    const roster = (await state.nodes()).map(({ name }) => name);
+    const names = roster.filter((name) => run.nodes?.includes(name) ?? true);
+    return { summary: `${names.length} of ${roster.length} nodes`, hosts: batchesOf(names, roster) };
+  },
+  { needsLock: false },
+);

@@ -1,0 +1,35 @@
+import { isExpected } from '../shared/errors.ts';
+import { diagnoseHost } from '../shared/host/diagnose.ts';
+import { membersOf } from '../shared/plan/batches.ts';
+import type { NodeRecord } from '../shared/store/cluster-state.ts';
+import { recordedHost } from './recorded-host.ts';
+import { hostStep } from './step.ts';
+import type { StepContext } from './step-context.ts';
+
+async function collect(context: StepContext, record: NodeRecord): Promise<string> {
+  const { node, connections } = await recordedHost(context, record);
+  // A journal may still quote a secret of the generation before one that failed.
+  await context.generation(context.cluster.appliedGeneration || undefined);
+  const host = record.name;
+  try {
+    const found = await diagnoseHost(await connections.to(node), (text) => context.redact(text));
+    await context.data.putDiagnosis({ host, ...found });
+    const down = found.units.filter(({ name, state }) => state !== 'active' && name !== 'keelson-backup');
+    return down.length > 0 ? `not running: ${down.map(({ name }) => name).join(', ')}` : 'every unit runs';
+  } catch (error) {
+    if (!isExpected(error)) throw error;
+    await context.data.putDiagnosis({ host, error: context.redact(error.message), units: [] });
+    return 'could not be read';
+  }
+}
+
+/** Takes no lock, so that it can look at a run that hangs. A host that is off is a finding, not a failure. */
+export const handler = hostStep(
+  'diagnose',
+  async (context, batch) =>
+    membersOf(batch, await context.state.nodes()).map((record) => ({
+      name: record.name,
+      work: () => collect(context, record),
+    })),
+  { needsLock: false },
+);

@@ -1,0 +1,52 @@
+import { z } from 'zod';
+
+/** An event of Step Functions' history, with its details brought to one level. It holds no secret. */
+export const historyEventSchema = z.object({
+  id: z.number(),
+  /** The event that led to this one, which is how the branches of a Map or a Parallel are told apart. */
+  previousEventId: z.number(),
+  at: z.string(),
+  /** As Step Functions names it, such as `TaskStateEntered` or `LambdaFunctionFailed`. */
+  type: z.string(),
+  /** The state, on the events that enter or leave one, and on a Map's iterations. */
+  name: z.string().optional(),
+  index: z.number().optional(),
+  input: z.string().optional(),
+  output: z.string().optional(),
+  error: z.string().optional(),
+  cause: z.string().optional(),
+});
+export type HistoryEvent = z.infer<typeof historyEventSchema>;
+
+export const definitionSchema = z.object({
+  definition: z.record(z.string(), z.unknown()).describe('The state machine, in the Amazon States Language.'),
+});
+
+/** Something that was done without an execution, such as reading a kubeconfig. */
+export const auditEntrySchema = z.object({
+  at: z.string(),
+  action: z.string(),
+  by: z.string(),
+  detail: z.string().optional(),
+});
+export type AuditEntry = z.infer<typeof auditEntrySchema>;
+
+export const storedSpecSchema = z.object({
+  generation: z.number(),
+  yaml: z.string().describe('With its defaults, and with its secrets masked.'),
+});
+export type StoredSpec = z.infer<typeof storedSpecSchema>;
+
+export const diagnoseRequestSchema = z.strictObject({
+  nodes: z.array(z.string().max(253)).max(1000).optional().describe('By default, every node.'),
+});
+
+export const hostDiagnosisSchema = z.object({
+  host: z.string(),
+  /** Why the host could not be read. */
+  error: z.string().optional(),
+  /** Its clock, disks, memory and addresses. */
+  system: z.string().optional(),
+  units: z.array(z.object({ name: z.string(), state: z.string(), status: z.string(), journal: z.string() })),
+});
+export type HostDiagnosis = z.infer<typeof hostDiagnosisSchema>;

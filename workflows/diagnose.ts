@@ -1,0 +1,11 @@
+import type { IChainable } from 'aws-cdk-lib/aws-stepfunctions';
+import type { States } from './states.ts';
+
+export function diagnose(states: States): IChainable {
+  return states.recorded(
+    'Diagnose',
+    states
+      .step('choose-hosts', { resultPath: '$.plan' })
+      .next(states.eachHost('Read each host', 'diagnose', '$.plan.hosts')),
+  );
+}
