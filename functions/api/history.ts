@@ -1,3 +1,4 @@
+import { InvalidToken } from '@aws-sdk/client-sfn';
 import type { OpenAPIHono } from '@hono/zod-openapi';
 import { executionSchema } from '../../shared/contract/execution.ts';
 import { maskSecrets } from '../../shared/spec/secrets.ts';
@@ -24,7 +25,13 @@ export function addHistoryRoutes(app: OpenAPIHono<ApiEnvironment>): void {
 
   app.openapi(routes.getHistory, async (c) => {
     const run = await requireRun(c.var.store, c.req.valid('param'));
-    return c.json(kept(await c.env.services.workflows.history(run.executionArn, c.req.valid('query'))), 200);
+    const page = await c.env.services.workflows
+      .history(run.executionArn, c.req.valid('query'))
+      .catch((error: unknown) => {
+        if (!(error instanceof InvalidToken)) throw error;
+        throw new Refusal(400, 'InvalidRequest', '`after` is not the `next` of a recent page.');
+      });
+    return c.json(kept(page), 200);
   });
 
   app.openapi(routes.listAudit, async (c) =>

@@ -1,0 +1,115 @@
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { stringify } from 'yaml';
+import { createConsole } from '../../cli/console/app.ts';
+import { SSH_KEY, specAt, TestHome } from '../support/home.ts';
+import { closedPort } from '../support/loopback.ts';
+
+const ORIGIN = 'http://127.0.0.1:4000';
+const folder = mkdtempSync(join(tmpdir(), 'keelson-'));
+const file = join(folder, 'edge.yml');
+const forwarded = [];
+let home;
+let app;
+let text;
+
+function call(path, { body, headers, origin = ORIGIN, method = body ? 'POST' : 'GET' } = {}) {
+  const all = { authorization: 'Bearer right', 'content-type': 'application/json', ...headers };
+  return app.request(origin + path, { method, headers: all, body: body && JSON.stringify(body) });
+}
+
+beforeAll(async () => {
+  home = await TestHome.open();
+  const endpoint = await closedPort();
+  for (const name of ['edge', 'fileless']) await home.seed(name, specAt(endpoint, { cluster_name: name }));
+  const nodes = [
+    { ...endpoint, internal_address: '192.0.2.1', user: 'ops', role: ['etcd', 'controlplane', 'worker'] },
+  ];
+  text = stringify({ cluster_name: 'edge', ssh_key_path: 'key', nodes });
+  writeFileSync(file, text);
+  writeFileSync(join(folder, 'key'), SSH_KEY, { mode: 0o600 });
+  const transport = async ({ path, ...request }) => {
+    forwarded.push(request);
+    const response = await home.request(path, request);
+    return { status: response.status, body: await response.text() };
+  };
+  app = createConsole({
+    token: 'right',
+    files: [],
+    folder,
+    assets: 'dist/console',
+    transport,
+    openTransport: async () => transport,
+    home: {},
+  });
+});
+
+afterAll(async () => {
+  await home.close();
+  rmSync(folder, { recursive: true });
+});
+
+describe('the guards', () => {
+  it('forward a read, without the token', async () => {
+    const response = await call('/v1/clusters?limit=1', { headers: { origin: ORIGIN } });
+    expect((await response.json()).items).toMatchObject([{ name: 'edge' }]);
+    expect(response.headers.get('content-security-policy')).toContain("default-src 'none'");
+    expect(response.headers.get('access-control-allow-origin')).toBeNull();
+    expect(JSON.stringify(forwarded)).not.toContain('right');
+  });
+
+  it.each([
+    ['no token', 401, '/v1/clusters', { headers: { authorization: '' } }],
+    ['a wrong token', 401, '/local/specs/edge', { headers: { authorization: 'Bearer wrong' } }],
+    ['another origin', 403, '/v1/clusters', { headers: { origin: 'http://127.0.0.1:4001' } }],
+    ['a sandboxed page', 403, '/v1/clusters', { headers: { origin: 'null' } }],
+    ['a rebound name', 403, '/v1/clusters', { origin: 'http://rebound.example:4000' }],
+    ['a destroy', 403, '/v1/clusters/edge', { method: 'DELETE' }],
+    ['an export', 403, '/v1/clusters/edge/export', { method: 'POST' }],
+    ["a path out of the page's folder", 404, '/%2e%2e/build.json', {}],
+  ])('turn away %s', async (_, status, path, options) => {
+    const before = forwarded.length;
+    expect((await call(path, options)).status).toBe(status);
+    expect(forwarded).toHaveLength(before);
+  });
+});
+
+describe('editing', () => {
+  const confirm = { generation: 1, remove: [] };
+
+  it("starts from the user's file, or else from the stored spec without its key", async () => {
+    expect(await (await call('/local/specs/edge')).json()).toEqual({ path: file, text });
+    const stored = await (await call('/local/specs/fileless')).json();
+    expect(stored).toEqual({ text: expect.stringContaining('cluster_name: fileless') });
+    expect(stored.text).not.toMatch(/^ssh_key:|PRIVATE KEY/m);
+  });
+
+  it('gives problems by line, and starts nothing', async () => {
+    const outcome = await (
+      await call('/local/specs/edge/plan', { body: { text: text.replace('etcd', 'boss') } })
+    ).json();
+    expect(outcome).toEqual({
+      problems: expect.arrayContaining([expect.objectContaining({ severity: 'error', line: 9 })]),
+    });
+  });
+
+  it('applies nothing over a file or a generation that has changed', async () => {
+    const edit = { text: `# new\n${text}`, original: text, confirm };
+    for (const body of [
+      { ...edit, original: '# older' },
+      { ...edit, confirm: { ...confirm, generation: 0 } },
+    ])
+      expect((await call('/local/specs/edge/apply', { body })).status).toBe(409);
+    expect(readFileSync(file, 'utf8')).toBe(text);
+    expect(await home.client.executions('edge')).toEqual([]);
+  });
+
+  it('saves what it applies', async () => {
+    const body = { text: `# new\n${text}`, original: text, confirm };
+    const { execution } = await (await call('/local/specs/edge/apply', { body })).json();
+    expect(await home.ended(execution)).toMatchObject({ operation: 'converge' });
+    expect(readFileSync(file, 'utf8')).toBe(body.text);
+  });
+});
