@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { labCommand } from '../../infra/lab/index.ts';
 import type { Execution } from '../../shared/contract/execution.ts';
-import { Deployment, USED_WITHOUT_HOSTS } from '../support/aws-deployment.ts';
+import { Deployment, USED_AFTER_TAKEOVER, USED_WITHOUT_HOSTS } from '../support/aws-deployment.ts';
 import { callerArn } from '../support/aws-gateway.ts';
 import { deniedCalls, unnoticedRemovals } from '../support/aws-iam.ts';
 import { describeInLab, on, succeeded } from '../support/lab.ts';
@@ -41,6 +41,29 @@ describe.skipIf(skipReason)(`the stack on moto${skipReason ? ` (skipped: ${skipR
       expect(await world.me.readyNodes()).toEqual(['c1', 'w1']);
       await world.me.kubectl('get', '--namespace=kube-system', 'configmap/added');
       expect((await aws.client('KubeconfigReader').outputs('lab')).inactiveHosts).toEqual([]);
+    });
+
+    it("gives a viewer an execution's history, and an operator the journals", async () => {
+      const { history } = aws.client('Viewer');
+      const [{ id }] = await executions();
+      expect(await history.definition('lab', id)).toMatchObject({ StartAt: 'Converge' });
+      expect(await history.events('lab', id)).toContainEqual(
+        expect.objectContaining({ type: 'TaskStateExited', name: 'Verify' }),
+      );
+      expect(await history.audit('lab')).toContainEqual(expect.objectContaining({ action: 'kubeconfig' }));
+      await expect(history.spec('lab', 1)).rejects.toMatchObject({ status: 403 });
+      expect((await aws.client('KubeconfigReader').history.spec('lab', 1)).yaml).toContain(
+        'cluster_name: lab',
+      );
+
+      const [host, ...others] = JSON.parse(await operator('diagnose', 'lab', '--node', 'w1', '--json'));
+      expect(others).toEqual([]);
+      expect(host.units).toContainEqual({
+        name: 'kubelet',
+        state: 'active',
+        status: expect.stringContaining('Kubernetes kubelet'),
+        journal: expect.stringContaining('kubelet['),
+      });
     });
 
     it('plans no changes', async () => {
@@ -172,7 +195,7 @@ describe.skipIf(skipReason)(`the stack on moto${skipReason ? ` (skipped: ${skipR
       const { calls } = aws.recorder;
 
       expect(await deniedCalls(aws.template, calls)).toEqual([]);
-      expect(new Set([...calls.map(({ by }) => by), ...USED_WITHOUT_HOSTS])).toEqual(
+      expect(new Set([...calls.map(({ by }) => by), ...USED_WITHOUT_HOSTS, ...USED_AFTER_TAKEOVER])).toEqual(
         new Set(aws.template.functions().keys()),
       );
     });

@@ -71,6 +71,9 @@ function matches(pattern: object, event: Record<string, unknown>): boolean {
   );
 }
 
+/** Only a cluster that RKE built gets to these, which takes a sweep of its own. */
+export const USED_AFTER_TAKEOVER = ['plan-takeover-end', 'takeover-objects', 'remove-rke', 'hand-back'];
+
 export interface Hold {
   reached: Promise<void>;
   release(): void;
