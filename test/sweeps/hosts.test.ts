@@ -228,6 +228,7 @@ describeInLab('hosts as users have them', { controlPlanes: 1, workers: 1 }, (wor
     ];
     expect(failures.map(({ code }) => code)).toEqual([1, 1, 1, 1]);
     expect(failures[0].stderr).toContain('invalid argument "********"');
+    expect(succeeded(await me.keelson('diagnose', 'lab'))).toContain('invalid argument "********"');
     me.transcript.push(failures[3].stdout, failures[3].stderr);
     await me.json('validate', ...me.file());
     const louder = me.file((spec) => (spec.services.scheduler.extra_args = { v: 2 }));
