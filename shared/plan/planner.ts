@@ -26,6 +26,7 @@ import type { Connections } from '../ssh/connections.ts';
 import type { ClusterState, NodeRecord } from '../store/cluster-state.ts';
 import type { Cluster } from '../store/clusters.ts';
 import { candidatesOf, firstExpiry, hostFaults, seen, withResolvedAddresses } from './candidates.ts';
+import { differencesFrom } from './differences.ts';
 import { resolveDigests } from './digests.ts';
 import type { Generation } from './generation.ts';
 import { addressFaults, isServer, transitionFaults, updateOnlyFaults } from './guards.ts';
@@ -188,6 +189,7 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
   const isChange = !isRepair && !backup;
   const rotations = isChange ? requestedRotations(applied?.spec, spec) : [];
   refuse(rotations.flatMap((request) => rotationFaults(request, spec)));
+  const edits = differencesFrom(isRepair ? undefined : previous, { spec, release });
 
   const plan: Plan = {
     cluster: cluster.name,
@@ -212,7 +214,9 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
     removals,
     ...(isRepair && { skipped, deferred: onHosts.deferred }),
     ...(rotations.length > 0 && { rotations }),
+    ...edits,
     notes: [
+      ...edits.notes,
       ...suppliedKeyNotes(keys, spec),
       ...upgradeNotes(spec, { from: applied?.release, to: release }),
       ...notesFor(spec, hosts),
