@@ -1,30 +1,36 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KeelsonClient } from '../shared/contract/client.ts';
 import type { Execution, ExecutionDetail, ProgressEvent } from '../shared/contract/execution.ts';
+import { isCapable, paint, printable } from './colour.ts';
 import { formatPlan } from './format-plan.ts';
+import { formatRunning, subjectOf, underWay } from './format-running.ts';
 import { indent, tell } from './output.ts';
 
 const POLL_MS = 250;
 /** Steps on different machines stamp their own events, so a late one can sort before the last that was read. */
 const OVERLAP_MS = 5000;
 
-export function formatEvent({ at, step, host, state, message }: ProgressEvent, startedAt: string): string {
+export const EXIT_INTERRUPTED = 130;
+const STYLES = { started: undefined, waiting: 'yellow', done: 'green', failed: 'red' } as const;
+
+export function formatEvent(event: ProgressEvent, startedAt: string): string {
+  const { at, state, message } = event;
   const seconds = ((Date.parse(at) - Date.parse(startedAt)) / 1000).toFixed(1).padStart(6);
-  const subject = `${step}${host ? ` ${host}` : ''}`;
   const text = { started: '...', waiting: `waiting: ${message}`, done: message, failed: 'FAILED' }[state];
-  return `${seconds}s  ${subject.padEnd(30)} ${text.split('\n')[0]}`;
+  const outcome = paint(STYLES[state], text.split('\n')[0] ?? '');
+  return `${paint('dim', `${seconds}s`)}  ${subjectOf(event).padEnd(30)} ${outcome}`;
 }
 
 /** Lines that stay. On a terminal, what is under way is kept in one more line below them. */
 class ProgressView {
-  private readonly latest = new Map<string, ProgressEvent>();
+  readonly latest = new Map<string, ProgressEvent>();
   private readonly lastWait = new Map<string, string>();
-  private readonly isLive = process.stderr.isTTY;
+  private readonly isLive = isCapable(process.stderr);
 
   constructor(private readonly startedAt: string) {}
 
   add(event: ProgressEvent): void {
-    const subject = `${event.step}${event.host ? ` ${event.host}` : ''}`;
+    const subject = subjectOf(event);
     const isRetry = this.latest.get(subject)?.state === 'waiting' && event.state === 'started';
     const isSameWait = event.state === 'waiting' && this.lastWait.get(subject) === event.message;
     if (event.state === 'waiting') this.lastWait.set(subject, event.message);
@@ -36,16 +42,26 @@ class ProgressView {
 
   refresh(): void {
     if (!this.isLive) return;
-    const running = [...this.latest].filter(([, { state }]) => state === 'started' || state === 'waiting');
     const seconds = Math.max(0, (Date.now() - Date.parse(this.startedAt)) / 1000).toFixed(0);
-    const line = `${seconds.padStart(6)}s  ${running.map(([subject]) => subject).join(', ')} ...`;
+    const line = `${seconds.padStart(6)}s  ${underWay(this.latest.values()).map(subjectOf).join(', ')} ...`;
     this.clear();
-    process.stderr.write(line.slice(0, process.stderr.columns - 1));
+    // A line that wraps cannot be cleared. Some terminals give their width as 0.
+    process.stderr.write(printable(line.slice(0, (process.stderr.columns || 80) - 1), process.stderr));
   }
 
   clear(): void {
     if (this.isLive) process.stderr.write('\r\u001b[K');
   }
+}
+
+function describeInterruption({ cluster, id, operation }: Execution, steps: string[]): string {
+  const reassurance = operation === 'plan' ? ' It is only a plan, and changes nothing.' : '';
+  return [
+    `${paint('yellow', 'The execution goes on.')}${reassurance}`,
+    ...(steps.length > 0 ? ['Still running:', ...steps.map(indent)] : []),
+    `Follow it:  keelson executions ${cluster} ${id} --follow`,
+    `Stop it:    keelson cancel ${cluster} ${id}`,
+  ].join('\n');
 }
 
 /** Shows an execution's progress until it ends. With `showPlan`, its plan is shown as soon as there is one. */
@@ -59,10 +75,8 @@ export async function follow(
   const view = new ProgressView(started.startedAt);
   const interrupted = (): void => {
     view.clear();
-    tell(
-      `The execution goes on. Follow it with 'keelson executions ${cluster} ${id} --follow', or stop it with 'keelson cancel ${cluster}'.`,
-    );
-    process.exit(130);
+    tell(describeInterruption(started, formatRunning(view.latest.values())));
+    process.exit(EXIT_INTERRUPTED);
   };
   process.once('SIGINT', interrupted);
 

@@ -7,6 +7,7 @@ import {
   type Rollout,
   type RolloutTarget,
 } from '../shared/contract/fleet.ts';
+import { paintState } from './colour.ts';
 import { indent, table } from './output.ts';
 
 const PLANNED: Record<FleetMember['action'], string> = {
@@ -97,7 +98,7 @@ export function formatSummaries(summaries: FleetSummary[]): string {
 }
 
 function formatTarget({ cluster, action, status, executionId }: RolloutTarget, wave: number): string[] {
-  return [`${wave}`, cluster, action, status ?? 'not started', executionId ?? ''];
+  return [`${wave}`, cluster, action, paintState(status ?? 'not started'), executionId ?? ''];
 }
 
 export function formatDetail(detail: FleetDetail, rollout?: Rollout): string {

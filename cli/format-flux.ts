@@ -1,5 +1,6 @@
 import type { KeelsonClient } from '../shared/contract/client.ts';
 import type { ConfigurationStatus, ExtensionStatus, ObjectStatus } from '../shared/contract/flux.ts';
+import { paintState } from './colour.ts';
 import { indent, table } from './output.ts';
 
 type Status = ConfigurationStatus | ExtensionStatus;
@@ -21,7 +22,12 @@ function formatList<Each extends Status>(
   [first, last]: [string, string],
   lastOf: (status: Each) => string,
 ): string {
-  const rows = statuses.map((status) => [status.name, status.scope, status.complianceState, lastOf(status)]);
+  const rows = statuses.map((status) => [
+    status.name,
+    status.scope,
+    paintState(status.complianceState),
+    lastOf(status),
+  ]);
   return withMessages(
     [[first, 'SCOPE', 'COMPLIANCE', last], ...rows],
     statuses.map(({ name, message }) => [name, message]),
@@ -59,7 +65,7 @@ function formatDetail(
   const titleOf = (object: ObjectStatus): string => `${object.kind} ${object.namespace}/${object.name}`;
   const rows = objects.map((object) => [
     titleOf(object),
-    object.complianceState,
+    paintState(object.complianceState),
     shortened(object.revision),
     object.appliedBy?.name ?? '',
   ]);

@@ -1,4 +1,5 @@
 import type { Change, HostPlan, MembershipChange, Plan } from '../shared/contract/plan.ts';
+import { paint, type Style } from './colour.ts';
 import { formatWarning } from './output.ts';
 
 const SIGNS: Record<Change['action'], string> = {
@@ -9,22 +10,49 @@ const SIGNS: Record<Change['action'], string> = {
   remove: '-',
   stop: '-',
 };
+const STYLES: Record<string, Style> = { '+': 'green', '~': 'yellow', '-': 'red' };
 const WAVE_TITLES = {
   etcd: 'etcd',
   controlplane: 'control planes',
   node: 'nodes',
   'kube-vip': 'kube-vip',
 } as const;
+/** Fewer hosts than this are easier to read one by one, with their addresses. */
+const MIN_COLLAPSED = 4;
 
-function formatHost({ name, address, roles, isNew, changes }: HostPlan): string[] {
-  const heading = `${name} (${address}; ${roles.join(', ')})`;
-  if (isNew) return [`+ ${heading}`];
-  return [
-    `~ ${heading}`,
-    ...changes.map(({ action, subject, details }) => {
-      return `    ${SIGNS[action]} ${action} ${subject}${details.length > 0 ? `: ${details.join(', ')}` : ''}`;
-    }),
-  ];
+function paintBySign(line: string): string {
+  return paint(STYLES[line.trimStart().charAt(0)], line);
+}
+
+function formatDifferences({ differences = [] }: Plan): string[] {
+  const lines = differences.map(({ path, before, after }) => {
+    if (before === undefined) return `  + ${path}: ${after}`;
+    if (after === undefined) return `  - ${path}: ${before}`;
+    return `  ~ ${path}: ${before === after ? '(a secret, changed)' : `${before} -> ${after}`}`;
+  });
+  return lines.length > 0 ? ['', 'Differences from the stored spec:', ...lines.map(paintBySign), ''] : [];
+}
+
+function formatChange({ action, subject, details }: Change): string {
+  return `    ${SIGNS[action]} ${action} ${subject}${details.length > 0 ? `: ${details.join(', ')}` : ''}`;
+}
+
+function formatHosts(hosts: HostPlan[]): string[] {
+  const likeness = ({ roles, changes }: HostPlan): string => JSON.stringify([roles, changes]);
+  const alike = new Map<string, string[]>();
+  for (const host of hosts.filter(({ isNew }) => !isNew))
+    alike.set(likeness(host), [...(alike.get(likeness(host)) ?? []), host.name]);
+
+  return hosts.flatMap((host) => {
+    const { name, address, isNew, changes } = host;
+    const roles = host.roles.join(', ');
+    if (isNew) return `+ ${name} (${address}; ${roles})`;
+    const names = alike.get(likeness(host)) ?? [];
+    if (names.length < MIN_COLLAPSED)
+      return [`~ ${name} (${address}; ${roles})`, ...changes.map(formatChange)];
+    if (names[0] !== name) return [];
+    return [`~ ${names.join(', ')} (${names.length} hosts; ${roles})`, ...changes.map(formatChange)];
+  });
 }
 
 function formatMembers({ lost = [], joining = [], leaving = [] }: Partial<MembershipChange> = {}): string[] {
@@ -35,15 +63,51 @@ function formatMembers({ lost = [], joining = [], leaving = [] }: Partial<Member
   ];
 }
 
+function formatPrunes({ prunes = [] }: Plan): string[] {
+  return prunes
+    .filter((name) => !/^(etcd|cluster)\//.test(name))
+    .map(
+      (name) =>
+        `- ${name}: removed, with ${name.startsWith('encryption-key/') ? 'all that is still stored under it' : 'the workloads and data that it holds'}`,
+    );
+}
+
+function summarise({ hosts, addons, removals, etcdMembers, restores, rotations = [] }: Plan): string[] {
+  const added = hosts.filter(({ isNew }) => isNew).length;
+  const applied = addons.filter(({ action }) => action === 'apply').length;
+  const counts: [number, string, string][] = [
+    [added, 'host', 'add'],
+    [hosts.length - added, 'host', 'change'],
+    [removals.length, 'host', 'remove'],
+    [new Set(Object.values(etcdMembers ?? {}).flat()).size, 'etcd member', 'change'],
+    [applied, 'object', 'apply'],
+    [addons.length - applied, 'object', 'remove'],
+    [restores ? 1 : 0, 'snapshot', 'restore'],
+    [rotations.length, 'rotation', 'run'],
+  ];
+  const parts = counts
+    .filter(([count]) => count > 0)
+    .map(([count, noun, verb]) => `${count} ${noun}${count === 1 ? '' : 's'} to ${verb}`);
+  return parts.length > 0 ? ['', paint('bold', `In all: ${parts.join(', ')}.`)] : [];
+}
+
 export function formatPlan(plan: Plan): string {
   const waiting = (plan.deferred ?? []).map(
     ({ host, subject, reason }) => `${host}: ${subject} waits, since ${reason}.`,
   );
   const notes = [
-    ...[...waiting, ...plan.notes].map((note) => `Note: ${note}`),
+    ...[...waiting, ...plan.notes].map((note) => `${paint('bold', 'Note:')} ${note}`),
     ...(plan.warnings ?? []).map(formatWarning),
   ];
-  if (!plan.hasChanges) return [`No changes: ${plan.cluster} matches its spec.`, ...notes].join('\n');
+  const differences = formatDifferences(plan);
+  if (!plan.hasChanges) {
+    return [
+      paint('green', `No changes: ${plan.cluster} matches its spec.`),
+      ...differences,
+      ...(differences.length > 0 ? ["These change nothing in the cluster. 'keelson up' stores them."] : []),
+      ...notes,
+    ].join('\n');
+  }
   const order = Object.entries(WAVE_TITLES).flatMap(([phase, title]) => {
     const waves = plan.waves[phase as keyof typeof WAVE_TITLES] ?? [];
     return waves.length > 1
@@ -51,22 +115,22 @@ export function formatPlan(plan: Plan): string {
       : [];
   });
   const version = plan.kubernetesVersion && ` (Kubernetes ${plan.kubernetesVersion})`;
-  return [
-    `Plan for ${plan.cluster}${version}, against generation ${plan.generation}:`,
-    ...plan.hosts.flatMap(formatHost),
+  const changes = [
+    ...formatHosts(plan.hosts),
     ...plan.addons.map(({ action, object }) => `${action === 'apply' ? '+' : '-'} ${object}`),
     ...plan.removals.map((name) => `- ${name}: removed from the cluster, and cleaned`),
     ...formatMembers(plan.etcdMembers),
-    ...(plan.prunes ?? [])
-      .filter((name) => !/^(etcd|cluster)\//.test(name))
-      .map(
-        (name) =>
-          `- ${name}: removed, with ${name.startsWith('encryption-key/') ? 'all that is still stored under it' : 'the workloads and data that it holds'}`,
-      ),
-    ...(plan.restores ? [`etcd's data is replaced with the snapshot ${plan.restores}.`] : []),
+    ...formatPrunes(plan),
+  ];
+  return [
+    paint('bold', `Plan for ${plan.cluster}${version}, against generation ${plan.generation}:`),
+    ...differences,
+    ...changes.map(paintBySign),
+    ...(plan.restores ? [paint('red', `etcd's data is replaced with the snapshot ${plan.restores}.`)] : []),
     ...(plan.snapshotOn ? [`A snapshot of etcd is saved on ${plan.snapshotOn} first.`] : []),
     ...order,
     ...(plan.rotations ?? []).map(({ kind }) => `Afterwards, as the spec asks: keelson rotate ${kind}.`),
     ...notes,
+    ...summarise(plan),
   ].join('\n');
 }

@@ -1,17 +1,20 @@
 import type { AgentStatus } from '../shared/contract/agent.ts';
-import type { ClusterStatus, ClusterSummary } from '../shared/contract/cluster.ts';
+import type { ClusterStatus, ClusterSummary, Condition, PartCondition } from '../shared/contract/cluster.ts';
 import type { Inventory } from '../shared/contract/heartbeat.ts';
 import type { RepairStatus } from '../shared/contract/repair.ts';
+import { paint, paintState, type Style } from './colour.ts';
 import { formatWarning, indent, table } from './output.ts';
 
 const NO_AGENT =
   'No agent is installed. It is optional, and needs a way from the cluster to this home: see `agent` in the spec.';
 
+const DAY_MS = 86_400_000;
+
 function stateOf({ conditions }: ClusterSummary): string {
   const held = conditions
     .filter((condition) => condition.status === 'True')
-    .map((condition) => condition.type);
-  return held.join(', ') || 'Not ready';
+    .map((condition) => paintState(condition.type));
+  return held.join(', ') || paintState('Not ready');
 }
 
 function labelsOf({ labels }: ClusterSummary): string {
@@ -60,7 +63,7 @@ function formatAgent({ version, externallyManaged, lastHeartbeat, inventory }: A
 function formatNodes({ nodes, agent }: ClusterStatus): string | undefined {
   if (nodes.length > 0) {
     const rows = nodes.map(({ name, address, roles, state, kubeletVersion = '', message = '' }) => {
-      return [name, address, roles.join(','), state, kubeletVersion, message];
+      return [name, address, roles.join(','), paintState(state), kubeletVersion, message];
     });
     return table([['NODE', 'ADDRESS', 'ROLES', 'STATE', 'KUBELET', ''], ...rows]);
   }
@@ -68,7 +71,7 @@ function formatNodes({ nodes, agent }: ClusterStatus): string | undefined {
   if (items.length === 0) return undefined;
   const rows = items.map(({ name, ready, kubeletVersion }) => [
     name,
-    ready ? 'Ready' : 'NotReady',
+    paintState(ready ? 'Ready' : 'NotReady'),
     kubeletVersion,
   ]);
   const rest = total > items.length ? `\nand ${total - items.length} more` : '';
@@ -83,7 +86,7 @@ export function formatRepair({ state, suspension, heldNodes, drift }: RepairStat
   const standing = {
     Active: 'on',
     ReportOnly: 'report only',
-    Halted: 'halted',
+    Halted: paint('red', 'halted'),
     Suspended: `suspended by ${suspender}`,
   };
   const lines = [`Repair: ${standing[state]}`];
@@ -94,18 +97,49 @@ export function formatRepair({ state, suspension, heldNodes, drift }: RepairStat
   return lines.join('\n');
 }
 
-export function formatStatus(cluster: ClusterStatus): string {
+function styleOf({ type, status }: Condition | PartCondition): Style | undefined {
+  if (status === 'Unknown') return 'yellow';
+  if (type === 'Reconciling') return status === 'True' ? 'yellow' : undefined;
+  if (type === 'Stalled') return status === 'True' ? 'red' : undefined;
+  return status === 'True' ? 'green' : 'red';
+}
+
+function formatCondition(condition: Condition | PartCondition): string {
+  const { type, status, reason, message } = condition;
+  return `${paint(styleOf(condition), `${type}=${status}`)} (${reason})${message && `\n${indent(message)}`}`;
+}
+
+function formatExpiry(at: string, now: number): string {
+  const days = Math.floor((Date.parse(at) - now) / DAY_MS);
+  return days < 0
+    ? `Certificates: ${paint('red', `the first expired at ${at}`)}`
+    : `Certificates: the first expires at ${at}, in ${days} day(s)`;
+}
+
+function formatTakeover({ name, takeover }: ClusterSummary): string | undefined {
+  const [finish, undo] = ['finish', 'undo'].map((flag) => `'keelson takeover --${flag} ${name}'`);
+  const stages = {
+    trial: `on trial, with RKE's containers kept. End it with ${finish}, or go back with ${undo}.`,
+    finishing: `RKE's containers are being removed. If that has stopped, run ${finish} again.`,
+    undoing: `being handed back to RKE. If that has stopped, run ${undo} again.`,
+  };
+  return takeover && `Takeover: ${stages[takeover]}`;
+}
+
+export function formatStatus(cluster: ClusterStatus, now = Date.now()): string {
   const checked = cluster.checkedAt ? `, checked ${cluster.checkedAt}` : '';
   const labels = labelsOf(cluster) && `\nLabels: ${labelsOf(cluster)}`;
-  const conditions = [...cluster.conditions, ...cluster.parts].map(
-    ({ type, status, reason, message }) =>
-      `${type}=${status} (${reason})${message && `\n${indent(message)}`}`,
-  );
+  const conditions = [...cluster.conditions, ...cluster.parts].map(formatCondition);
+  const upkeep = [
+    formatTakeover(cluster),
+    cluster.certificatesExpireAt && formatExpiry(cluster.certificatesExpireAt, now),
+    cluster.repair && formatRepair(cluster.repair),
+  ];
   const sections = [
     `${cluster.name}: ${stateOf(cluster)} (generation ${cluster.generation}${checked})${labels}`,
     conditions.join('\n'),
     cluster.warnings.map(formatWarning).join('\n'),
-    cluster.repair && formatRepair(cluster.repair),
+    upkeep.filter(Boolean).join('\n'),
     formatNodes(cluster),
     cluster.agent ? formatAgent(cluster.agent) : NO_AGENT,
   ];

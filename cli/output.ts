@@ -2,15 +2,11 @@ import { once } from 'node:events';
 import { createInterface, type Interface } from 'node:readline/promises';
 import type { Warning } from '../shared/contract/warnings.ts';
 import type { Problem } from '../shared/spec/problem.ts';
-
-/** Hosts' output reaches messages, and must not be able to steer the terminal. */
-function printable(text: string): string {
-  return text.replace(/(?![\n\t])\p{Cc}/gu, '?');
-}
+import { paint, printable, visibleLength } from './colour.ts';
 
 /** Results go to standard output. */
 export function print(text: string): void {
-  process.stdout.write(`${printable(text)}\n`);
+  process.stdout.write(`${printable(text, process.stdout)}\n`);
 }
 
 export function printJson(value: unknown): void {
@@ -19,14 +15,21 @@ export function printJson(value: unknown): void {
 
 /** Progress, questions and errors go to standard error. */
 export function tell(text: string): void {
-  process.stderr.write(`${printable(text)}\n`);
+  process.stderr.write(`${printable(text, process.stderr)}\n`);
+}
+
+/** The first line says what failed, and stands out. */
+export function tellError(message: string): void {
+  tell(message.replace(/.+/, (line) => paint('red', line)));
 }
 
 export function table(rows: string[][]): string {
-  const width = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
+  const width = (column: number): number => Math.max(...rows.map((row) => visibleLength(row[column] ?? '')));
   const widths = rows[0]?.map((_, column) => width(column)) ?? [];
   const line = (row: string[]): string =>
-    row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join('  ');
+    row
+      .map((cell, column) => cell + ' '.repeat(Math.max(0, (widths[column] ?? 0) - visibleLength(cell))))
+      .join('  ');
   return rows.map((row) => line(row).trimEnd()).join('\n');
 }
 
@@ -35,7 +38,8 @@ export function indent(text: string): string {
 }
 
 export function formatProblem(file: string, { severity, path, line, message }: Problem): string {
-  return `${file}:${line}: ${severity}: ${path ? `${path}: ` : ''}${message}`;
+  const label = paint(severity === 'error' ? 'red' : 'yellow', severity);
+  return `${file}:${line}: ${label}: ${path ? `${path}: ` : ''}${message}`;
 }
 
 export function requireTerminal(): void {
@@ -64,7 +68,7 @@ export async function ask(question: string): Promise<string> {
 /** With no output, what is typed is not shown. */
 export async function askInPrivate(question: string): Promise<string> {
   const terminal = createInterface({ input: process.stdin, terminal: true });
-  process.stderr.write(printable(question));
+  process.stderr.write(printable(question, process.stderr));
   return readAnswer(terminal, '').finally(() => tell(''));
 }
 
@@ -89,5 +93,5 @@ export async function confirmErasures(names: string[]): Promise<void> {
 }
 
 export function formatWarning({ kind, message }: Warning): string {
-  return `Warning (${kind}):\n${indent(message)}`;
+  return `${paint('yellow', `Warning (${kind}):`)}\n${indent(message)}`;
 }

@@ -1,6 +1,7 @@
 import type { Execution } from '../../shared/contract/execution.ts';
 import { isSelector, SELECTOR_SYNTAX } from '../../shared/contract/selector.ts';
 import { pollUntilClear } from '../../shared/poll.ts';
+import { paintState } from '../colour.ts';
 import { connect } from '../connect.ts';
 import { describeFailure, follow, formatEvent, requireSuccess } from '../follow.ts';
 import { fluxStatus } from '../format-flux.ts';
@@ -40,7 +41,7 @@ export async function status(name: string, { json, wait }: ReadOptions & { wait?
 function executionTable(executions: Execution[]): string {
   const rows = executions.map(({ id, operation, repair, status, startedAt, finishedAt, requestedBy }) => {
     const took = finishedAt ? `${Math.round((Date.parse(finishedAt) - Date.parse(startedAt)) / 1000)} s` : '';
-    return [id, repair ? 'repair' : operation, status, startedAt, took, requestedBy];
+    return [id, repair ? 'repair' : operation, paintState(status), startedAt, took, requestedBy];
   });
   return table([['ID', 'OPERATION', 'STATUS', 'STARTED', 'TOOK', 'BY'], ...rows]);
 }

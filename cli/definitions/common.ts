@@ -19,8 +19,10 @@ export function reporting(usage: string, description: string, parent: Command = 
   return parent.command(usage).description(description).option('--json', 'print the result as JSON');
 }
 
+export const DEFAULT_SPEC = 'cluster.yml';
+
 export function withSpec(command: Command): Command {
-  return command.option('-f, --file <path>', 'the spec, or - for standard input', 'cluster.yml');
+  return command.option('-f, --file <path>', 'the spec, or - for standard input', DEFAULT_SPEC);
 }
 
 export function starting(usage: string, description: string, parent: Command = program): Command {
@@ -37,6 +39,15 @@ export const CONFIRM_OPTION = [
   '--confirm <name@generation...>',
   'allow the removal of a node or of data; --yes alone does not',
 ] as const;
+
+/** As in `snapshot save`. Empty for the program itself. */
+export function pathOf(command: Command): string {
+  return command.parent ? `${pathOf(command.parent)} ${command.name()}`.trimStart() : '';
+}
+
+export function withDescendants(command: Command): Command[] {
+  return [command, ...command.commands.flatMap(withDescendants)];
+}
 
 let render: Command | undefined;
 

@@ -31,9 +31,14 @@ export function defineOperationCommands(): void {
 
   starting('rotate', 'replace certificates, the CAs or a key')
     .addArgument(
-      new Argument('<what>').choices(['certificates', 'ca', 'service-account-key', 'encryption-key']),
+      new Argument('<what>', 'what to replace').choices([
+        'certificates',
+        'ca',
+        'service-account-key',
+        'encryption-key',
+      ]),
     )
-    .argument('<name>')
+    .argument('<name>', 'the cluster')
     .option('--service <name>', "only this service's certificates, such as kubelet; repeatable", repeated)
     .option('--finish', 'stop trusting the old CA or service-account key')
     .option('--force', 'finish although pods or tokens may still depend on it')

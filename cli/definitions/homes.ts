@@ -1,0 +1,47 @@
+import { program, reporting, starting, YES_OPTION } from './common.ts';
+
+const load = {
+  transfer: () => import('../commands/transfer.ts'),
+  serve: () => import('../commands/serve.ts'),
+  deploy: () => import('../commands/deploy.ts'),
+};
+
+const PASSPHRASE_OPTION = [
+  '--passphrase-file <path>',
+  'holds the passphrase, instead of KEELSON_PASSPHRASE',
+] as const;
+
+export function defineHomeCommands(): void {
+  reporting('export <name>', 'give a cluster up, into an encrypted file for another home')
+    .requiredOption('-o, --output <path>', 'the file to create')
+    .option(...PASSPHRASE_OPTION)
+    .option(...YES_OPTION)
+    .action(async (name, options) => (await load.transfer()).exportCluster(name, options));
+
+  starting('import', 'take over a cluster that another home exported')
+    .requiredOption('-f, --file <path>', 'the exported file')
+    .option(...PASSPHRASE_OPTION)
+    .action(async (options) => (await load.transfer()).importCluster(options));
+
+  program
+    .command('serve')
+    .description('stay running: resume unfinished executions, and repair drift on a schedule')
+    .option('--tick <duration>', 'how often to look for clusters that are due', '5m')
+    .action(async (options) => (await load.serve()).serve(options));
+
+  reporting('deploy', 'deploy Keelson to the AWS account and region of your credentials')
+    .option('--stack-name <name>', 'the stack, and the start of the names in it', 'Keelson')
+    .option('--vpc <id>', 'run the steps that connect to hosts in this VPC')
+    .option('--subnets <ids>', "the VPC's private subnets, separated by commas")
+    .option('--security-groups <ids>', 'for those steps, instead of a new group')
+    .option('--private-api', 'serve the API only through a new endpoint in those subnets')
+    .option('--api-endpoint <id>', 'serve the API only through this execute-api VPC endpoint')
+    .option('--agent-endpoints <ids>', "execute-api VPC endpoints for the agents' private API, with commas")
+    .option('--public-agent-api', 'let agents call from the internet although the API is private')
+    .option('--alarm-topic <arn>', 'the SNS topic that alarms notify')
+    .option('--keep-account-log-role', "leave API Gateway's logging role for the region as it is")
+    .option('--bootstrap', 'first prepare the account and region for CDK, which is needed once')
+    .option('--dry-run', 'print the CloudFormation template, and deploy nothing')
+    .option(...YES_OPTION)
+    .action(async (options) => (await load.deploy()).deploy(options));
+}

@@ -1,0 +1,25 @@
+import { count, program, reporting } from './common.ts';
+
+const commands = (): Promise<typeof import('../commands/lab.ts')> => import('../commands/lab.ts');
+
+export function defineLabCommands(): void {
+  const lab = program.command('lab').description('local machines to try Keelson on (needs root)');
+
+  reporting('up', 'start the machines, and print the path of a spec for them', lab)
+    .option('--control-planes <count>', 'control-plane hosts', count, 3)
+    .option('--workers <count>', 'worker hosts; with 0 the control planes do the work', count, 2)
+    .option('--etcd <count>', 'hosts for etcd alone; with 0 it runs on the control planes', count, 0)
+    .option('--bastion', 'put the nodes behind a bastion')
+    .option('--kubernetes-version <version>', 'the version in the mirror and the spec')
+    .action(async (options) => (await commands()).up(options));
+
+  lab
+    .command('down')
+    .description('remove the machines and all that is on them')
+    .action(async () => (await commands()).down());
+
+  lab
+    .command('exec <command...>')
+    .description("run a command in the lab's network, with keelson and kubectl on the path")
+    .action(async (command) => (await commands()).exec(command));
+}

@@ -1,0 +1,68 @@
+import type { Command } from 'commander';
+import { expect, it } from 'vitest';
+import { printable } from '../../cli/colour.ts';
+import { pathOf, withDescendants } from '../../cli/definitions/common.ts';
+import { argumentsOf, exampleLines } from '../../cli/definitions/help.ts';
+import { keelson } from '../../cli/definitions/keelson.ts';
+import { EXIT_CODES, FIRST_STEPS, GROUPS, VARIABLES } from '../../cli/definitions/overview.ts';
+
+const help = keelson.createHelp();
+const code = (text: string): string => `\`${text}\``;
+const shell = (lines: string[]): string => ['```sh', ...lines, '```'].join('\n');
+
+function table(headings: string[], rows: string[][]): string {
+  const line = (row: string[]): string => `| ${row.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
+  return [headings, headings.map(() => '---'), ...rows].map(line).join('\n');
+}
+
+function leavesOf(names: string[]): Command[] {
+  return keelson.commands
+    .filter((command) => names.includes(command.name()))
+    .flatMap(withDescendants)
+    .filter(({ commands }) => commands.length === 0);
+}
+
+function sectionOf(command: Command): string[] {
+  const usage = ['keelson', pathOf(command), ...argumentsOf(command)].join(' ');
+  const rows = [
+    ...help
+      .visibleArguments(command)
+      .map((each) => [code(`<${each.name()}>`), help.argumentDescription(each)]),
+    ...command.options.map((each) => [
+      code(each.flags),
+      `${each.mandatory ? 'required: ' : ''}${help.optionDescription(each)}`,
+    ]),
+  ];
+  return [
+    `### ${pathOf(command)}`,
+    `${code(usage)}: ${command.description()}.`,
+    ...(rows.length > 0 ? [table(['Option', 'Meaning'], rows)] : []),
+    shell(exampleLines(command)),
+  ];
+}
+
+function reference(): string {
+  const linkTo = (command: Command): string => `[${pathOf(command)}](#${pathOf(command).replace(' ', '-')})`;
+  const terms = (rows: string[][]): string[][] => rows.map(([term = '', text = '']) => [code(term), text]);
+  const groups = Object.entries(GROUPS).map(([heading, names]) => ({ heading, commands: leavesOf(names) }));
+  const blocks = [
+    '# Commands',
+    '<!-- Generated from cli/definitions: npx vitest run --project unit test/cli/reference.test.ts --update -->',
+    '`keelson COMMAND --help` prints the same. [Operations](operations.md) says how the commands work together.',
+    shell(FIRST_STEPS.map(([command, purpose]) => `${command.padEnd(40)}# ${purpose}`)),
+    table(
+      ['Subject', 'Commands'],
+      groups.map(({ heading, commands }) => [heading, commands.map(linkTo).join(', ')]),
+    ),
+    ...groups.flatMap(({ heading, commands }) => [`## ${heading}`, ...commands.flatMap(sectionOf)]),
+    '## Environment',
+    table(['Variable', 'Meaning'], terms(VARIABLES)),
+    '## Exit codes',
+    table(['Code', 'Meaning'], terms(EXIT_CODES)),
+  ];
+  return printable(`${blocks.join('\n\n')}\n`, { isTTY: false });
+}
+
+it('has docs/commands.md up to date', async () => {
+  await expect(reference()).toMatchFileSnapshot('../../docs/commands.md');
+});
