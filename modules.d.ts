@@ -4,6 +4,9 @@ declare module '*.sh?raw' {
   export default text;
 }
 
+/** The console's style sheets, which the bundler joins into one. */
+declare module '*.css';
+
 /** The text of dist/agent.mjs, the program that runs in a linked cluster. */
 declare module 'keelson:agent' {
   const program: string;

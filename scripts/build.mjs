@@ -47,6 +47,22 @@ await build({
 });
 chmodSync('dist/keelson.js', 0o755);
 
+await build({
+  entryPoints: [
+    { in: 'console/main.tsx', out: 'console' },
+    { in: 'console/index.html', out: 'index' },
+    { in: 'console/icon.svg', out: 'icon' },
+  ],
+  bundle: true,
+  minify: true,
+  format: 'esm',
+  target: 'es2023',
+  loader: { '.html': 'copy', '.svg': 'copy' },
+  legalComments: 'eof',
+  logLevel: 'warning',
+  outdir: 'dist/console',
+});
+
 const { ENTRY_POINTS } = await import('../dist/lambda-entry-points.js');
 // The functions share one archive, in which each loads only its own chunks. The AWS SDK is ours, not Lambda's.
 await build({

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-const FOLDERS = ['agent', 'cli', 'functions', 'infra', 'scripts', 'shared', 'workflows'];
+const FOLDERS = ['agent', 'cli', 'console', 'functions', 'infra', 'scripts', 'shared', 'workflows'];
 
 /**
  * @param {string[]} paths

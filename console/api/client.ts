@@ -1,0 +1,51 @@
+import { KeelsonClient, type Transport } from '../../shared/contract/client.ts';
+import { type ClusterSummary, clusterSummarySchema } from '../../shared/contract/cluster.ts';
+import {
+  type ApprovedDraft,
+  draftOutcomeSchema,
+  editableSpecSchema,
+  homeInfoSchema,
+} from '../../shared/contract/console.ts';
+import type { Execution, ExecutionDetail } from '../../shared/contract/execution.ts';
+import { pathOf, Requester } from '../../shared/contract/requester.ts';
+import { authorization } from './token.ts';
+
+const POLL_MS = 400;
+
+const transport: Transport = async ({ path, method, headers, body }) => {
+  const init = { method, body, headers: { ...headers, authorization: authorization() } };
+  const response = await fetch(path, init).catch((cause: unknown) => {
+    throw new Error("The console does not answer. Is 'keelson console' still running?", { cause });
+  });
+  return { status: response.status, body: await response.text() };
+};
+
+const requester = new Requester(transport);
+const specPath = (cluster: string): string => `/local/specs/${encodeURIComponent(cluster)}`;
+
+export const client = new KeelsonClient(transport);
+
+/** What only the process that serves the page can do. */
+export const local = {
+  home: () => requester.send(homeInfoSchema, 'GET', '/local/home'),
+  spec: (cluster: string) => requester.send(editableSpecSchema, 'GET', specPath(cluster)),
+  plan: (cluster: string, text: string) =>
+    requester.send(draftOutcomeSchema, 'POST', `${specPath(cluster)}/plan`, { text }),
+  apply: (cluster: string, draft: ApprovedDraft) =>
+    requester.send(draftOutcomeSchema, 'POST', `${specPath(cluster)}/apply`, draft),
+};
+
+/** In the largest pages that the API gives. */
+export function listFleet(): Promise<ClusterSummary[]> {
+  return requester.readAll(clusterSummarySchema, pathOf(), { filter: { limit: '500' } });
+}
+
+/** Waits for an execution that is run for its answer, and throws its failure. */
+export async function resultOf({ cluster, id }: Execution): Promise<ExecutionDetail> {
+  for (;;) {
+    const execution = await client.execution(cluster, id);
+    if (execution.status === 'SUCCEEDED') return execution;
+    if (execution.status !== 'RUNNING') throw new Error(execution.failure?.message ?? execution.status);
+    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+  }
+}

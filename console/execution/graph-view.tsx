@@ -1,0 +1,119 @@
+import { useElementSize } from '@mantine/hooks';
+import { type ReactNode, useEffect, useMemo, useRef } from 'react';
+import { duration } from '../ui/format.ts';
+import { moveFocus } from '../ui/keys.ts';
+import { Mark } from '../ui/status.tsx';
+import { graphOf, type Machine } from './graph.ts';
+import { type Layout, layOut, type Point } from './layout.ts';
+import type { StateRun } from './runs.ts';
+import { elapsed, standingOf } from './standing.ts';
+
+/** Below this the names cannot be read, and the graph scrolls sideways instead. */
+const LEAST_ZOOM = 0.72;
+
+/** Rounds each corner, between the middles of the segments that meet in it. */
+function curve(points: Point[]): string {
+  const moves = points.map(({ x, y }, index) => {
+    const next = points[index + 1];
+    if (index === 0 || !next) return `${index === 0 ? 'M' : 'L'}${x},${y}`;
+    return `Q${x},${y} ${(x + next.x) / 2},${(y + next.y) / 2}`;
+  });
+  return moves.join('');
+}
+
+function Edge({ edge, runs }: { edge: Layout['edges'][number]; runs: StateRun[] }): ReactNode {
+  const [before, tip] = edge.points.slice(-2);
+  if (!before || !tip) return null;
+  const visited = runs.filter(({ name }) => edge.siblings.includes(name));
+  const isTaken = visited.some(
+    ({ name }, index) => name === edge.from && visited[index + 1]?.name === edge.to,
+  );
+  const angle = (Math.atan2(tip.y - before.y, tip.x - before.x) * 180) / Math.PI;
+  return (
+    <g data-taken={isTaken}>
+      <path d={curve(edge.points)} strokeDasharray={edge.isCatch ? '4 3' : undefined} />
+      <path d="M-5,-3.5L-1,0L-5,3.5" transform={`translate(${tip.x},${tip.y}) rotate(${angle})`} />
+    </g>
+  );
+}
+
+interface Props {
+  definition: Record<string, unknown>;
+  runs: StateRun[];
+  now: number;
+  selected?: string;
+  onSelect(step: string): void;
+}
+
+export function GraphView({ definition, runs, now, selected, onSelect }: Props): ReactNode {
+  const layout = useMemo(() => layOut(graphOf(definition as unknown as Machine)), [definition]);
+  const { ref: ruler, width: room } = useElementSize();
+  const zoom = Math.min(1, Math.max(LEAST_ZOOM, room / layout.width));
+  const frame = useRef<HTMLDivElement>(null);
+
+  // Only the frame scrolls: `scrollIntoView` would also pull the page from under the reader.
+  useEffect(() => {
+    const box = frame.current;
+    const step = selected && room > 0 && box?.querySelector('[aria-pressed="true"]')?.getBoundingClientRect();
+    if (!box || !step) return;
+    const { top, bottom, height } = box.getBoundingClientRect();
+    if (step.top < top || step.bottom > bottom) box.scrollBy(0, step.top - top - height / 2);
+  }, [selected, room]);
+
+  const steps = layout.nodes.filter(({ node }) => node.branches.length === 0);
+  const tabStop = (steps.find(({ node }) => node.name === selected) ?? steps[0])?.node;
+  return (
+    <div
+      className="graph"
+      ref={frame}
+      role="toolbar"
+      aria-label="Steps"
+      aria-orientation="vertical"
+      onKeyDown={(event) => moveFocus(event, 'button')?.click()}
+    >
+      <div ref={ruler} />
+      <div className="drawing" style={{ width: layout.width, height: layout.height, zoom }}>
+        {layout.nodes.map(({ node, x: left, y: top, width, height }) => {
+          const { tone, text } = standingOf(node, runs);
+          const style = { left, top, width, height };
+          if (node.branches.length > 0) {
+            return (
+              <div key={node.id} className="group" data-tone={tone} style={style}>
+                {node.name}
+              </div>
+            );
+          }
+          const own = runs.filter(({ name }) => name === node.name);
+          return (
+            <button
+              type="button"
+              key={node.id}
+              className="step"
+              style={style}
+              data-tone={tone}
+              data-mapped={node.isMapped}
+              aria-label={`${node.name}: ${text}`}
+              aria-pressed={node.name === selected}
+              tabIndex={node === tabStop ? 0 : -1}
+              onClick={() => onSelect(node.name)}
+            >
+              <Mark tone={tone} />
+              <span>{node.name}</span>
+              {own.length > 0 && (
+                <small>
+                  {own.length > 1 && `×${own.length} · `}
+                  {duration(elapsed(own, now))}
+                </small>
+              )}
+            </button>
+          );
+        })}
+        <svg className="edges" width={layout.width} height={layout.height} aria-hidden="true">
+          {layout.edges.map((edge) => (
+            <Edge key={`${edge.from} ${edge.to}`} edge={edge} runs={runs} />
+          ))}
+        </svg>
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,40 @@
+// A cluster's conditions, each brought down to what fits a table's cell.
+import type { ClusterSummary, PartCondition } from '../../shared/contract/cluster.ts';
+import { fromNow, words } from '../ui/format.ts';
+import type { Standing } from '../ui/tone.ts';
+
+const DAY_MS = 86_400_000;
+
+export function healthOf({ conditions }: ClusterSummary): Standing {
+  const holds = (type: string): boolean => conditions.some((c) => c.type === type && c.status === 'True');
+  if (holds('Reconciling')) return { tone: 'busy', text: 'Reconciling' };
+  if (holds('Stalled')) return { tone: 'bad', text: 'Stalled' };
+  if (holds('Ready')) return { tone: 'good', text: 'Ready' };
+  const reason = conditions.find(({ type }) => type === 'Ready')?.reason ?? 'Unknown';
+  return { tone: reason === 'Unhealthy' ? 'bad' : 'warn', text: words(reason) };
+}
+
+export function partStanding({ status, reason }: Omit<PartCondition, 'type'>): Standing {
+  return { tone: ({ True: 'good', False: 'bad', Unknown: 'warn' } as const)[status], text: words(reason) };
+}
+
+export function partOf({ parts }: ClusterSummary, type: PartCondition['type']): Standing | undefined {
+  const part = parts.find((candidate) => candidate.type === type);
+  return part && partStanding(part);
+}
+
+export function driftOf({ repair, appliedGeneration }: ClusterSummary): Standing | undefined {
+  if (!repair || appliedGeneration === 0) return undefined;
+  const { state, drift } = repair;
+  if (state === 'Halted') return { tone: 'bad', text: 'Repair halted' };
+  if (drift) return { tone: 'warn', text: `Drifted (${drift.count})` };
+  // A suspended cluster is not checked, so nobody knows.
+  return state === 'Suspended' ? { tone: 'idle', text: 'Suspended' } : { tone: 'good', text: 'In sync' };
+}
+
+export function expiryOf({ certificatesExpireAt: at }: ClusterSummary, now: number): Standing | undefined {
+  if (!at) return undefined;
+  const days = (Date.parse(at) - now) / DAY_MS;
+  if (days <= 0) return { tone: 'bad', text: 'Expired' };
+  return { tone: days < 7 ? 'bad' : days < 30 ? 'warn' : 'good', text: fromNow(at, now) };
+}

@@ -1,0 +1,38 @@
+import { Stack } from '@mantine/core';
+import type { ReactNode } from 'react';
+import type { Plan } from '../../shared/contract/plan.ts';
+import { Notice } from '../ui/feedback.tsx';
+import { words } from '../ui/format.ts';
+import { Lines } from './lines.tsx';
+import { notesOf, sectionsOf } from './plan-sections.ts';
+
+export function PlanView({ plan }: { plan: Plan }): ReactNode {
+  const version = plan.kubernetesVersion && `, with Kubernetes ${plan.kubernetesVersion}`;
+  return (
+    <Stack gap="sm">
+      <div className="dimmed">
+        {plan.hasChanges
+          ? `Against generation ${plan.generation}${version}.`
+          : `No changes: ${plan.cluster} matches its spec.`}
+      </div>
+      {sectionsOf(plan).map(({ title, detail, lines }) => (
+        <Stack gap={4} key={`${title} ${detail}`}>
+          <div>
+            <strong>{title}</strong> <span className="dimmed">{detail}</span>
+          </div>
+          <Lines lines={lines} />
+        </Stack>
+      ))}
+      {notesOf(plan).map((note) => (
+        <Notice key={note} tone="idle">
+          {note}
+        </Notice>
+      ))}
+      {plan.warnings?.map(({ kind, message }) => (
+        <Notice key={kind + message} tone="warn" title={words(kind)}>
+          {message}
+        </Notice>
+      ))}
+    </Stack>
+  );
+}
