@@ -11,7 +11,8 @@ const POLL_MS = 250;
 const OVERLAP_MS = 5000;
 
 export const EXIT_INTERRUPTED = 130;
-const STYLES = { started: undefined, waiting: 'yellow', done: 'green', failed: 'red' } as const;
+/** A step that is done may still bring bad news, such as a host that could not be inspected. */
+const STYLES = { started: undefined, waiting: 'yellow', done: undefined, failed: 'red' } as const;
 
 export function formatEvent(event: ProgressEvent, startedAt: string): string {
   const { at, state, message } = event;

@@ -119,6 +119,27 @@ describe('on a terminal', () => {
     expect(plain).toEqual(Array(2).fill(stripVTControlCharacters(coloured)));
   });
 
+  it('colours a plan by the sign of each line', async ({ skip }) => {
+    needsScript(skip);
+    const { onTerminal, serve } = desk();
+    const plan = {
+      cluster: 'edge',
+      generation: 1,
+      kubernetesVersion: '',
+      hasChanges: true,
+      hosts: [],
+      addons: [],
+      notes: [],
+      waves: { prepare: [], etcd: [], controlplane: [], node: [] },
+      removals: ['w2'],
+      differences: [{ path: 'a', after: '1' }],
+    };
+    await serve((path) => (path.endsWith('/progress') ? { items: [] } : { ...execution, plan }));
+    const { stdout } = await onTerminal('keelson executions edge e1').done;
+    expect(stdout).toContain(`${ESC}[32m  + a: 1${ESC}[39m`);
+    expect(stdout).toContain(`${ESC}[31m- w2: removed`);
+  });
+
   it('colours problems and errors', async ({ skip }) => {
     needsScript(skip);
     const { onTerminal, write } = desk();
