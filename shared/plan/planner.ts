@@ -172,7 +172,9 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
     }),
   ]);
   const base = isRepair && previous ? previous : { ...blueprint, digests, rendering, hostDigests };
-  const generation = { ...base, ...parts.stored };
+  // A restore during a takeover's trial must not lose the way back.
+  const dockerSockets = cluster.takeover && previous?.dockerSockets;
+  const generation = { ...base, ...parts.stored, ...(dockerSockets && { dockerSockets }) };
   const onHosts = planHosts(input, {
     spec,
     hosts: hosts.filter(({ node }) => !(sparesServers && isServer(node))),

@@ -4,9 +4,16 @@ import { Deployment, USED_AFTER_TAKEOVER } from '../support/aws-deployment.ts';
 import { deniedCalls } from '../support/aws-iam.ts';
 import { describeInLab, succeeded } from '../support/lab.ts';
 import { motoSkipReason } from '../support/moto.ts';
+import { restore } from '../support/operations.ts';
 import { RKE_VERSION, RkeUser } from '../support/takeover.ts';
 
 const skipReason = motoSkipReason();
+
+/** A restore on trial leaves the way back open. */
+async function restoreOwnSnapshot(me) {
+  succeeded(await me.keelson('snapshot', 'save', 'lab', '--snapshot', 'trial'));
+  await restore(me, 'trial');
+}
 
 describe.skipIf(skipReason)(`the stack on moto${skipReason ? ` (skipped: ${skipReason})` : ''}`, () => {
   describeInLab(
@@ -27,6 +34,7 @@ describe.skipIf(skipReason)(`the stack on moto${skipReason ? ` (skipped: ${skipR
         const user = await RkeUser.of(world, { nodes });
         for (const ending of ['--undo', '--finish']) {
           await user.takeover();
+          if (ending === '--undo') await restoreOwnSnapshot(me);
           succeeded(await me.keelson('takeover', ending, 'lab', '--yes'));
           await user.expectAllWorks();
         }
