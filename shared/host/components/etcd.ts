@@ -43,24 +43,26 @@ export function initialCluster(spec: Spec): string {
     .join(',');
 }
 
-/** /etc/keelson is closed to all but root, so the account is shown its own folder and no other. */
-function accountLines({ services: { etcd } }: Spec): string[] {
-  if (etcd.uid === undefined && etcd.gid === undefined) return [];
-  const [uid, gid] = [etcd.uid ?? 0, etcd.gid ?? 0];
-  return [
-    `User=${uid}`,
-    `Group=${gid}`,
-    'TemporaryFileSystem=/etc/keelson:ro',
-    `BindReadOnlyPaths=${configPath('etcd', '')}`,
-    `ExecStartPre=+/usr/bin/chown -R ${uid}:${gid} ${DATA_DIRECTORY}/`,
-  ];
+/** What runs etcd under the spec's ids, if it names any. */
+function accountOf({ services: { etcd } }: Spec): { launcher: string[]; service: string[] } | undefined {
+  if (etcd.uid === undefined && etcd.gid === undefined) return undefined;
+  const { uid = 0, gid = 0 } = etcd;
+  return {
+    // systemd's User= would need an entry in /etc/passwd, which RKE never did.
+    launcher: ['/usr/bin/setpriv', `--reuid=${uid}`, `--regid=${gid}`, '--clear-groups'],
+    service: [
+      // /etc/keelson is closed to all but root, so the account is shown its own folder and no other.
+      'TemporaryFileSystem=/etc/keelson:ro',
+      `BindReadOnlyPaths=${configPath('etcd', '')}`,
+      `ExecStartPre=/usr/bin/chown -R ${uid}:${gid} ${DATA_DIRECTORY}/`,
+    ],
+  };
 }
 
 export function renderEtcd(input: RenderInput): Component {
   const { spec, node, release, keys } = input;
-  const account = accountLines(spec);
-  const asRoot = account.length > 0 ? '+' : '';
-  const folder = new Folder('etcd', input, account.length > 0 ? '644' : undefined);
+  const account = accountOf(spec);
+  const folder = new Folder('etcd', input, account && '644');
   const ca = folder.add('ca.crt', trustBundle(keys, 'etcd'));
   const { cert, key } = folder.certificate('etcd');
   const bin = binOf('etcd', release.versions.etcd);
@@ -107,16 +109,16 @@ export function renderEtcd(input: RenderInput): Component {
     description: 'etcd',
     phase: 'etcd',
     ports: [`${ETCD_CLIENT_PORT}/tcp`, `${ETCD_PEER_PORT}/tcp`],
-    command: commandLine(`${bin}/etcd`, flags, spec.services.etcd),
+    command: [...(account?.launcher ?? []), ...commandLine(`${bin}/etcd`, flags, spec.services.etcd)],
     environment: spec.services.etcd.extra_env,
     service: [
       'OOMScoreAdjust=-999',
       // The members at the moment of joining, which only the host can know.
       ...(isJoiner ? [`EnvironmentFile=-${JOIN_FILE}`] : []),
       // With its disk missing, a member that has served would otherwise found an empty cluster.
-      `ExecStartPre=${asRoot}/usr/bin/test ! -e ${JOINED_MARKER} -o -d ${DATA_DIRECTORY}/member`,
-      `ExecStartPre=${asRoot}/usr/bin/install -d -m 700 ${DATA_DIRECTORY}`,
-      ...account,
+      `ExecStartPre=/usr/bin/test ! -e ${JOINED_MARKER} -o -d ${DATA_DIRECTORY}/member`,
+      `ExecStartPre=/usr/bin/install -d -m 700 ${DATA_DIRECTORY}`,
+      ...(account?.service ?? []),
     ],
     // One or two members cannot restart without a pause, so there is nothing to check.
     beforeRestart: others.length >= quorum ? quorumCheck : undefined,

@@ -112,7 +112,7 @@ describe_installation() {
     [[ -f /etc/systemd/system/$unit.service ]] || continue
     echo "unit $unit $(systemctl is-active "$unit") $(systemctl is-enabled "$unit")"
   done
-  sed -n 's|^ExecStart=/opt/keelson/\([^/]*\)/.*|program \1|p' /etc/systemd/system/{etcd,kube-apiserver}.service
+  sed -nE 's#^(ExecStart=| +)/opt/keelson/([^/]*)/.*#program \2#p' /etc/systemd/system/{etcd,kube-apiserver}.service
 
   mapfile -t files < <(find /etc/keelson -mindepth 2 -type f ! -name '.*' ! -path '*[^[:alnum:]/._:-]*')
   for path in "${outside_files[@]}"; do
