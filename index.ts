@@ -20,6 +20,7 @@ export type {
 } from './shared/contract/fleet.ts';
 export type { ConfigurationStatus, ExtensionStatus, ObjectStatus } from './shared/contract/flux.ts';
 export type { Inventory } from './shared/contract/heartbeat.ts';
+export type { AuditEntry, HistoryEvent, HostDiagnosis, StoredSpec } from './shared/contract/history.ts';
 export type { KubeVipManifest, KubeVipRequest } from './shared/contract/kube-vip.ts';
 export type { Kubeconfig, KubeconfigRequest } from './shared/contract/kubeconfig.ts';
 export type { Plan } from './shared/contract/plan.ts';
@@ -34,5 +35,6 @@ export type {
   ScopeSettings,
 } from './shared/contract/scopes.ts';
 export type { RestoreRequest, Snapshot } from './shared/contract/snapshots.ts';
+export type { Inheritance, TakeoverRequest, TakeoverStage } from './shared/contract/takeover.ts';
 export type { Warning } from './shared/contract/warnings.ts';
 export { type NodeSpec, type Spec, specSchema } from './shared/spec/schema.ts';

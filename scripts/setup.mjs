@@ -1,10 +1,7 @@
 // Installs and builds whatever is out of date, so that `npm start` and `npm test` need no step before them.
 import { execFileSync } from 'node:child_process';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
-import { digestOf, sourceDigest } from './sources.mjs';
-
-const INSTALLED = 'node_modules/.keelson-installed';
-const BUILD_INFO = 'dist/build.json';
+import { existsSync, readFileSync } from 'node:fs';
+import { sourceDigest } from './sources.mjs';
 
 /** @param {string[]} command */
 function run([file, ...args]) {
@@ -12,13 +9,21 @@ function run([file, ...args]) {
   execFileSync(file, args, { stdio: ['ignore', process.stderr, process.stderr] });
 }
 
-const lock = digestOf(['package-lock.json']);
-if (!existsSync(INSTALLED) || readFileSync(INSTALLED, 'utf8') !== lock) {
-  // Every native part comes prebuilt or is optional, so no package needs to run a script.
-  run(['npm', 'ci', '--ignore-scripts', '--include=dev']);
-  writeFileSync(INSTALLED, lock);
+/** @param {string} path */
+function read(path) {
+  return existsSync(path) ? JSON.parse(readFileSync(path, 'utf8')) : {};
 }
 
-if (!existsSync(BUILD_INFO) || JSON.parse(readFileSync(BUILD_INFO, 'utf8')).id !== sourceDigest()) {
-  run([process.execPath, 'scripts/build.mjs']);
+/** By npm's own record, which it writes last, so that an `npm ci` of the user's counts too. */
+function isInstalled() {
+  const present = read('node_modules/.package-lock.json').packages ?? {};
+  return Object.entries(read('package-lock.json').packages).every(
+    ([path, { version, optional }]) => path === '' || optional || present[path]?.version === version,
+  );
 }
+
+// No package needs to run a script: every native part comes prebuilt or is optional. Our own `prepare` would come back here.
+// The last two flags undo those of an `npm pack --dry-run` or `npm install --global` that is running this.
+if (!isInstalled()) run(['npm', 'ci', '--ignore-scripts', '--include=dev', '--no-dry-run', '--no-global']);
+
+if (read('dist/build.json').id !== sourceDigest()) run([process.execPath, 'scripts/build.mjs']);

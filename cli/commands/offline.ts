@@ -1,19 +1,31 @@
-import { writeFile } from 'node:fs/promises';
+import { readFile, writeFile } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
 import { fleetFileOf } from '../../shared/fleet/file.ts';
 import { clusterNameSchema, isLinked } from '../../shared/spec/schema.ts';
-import { starterSpec } from '../../shared/spec/template.ts';
+import { SCHEMA_FILE, SCHEMA_LINES, starterSpec } from '../../shared/spec/template.ts';
 import { formatProblem, print, printJson, tell } from '../output.ts';
 import { checkSpecFile } from '../spec-file.ts';
 
+/** The package's copy is one folder above the bundles. */
+async function writeSchema(path: string): Promise<void> {
+  await writeFile(path, await readFile(new URL('../schema.json', import.meta.url)));
+}
+
 export async function init({ file, name }: { file: string; name: string }): Promise<void> {
+  if (basename(file) === SCHEMA_FILE) {
+    await writeSchema(file);
+    return tell(`Wrote ${file}. A spec beside it can start with:\n${SCHEMA_LINES.split('\n')[0]}`);
+  }
   const parsed = clusterNameSchema.safeParse(name);
   if (!parsed.success) throw new Error(`--name: ${parsed.error.issues[0]?.message}`);
   const text = starterSpec(parsed.data);
   if (file === '-') return print(text.trimEnd());
-  await writeFile(file, text, { flag: 'wx' }).catch((error: NodeJS.ErrnoException) => {
+  await writeFile(file, SCHEMA_LINES + text, { flag: 'wx' }).catch((error: NodeJS.ErrnoException) => {
     throw error.code === 'EEXIST' ? new Error(`${file} exists already. Name another file with -f.`) : error;
   });
-  tell(`Wrote ${file}. Put your machines in it, then run 'keelson plan -f ${file}'.`);
+  await writeSchema(join(dirname(file), SCHEMA_FILE));
+  tell(`Wrote ${file}, and beside it ${SCHEMA_FILE} for your editor.`);
+  tell(`Put your machines in ${file}, then run 'keelson plan -f ${file}'.`);
 }
 
 export async function validate({ file, json }: { file: string; json?: boolean }): Promise<void> {

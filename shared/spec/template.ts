@@ -1,6 +1,12 @@
 import { clusterNameSchema } from './schema.ts';
 import { DEFAULT_KUBERNETES_VERSION } from './versions.ts';
 
+/** It is kept beside the spec, so that an editor finds it offline and in anyone's clone. */
+export const SCHEMA_FILE = 'keelson.schema.json';
+export const SCHEMA_LINES = `# yaml-language-server: $schema=./${SCHEMA_FILE}
+# After upgrading Keelson, refresh that file with "keelson init -f ${SCHEMA_FILE}".
+`;
+
 /** The file that `keelson init` writes. Throws if `name` is not a cluster name. */
 export function starterSpec(name: string): string {
   return `# Check this file with "keelson validate", preview with "keelson plan", and build with "keelson up".
