@@ -1,0 +1,123 @@
+import { DEFAULT_KUBERNETES_VERSION, VERSION_TABLE } from '../versions.ts';
+import { under } from './group.ts';
+
+const MINORS = Object.keys(VERSION_TABLE);
+
+export const CLUSTER = [
+  ...under('', {
+    cluster_name: 'Up to 63 of `a-z`, `0-9`, `-` and `.`; lower-cased. Without it, commands need `--name`.',
+    kubernetes_version: `A full release from ${MINORS[0]} to ${MINORS.at(-1)}. By default the cluster's current version, or ${DEFAULT_KUBERNETES_VERSION} for a new one. The \`v\` is optional, and a \`-rancher\` suffix is dropped.`,
+    nodes: 'The machines. Required, unless `connection` names a cluster that exists.',
+    bastion_host: 'A host that every SSH connection goes through. With an empty address there is none.',
+    disable_port_check: 'Skips the check of ports between hosts.',
+    prefix_path:
+      'A folder that holds `var/lib/etcd` and `var/lib/kubelet`, which the usual paths then link to. It cannot change.',
+    private_registries: 'Registries that need a login, or that replace the default ones.',
+    system_images: 'Whole image references, used as written.',
+    artifacts: 'Where hosts download programs from, and which.',
+    proxy: 'The proxy for downloads and images.',
+    trusted_ca: 'PEM certificates for the mirror, the registries and the proxy.',
+    reconcile: 'Scheduled checks and repairs.',
+    certificates: 'Lifetimes, and a CA of your own.',
+    dind: 'Builds the cluster in the lab, with a host for each node.',
+    custom_certs: 'Takes the CA and the service-account key of a new cluster from `cert_dir`.',
+    cert_dir: 'The folder for `custom_certs`; by default `cluster_certs`.',
+    rotate_certificates: 'Rotates certificates once, when this block appears or changes.',
+    rotate_encryption_key: 'Rotates the key of the Secrets in etcd once, when this is set.',
+    restore: 'Restores a snapshot once, when this block appears or changes.',
+    update_only: 'Has `up` change workers alone.',
+    timeouts: 'Limits for a whole run, counted from the request.',
+    upgrade_strategy: 'How many nodes a change takes at a time, and whether it drains them.',
+  }),
+  ...under(['', 'nodes', 'bastion_host'], {
+    ssh_key: 'The private key itself, in OpenSSH or traditional PEM format, not PKCS#8. Wins over the path.',
+    ssh_key_path:
+      'Relative to the spec. By default the first of `~/.ssh/id_rsa`, `id_ed25519` and `id_ecdsa`.',
+    ssh_key_passphrase: 'For an encrypted key.',
+    ssh_cert:
+      'An OpenSSH certificate for the key, which is also tried without it. Repairs end when it expires.',
+    ssh_cert_path: 'The file that holds `ssh_cert`.',
+    ssh_agent_auth: 'Also logs in through your SSH agent, so that no key is needed. Not on AWS.',
+  }),
+  ...under(['nodes', 'bastion_host'], {
+    address: 'The IP address or host name that SSH connects to.',
+    port: 'The SSH port.',
+    user: 'The SSH login.',
+    host_key: 'An OpenSSH public key line, or a `SHA256:` fingerprint. By default pinned on first contact.',
+  }),
+  ...under('nodes', {
+    role: 'What the node runs. A cluster needs `controlplane`, and `etcd` unless that is external.',
+    internal_address: 'How other nodes reach it: an IPv4 address or a host name. By default `address`.',
+    hostname_override:
+      "The node's name: a DNS name of up to 63 characters, lower-cased. By default `address`.",
+    labels: "The node's Kubernetes labels.",
+    taints: "The node's Kubernetes taints.",
+    'taints.key': "The taint's key.",
+    'taints.value': "The taint's value.",
+    'taints.effect': 'What happens to pods that do not tolerate it.',
+    kube_vip: 'What differs on this node from the top-level `kube_vip`.',
+  }),
+  ...under('private_registries', {
+    url: '`host[:port][/path]`, with `http://` in front for plain HTTP.',
+    'user password': "The registry's login.",
+    is_default: 'Replaces the host of each default image.',
+  }),
+  ...under('system_images', {
+    pod_infra_container: 'The pause image.',
+    coredns: 'CoreDNS.',
+    haproxy: 'The balancer on nodes that have no API server.',
+    'flannel flannel_cni': 'For `network.plugin: flannel`.',
+    'calico_node calico_cni calico_controllers': 'For `network.plugin: calico`.',
+    'canal_node canal_cni canal_controllers canal_flannel': 'For `network.plugin: canal`.',
+    nodelocal: 'NodeLocal DNSCache.',
+    metrics_server: 'metrics-server.',
+    'ingress ingress_webhook ingress_backend': 'For `ingress.provider: nginx`.',
+  }),
+  ...under('artifacts', {
+    mirror: 'An HTTP(S) URL, without credentials, to download programs and manifests from.',
+    versions: 'Releases in place of those that go with the Kubernetes version.',
+    'versions.etcd versions.containerd versions.runc versions.cni_plugins': 'A full release number.',
+    sha256: 'A map from an upstream URL to the digest that its file must have.',
+  }),
+  ...under('proxy', {
+    'http_proxy https_proxy': 'A URL such as `http://proxy.example.com:3128`, which may hold a login.',
+    no_proxy: 'Hosts, domains, addresses and ranges that are reached directly.',
+  }),
+  ...under('reconcile', {
+    interval: 'Between checks, from `5s` to `7d`.',
+    policy: '`report` checks and changes nothing; `suspended` does not even check.',
+    window: 'When a scheduled repair may begin to restart things. It has to outlast `interval` by 5 minutes.',
+    'window.from window.until': 'A time of day, such as `02:00`.',
+    'window.days': 'The days on which it opens.',
+    'window.time_zone': 'An IANA name, such as `Europe/Berlin`.',
+  }),
+  ...under('certificates', {
+    lifetime: "Of hosts' certificates. Changing it issues them again.",
+    ca_lifetime: 'Of CAs that are made from now on.',
+    ca_certificate: 'The Kubernetes CA of a new cluster, in PEM.',
+    ca_key: "That CA's key, RSA or ECDSA.",
+    service_account_key: "The key that signs a new cluster's tokens.",
+  }),
+  ...under('rotate_certificates', {
+    cacertificates: 'Rotates the CAs too.',
+    services: 'Only the certificates of these; by default all.',
+  }),
+  ...under('restore', { restore: 'Switches the block on.', snapshot_name: 'The snapshot to restore.' }),
+  ...under('timeouts', {
+    'create update': 'A Go duration, up to the default of `24h`.',
+    delete: 'A Go duration. By default `6h`.',
+  }),
+  ...under('upgrade_strategy', {
+    max_unavailable_worker: 'A count or a percentage. It rounds down, to between 1 and 50 nodes.',
+    max_unavailable_controlplane: 'A count or a percentage of the control planes.',
+    drain: 'Evicts pods first, within their disruption budgets.',
+    node_drain_input: 'How a node is drained.',
+  }),
+  ...under('upgrade_strategy.node_drain_input', {
+    timeout: 'Seconds for each node. `0` stands for the default.',
+    grace_period: "Seconds for each pod. `-1` and `0` leave it the pod's own.",
+    force: 'Also evicts pods that no controller would start again.',
+    delete_local_data: 'Also evicts pods that have an `emptyDir`.',
+    ignore_daemonsets: "Leaves DaemonSets' pods. With `false`, one of them stops the drain.",
+  }),
+];

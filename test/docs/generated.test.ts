@@ -1,0 +1,30 @@
+// `npm run generate` rewrites whatever fails here.
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { expect, it } from 'vitest';
+import { specJsonSchema } from '../../shared/spec/json-schema.ts';
+import { specReference } from '../support/spec-reference.ts';
+import { workflowDiagram } from '../support/workflow-diagram.ts';
+
+it('has the present JSON Schema', async () => {
+  const formatted = execFileSync('node_modules/.bin/biome', ['format', '--stdin-file-path=schema.json'], {
+    input: JSON.stringify(specJsonSchema()),
+    encoding: 'utf8',
+  });
+  await expect(formatted).toMatchFileSnapshot('../../schema.json');
+});
+
+it('has the present spec reference', async () => {
+  await expect(specReference()).toMatchFileSnapshot('../../docs/spec-reference.md');
+});
+
+it('has the present diagram of converge, and names every machine', async () => {
+  const { machines } = JSON.parse(readFileSync('dist/build.json', 'utf8'));
+  const page = readFileSync('docs/architecture.md', 'utf8');
+
+  expect(page).toContain('```mermaid');
+  await expect(
+    page.replace(/```mermaid[^`]*```/, () => workflowDiagram(machines.converge)),
+  ).toMatchFileSnapshot('../../docs/architecture.md');
+  for (const name of Object.keys(machines)) expect(page).toMatch(new RegExp(`^${name} `, 'm'));
+});
