@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema.json
 # Hosts without internet access: binaries come from a mirror, and images from a private registry.
 # `keelson artifacts --output FOLDER` downloads the former, and lists the latter.
 # The secrets are references, so this file can live in Git.

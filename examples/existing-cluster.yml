@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema.json
 # A cluster that something else built. Keelson adds its agent, and keeps that in repair.
 cluster_name: shop
 

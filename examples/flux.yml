@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema.json
 # A cluster that keeps itself in step with Git. docs/flux.md describes each field.
 cluster_name: edge-1
 nodes:

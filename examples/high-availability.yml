@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema.json
 # Three control planes and two workers on a private network, behind a bastion.
 cluster_name: production
 kubernetes_version: v1.34.3

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema.json
 # The smallest cluster: one machine with every role, reached with your default SSH key.
 cluster_name: solo
 nodes:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema.json
 # Three control planes that share one address for the API, and announce LoadBalancer Services.
 cluster_name: edge
 kubernetes_version: v1.34.3

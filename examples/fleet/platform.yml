@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../schema.json
 # One Flux configuration for every production cluster: keelson fleet apply -f platform.yml
 # docs/fleet.md describes each field.
 fleet:

@@ -1,0 +1,11 @@
+import { readdirSync, readFileSync } from 'node:fs';
+
+export const read = (path: string): string => readFileSync(path, 'utf8');
+
+export function filesIn(folder: string, name: RegExp): string[] {
+  return readdirSync(folder, { recursive: true })
+    .map((path) => `${folder}/${path}`)
+    .filter((path) => name.test(path));
+}
+
+export const PAGES = ['README.md', ...filesIn('docs', /\.md$/)];
