@@ -6,17 +6,15 @@ import { specJsonSchema } from '../../shared/spec/json-schema.ts';
 import { specReference } from '../support/spec-reference.ts';
 import { workflowDiagram } from '../support/workflow-diagram.ts';
 
-it('has the present JSON Schema', async () => {
-  const formatted = execFileSync('node_modules/.bin/biome', ['format', '--stdin-file-path=schema.json'], {
-    input: JSON.stringify(specJsonSchema()),
-    encoding: 'utf8',
-  });
-  await expect(formatted).toMatchFileSnapshot('../../schema.json');
-});
+async function expectFile(path: string, input: string): Promise<void> {
+  const format = ['format', `--stdin-file-path=${path}`];
+  const formatted = execFileSync('node_modules/.bin/biome', format, { input, encoding: 'utf8' });
+  await expect(formatted).toMatchFileSnapshot(`../../${path}`);
+}
 
-it('has the present spec reference', async () => {
-  await expect(specReference()).toMatchFileSnapshot('../../docs/spec-reference.md');
-});
+it('has the present JSON Schema', () => expectFile('schema.json', JSON.stringify(specJsonSchema())));
+
+it('has the present spec reference', () => expectFile('docs/spec-reference.md', specReference()));
 
 it('has the present diagram of converge, and names every machine', async () => {
   const { machines } = JSON.parse(readFileSync('dist/build.json', 'utf8'));

@@ -58,7 +58,6 @@ function descendantsOf(parent) {
   return childrenOf(parent).flatMap((child) => [child, ...descendantsOf(child)]);
 }
 
-/** Not padded, so that a longer description changes one line. */
 function table(entries): string {
   const rows = entries.map(({ field, name, schema }) => {
     const value = defaultOf(schema);

@@ -58,7 +58,7 @@ export const ADDONS = [
     nodes_per_replica: 'By default 4.',
     min: 'The fewest replicas.',
     max: 'The most replicas.',
-    prevent_single_point_failure: 'At least two replicas, if there are two nodes.',
+    prevent_single_point_failure: 'At least two replicas where there is room, unless this is `false`.',
   }),
   ...under('ingress', {
     provider: 'The controller to install.',
