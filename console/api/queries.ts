@@ -4,7 +4,11 @@ import { ApiError } from '../../shared/contract/client.ts';
 export const HOME_KEY = ['home'];
 
 /** For a query that starts an execution or leaves an audit entry, which nothing may repeat unasked. */
-export const ONCE = { staleTime: Number.POSITIVE_INFINITY, retry: false, retryOnMount: false } as const;
+export const ONCE = {
+  staleTime: Number.POSITIVE_INFINITY,
+  retry: false,
+  refetchOnWindowFocus: false,
+} as const;
 
 export function hasStatus(error: unknown, ...statuses: number[]): boolean {
   return error instanceof ApiError && statuses.includes(error.status);

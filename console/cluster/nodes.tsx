@@ -71,7 +71,7 @@ export function Nodes({ cluster: { nodes, agent, repair } }: { cluster: ClusterS
         }
       >
         <Rows
-          isEven
+          widths={[]}
           items={members}
           keyOf={({ name }) => name}
           columns={{

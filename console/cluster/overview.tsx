@@ -4,6 +4,7 @@ import type { ClusterStatus, Condition, PartCondition } from '../../shared/contr
 import { partStanding } from '../fleet/standing.ts';
 import { Notice } from '../ui/feedback.tsx';
 import { fromNow, words } from '../ui/format.ts';
+import { LongError } from '../ui/long-error.tsx';
 import { Panel } from '../ui/page.tsx';
 import { Status } from '../ui/status.tsx';
 import type { Tone } from '../ui/tone.ts';
@@ -41,6 +42,7 @@ export function Overview({ cluster }: { cluster: ClusterStatus }): ReactNode {
       )}
       <Panel title="Conditions">
         <Rows
+          widths={['16.67%', '16.67%', '16.67%']}
           items={[...cluster.conditions, ...cluster.parts]}
           keyOf={({ type }) => type}
           columns={{
@@ -48,8 +50,8 @@ export function Overview({ cluster }: { cluster: ClusterStatus }): ReactNode {
             status: (condition) => <Status tone={toneOf(condition)} text={condition.status} />,
             reason: ({ reason }) => <span className="status">{words(reason)}</span>,
             message: ({ message }) => (
-              <div className="prose" style={{ maxHeight: 130, overflow: 'auto' }}>
-                {message}
+              <div className="prose">
+                <LongError text={message} />
               </div>
             ),
           }}

@@ -7,6 +7,7 @@ import { ONCE } from '../api/queries.ts';
 import { Loading, Notice } from '../ui/feedback.tsx';
 import { Status } from '../ui/status.tsx';
 import { Output } from '../ui/values.tsx';
+import { Journal } from './journal.tsx';
 import { failingFirst, toneOf } from './units.ts';
 
 function Units({ found, error }: { found: HostDiagnosis; error: string }): ReactNode {
@@ -28,7 +29,7 @@ function Units({ found, error }: { found: HostDiagnosis; error: string }): React
           <Accordion.Panel>
             {open === unit.name && (
               <Stack gap="xs">
-                <Output text={unit.journal || 'The journal is empty.'} fromEnd />
+                <Journal text={unit.journal || 'The journal is empty.'} />
                 <details>
                   <summary>systemctl status</summary>
                   <Output text={unit.status} />

@@ -7,11 +7,13 @@ import { SnapshotRows } from '../cluster/snapshots.tsx';
 import { PlanView } from '../spec/plan-view.tsx';
 import { Empty, Loaded, Notice } from '../ui/feedback.tsx';
 import { duration } from '../ui/format.ts';
+import { LongError } from '../ui/long-error.tsx';
 import { Facts, Page, Panel } from '../ui/page.tsx';
 import { Status } from '../ui/status.tsx';
 import { Cancel } from './cancel.tsx';
 import { GraphView } from './graph-view.tsx';
 import { mostTelling, runsOf } from './runs.ts';
+import { runBehind, type Span } from './spans.ts';
 import { EXECUTION_STANDINGS, elapsed, titleOf } from './standing.ts';
 import { StepDetail } from './step-detail.tsx';
 import { Timeline } from './timeline.tsx';
@@ -28,10 +30,14 @@ function ExecutionView({ followed }: { followed: Followed }): ReactNode {
   });
   const runs = useMemo(() => runsOf(events ?? []), [events]);
   // Until the user chooses a step, the selection follows the execution.
-  const [choice, setChoice] = useState<{ step: string; host?: string }>();
+  const [choice, setChoice] = useState<{ step: string; runId?: number }>();
   const telling = mostTelling(runs);
   const step = choice?.step ?? telling?.name;
   const isFailureShown = telling?.status === 'failed' && step === telling.name;
+  const chooseBar = (span: Span, host?: string): void => {
+    const run = runBehind(span, host, runs);
+    setChoice({ step: run?.name ?? span.step, runId: run?.id });
+  };
   const follow = choice && execution.status === 'RUNNING' && (
     <Button size="compact-xs" variant="subtle" onClick={() => setChoice(undefined)}>
       Follow the execution
@@ -72,32 +78,26 @@ function ExecutionView({ followed }: { followed: Followed }): ReactNode {
           )}
         </Panel>
         <Stack>
-          <Timeline
-            {...followed}
-            selected={step}
-            onSelect={(name, host) => setChoice({ step: name, host })}
-          />
+          <Timeline {...followed} selected={step} onSelect={chooseBar} />
           {failure && !isFailureShown && (
             <Notice
               tone={EXECUTION_STANDINGS[execution.status].tone}
               title={failure.step && `Failed at ${failure.step}`}
             >
-              <Box mah={110} style={{ overflow: 'auto' }}>
-                {failure.message}
-              </Box>
+              <LongError text={failure.message} />
             </Notice>
           )}
           {step && events && (
             <StepDetail
-              key={`${step} ${choice?.host}`}
+              key={`${step} ${choice?.runId}`}
               step={step}
-              host={choice?.host}
+              runId={choice?.runId}
               runs={runs.filter(({ name }) => name === step)}
               followed={followed}
             />
           )}
           {plan && (
-            <Panel title="Plan">
+            <Panel title="Planned changes">
               <Box p="md">
                 <PlanView plan={plan} />
               </Box>

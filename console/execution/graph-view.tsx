@@ -11,12 +11,18 @@ import { elapsed, standingOf } from './standing.ts';
 /** Below this the names cannot be read, and the graph scrolls sideways instead. */
 const LEAST_ZOOM = 0.72;
 
-/** Rounds each corner, between the middles of the segments that meet in it. */
+const CORNER = 8;
+
 function curve(points: Point[]): string {
-  const moves = points.map(({ x, y }, index) => {
-    const next = points[index + 1];
-    if (index === 0 || !next) return `${index === 0 ? 'M' : 'L'}${x},${y}`;
-    return `Q${x},${y} ${(x + next.x) / 2},${(y + next.y) / 2}`;
+  const near = (corner: Point, { x, y }: Point): string => {
+    const share = Math.min(0.5, CORNER / Math.hypot(x - corner.x, y - corner.y));
+    return `${corner.x + (x - corner.x) * share},${corner.y + (y - corner.y) * share}`;
+  };
+  const moves = points.map((point, index) => {
+    const [before, after] = [points[index - 1], points[index + 1]];
+    const at = `${point.x},${point.y}`;
+    if (!before) return `M${at}`;
+    return after ? `L${near(point, before)}Q${at} ${near(point, after)}` : `L${at}`;
   });
   return moves.join('');
 }
@@ -73,7 +79,7 @@ export function GraphView({ definition, runs, now, selected, onSelect }: Props):
     >
       <div ref={ruler} />
       <div className="drawing" style={{ width: layout.width, height: layout.height, zoom }}>
-        {layout.nodes.map(({ node, x: left, y: top, width, height }) => {
+        {layout.nodes.map(({ node, x: left, y: top, width, height, isNarrow }) => {
           const { tone, text } = standingOf(node, runs);
           const style = { left, top, width, height };
           if (node.branches.length > 0) {
@@ -92,6 +98,7 @@ export function GraphView({ definition, runs, now, selected, onSelect }: Props):
               style={style}
               data-tone={tone}
               data-mapped={node.isMapped}
+              data-narrow={isNarrow}
               aria-label={`${node.name}: ${text}`}
               aria-pressed={node.name === selected}
               tabIndex={node === tabStop ? 0 : -1}

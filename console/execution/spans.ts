@@ -1,5 +1,5 @@
 // Progress events, paired into the bars of a timeline.
-import type { ProgressEvent } from '../../shared/contract/execution.ts';
+import type { ExecutionStatus, ProgressEvent } from '../../shared/contract/execution.ts';
 import type { RunStatus, StateRun } from './runs.ts';
 
 export interface Span {
@@ -20,20 +20,22 @@ export interface Track {
 
 const STATUS_AFTER = { started: 'running', waiting: 'running', done: 'succeeded', failed: 'failed' } as const;
 
-function spansOf(events: ProgressEvent[], until: number, unfinished: RunStatus): Span[] {
-  const spans: Span[] = [];
-  for (const { id, at, step, state, message } of events) {
+function spansOf(events: ProgressEvent[], until: number, outcome: ExecutionStatus): Span[] {
+  const spans: (Span & { last: ProgressEvent })[] = [];
+  for (const event of events) {
+    const { id, at, step, state, message } = event;
     // A retry goes on with the bar of the attempt before it.
-    let span = spans.findLast((open) => open.step === step && open.status === 'running');
-    if (!span) {
-      span = { id, step, status: 'running', from: Date.parse(at), to: until, message };
-      spans.push(span);
-    }
-    span.status = STATUS_AFTER[state];
-    span.message = message || span.message;
-    if (span.status !== 'running') span.to = Date.parse(at);
+    const open = spans.findLast((span) => span.step === step && span.status === 'running');
+    const latest = { status: STATUS_AFTER[state], to: Date.parse(at), last: event };
+    if (open) Object.assign(open, latest, message && { message });
+    else spans.push({ id, step, from: Date.parse(at), message, ...latest });
   }
-  return spans.map((span) => (span.status === 'running' ? { ...span, status: unfinished } : span));
+  return spans.map(({ last, ...span }): Span => {
+    if (span.status !== 'running') return span;
+    // A step that has used up its retries has only ever said that it waits.
+    if (last.state === 'waiting' && outcome === 'FAILED') return { ...span, status: 'failed' };
+    return { ...span, to: until, status: outcome === 'RUNNING' ? 'running' : 'aborted' };
+  });
 }
 
 function lanesOf(spans: Span[]): Span[][] {
@@ -47,23 +49,44 @@ function lanesOf(spans: Span[]): Span[][] {
 }
 
 /** The cluster's own track, then those of hosts that failed, then the rest by name. */
-export function tracksOf(events: ProgressEvent[], until: number, unfinished: RunStatus): Track[] {
+export function tracksOf(events: ProgressEvent[], until: number, outcome: ExecutionStatus): Track[] {
   const byHost = new Map<string | undefined, ProgressEvent[]>();
   for (const event of events) byHost.set(event.host, [...(byHost.get(event.host) ?? []), event]);
   const rank = ({ host, lanes }: Track): number =>
     host === undefined ? 0 : lanes.flat().some(({ status }) => status === 'failed') ? 1 : 2;
   return [...byHost]
-    .map(([host, own]) => ({ host, lanes: lanesOf(spansOf(own, until, unfinished)) }))
+    .map(([host, own]) => ({ host, lanes: lanesOf(spansOf(own, until, outcome)) }))
     .sort((a, b) => rank(a) - rank(b) || (a.host ?? '').localeCompare(b.host ?? '', 'en', { numeric: true }));
 }
 
+/** A step for the whole cluster, such as Plan or Verify, starts a line of its error with each host that it blames. */
+function blamedHosts(error: string, events: ProgressEvent[]): string[] {
+  const hosts = new Set(events.map(({ host }) => host));
+  const subjects = error.split('\n').map((line) => /^\s*([^\s:]+)/.exec(line)?.[1] ?? '');
+  return [...new Set(subjects)].filter((subject) => hosts.has(subject));
+}
+
 /** A batch's label names only its first host, and cuts a long name short, so the events have to say who failed. */
-export function failedHosts({ label, startedAt, endedAt }: StateRun, events: ProgressEvent[]): string[] {
-  if (label === undefined) return [];
+export function failedHosts(run: StateRun, error: string, events: ProgressEvent[]): string[] {
+  const { label, startedAt, endedAt } = run;
+  if (label === undefined) return blamedHosts(error, events);
   if (events.some(({ host }) => host === label)) return [label];
   const during = events.filter(({ at }) => at >= startedAt && at <= (endedAt ?? at));
   const latest = new Map(during.map(({ host, state }) => [host, state]));
   return [...latest].flatMap(([host, state]) =>
     host && (state === 'failed' || state === 'waiting') ? host : [],
   );
+}
+
+/** A step reports under its function's name, which two states may share, so a bar finds its run by time. */
+export function runBehind(
+  { step, from }: Span,
+  host: string | undefined,
+  runs: StateRun[],
+): StateRun | undefined {
+  const at = new Date(from).toISOString();
+  const open = runs.filter((run) => run.type === 'Task' && run.startedAt <= at && at <= (run.endedAt ?? at));
+  const named = open.filter(({ name }) => name === step);
+  const candidates = named.length > 0 ? named : open;
+  return candidates.findLast(({ label }) => label === host) ?? candidates.at(-1);
 }

@@ -2,6 +2,7 @@ import { Button, Group, NativeSelect, Stack, Tabs } from '@mantine/core';
 import { type ReactNode, useState } from 'react';
 import { Empty, Notice } from '../ui/feedback.tsx';
 import { duration } from '../ui/format.ts';
+import { LongError } from '../ui/long-error.tsx';
 import { Facts, Panel } from '../ui/page.tsx';
 import { Mark, Status } from '../ui/status.tsx';
 import { Output, Rows } from '../ui/values.tsx';
@@ -46,8 +47,8 @@ function RunDetail({ run, followed }: { run: StateRun; followed: Followed }): Re
   const last = run.attempts.at(-1);
   const fault = run.status === 'succeeded' ? undefined : run.attempts.findLast(({ error }) => error);
   const hasFailed = run.status === 'failed';
-  const hosts = hasFailed ? failedHosts(run, progress).slice(0, MOST_DIAGNOSES) : [];
   const error = fault ? messageOf(fault) : '';
+  const hosts = hasFailed ? failedHosts(run, error, progress).slice(0, MOST_DIAGNOSES) : [];
   const [tab, setTab] = useState<string | null>(null);
   const usual = hosts.length > 0 ? 'journals' : last?.output ? 'output' : fault ? 'attempts' : 'input';
   return (
@@ -62,7 +63,7 @@ function RunDetail({ run, followed }: { run: StateRun; followed: Followed }): Re
       />
       {fault && (
         <Notice tone={hasFailed ? 'bad' : 'warn'} title={fault.error}>
-          <div style={{ maxHeight: 170, overflow: 'auto' }}>{error}</div>
+          <LongError text={error} />
         </Notice>
       )}
       <Tabs value={tab ?? usual} onChange={setTab} keepMounted={false}>
@@ -142,18 +143,15 @@ function RunChoice({
 
 interface Props {
   step: string;
-  /** Whose run to show first. */
-  host?: string;
+  /** The run to show first. */
+  runId?: number;
   runs: StateRun[];
   followed: Followed;
 }
 
-export function StepDetail({ step, host, runs, followed }: Props): ReactNode {
-  const [chosenId, choose] = useState<number>();
-  const run =
-    runs.find(({ id }) => id === chosenId) ??
-    runs.findLast(({ label }) => host !== undefined && label === host) ??
-    worstOf(runs);
+export function StepDetail({ step, runId, runs, followed }: Props): ReactNode {
+  const [chosenId, choose] = useState(runId);
+  const run = runs.find(({ id }) => id === chosenId) ?? worstOf(runs);
   return (
     <Panel title={step} aside={<Status {...(run ? RUN_STANDINGS[run.status] : NOT_RUN)} />}>
       {run ? (

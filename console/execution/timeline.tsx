@@ -4,23 +4,16 @@ import { Empty } from '../ui/feedback.tsx';
 import { duration } from '../ui/format.ts';
 import { moveFocus } from '../ui/keys.ts';
 import { Panel } from '../ui/page.tsx';
-import { tracksOf } from './spans.ts';
+import { type Span, tracksOf } from './spans.ts';
 import { RUN_STANDINGS } from './standing.ts';
 import type { Followed } from './use-execution.ts';
 
 const FIRST_TRACKS = 40;
 const TICKS = [0, 0.25, 0.5, 0.75, 1];
-const UNFINISHED = {
-  RUNNING: 'running',
-  FAILED: 'failed',
-  SUCCEEDED: 'succeeded',
-  ABORTED: 'aborted',
-  TIMED_OUT: 'aborted',
-} as const;
 
 interface Props extends Followed {
   selected?: string;
-  onSelect(step: string, host?: string): void;
+  onSelect(span: Span, host?: string): void;
 }
 
 export function Timeline({ execution, progress, now, selected, onSelect }: Props): ReactNode {
@@ -29,7 +22,7 @@ export function Timeline({ execution, progress, now, selected, onSelect }: Props
   const until = execution.finishedAt ? Date.parse(execution.finishedAt) : now;
   const length = Math.max(until - from, 1);
   const share = (ms: number): string => `${Math.max(0, Math.min(100, (100 * ms) / length))}%`;
-  const tracks = tracksOf(progress, until, UNFINISHED[execution.status]);
+  const tracks = tracksOf(progress, until, execution.status);
   const tabStop = tracks[0]?.lanes[0]?.[0];
   const more = !showsAll && tracks.length > FIRST_TRACKS && (
     <Button size="compact-xs" variant="subtle" onClick={() => setShowsAll(true)}>
@@ -75,7 +68,7 @@ export function Timeline({ execution, progress, now, selected, onSelect }: Props
                           aria-label={name}
                           title={`${name}\n${span.message.split('\n')[0]}`}
                           tabIndex={span === tabStop ? 0 : -1}
-                          onClick={() => onSelect(span.step, host)}
+                          onClick={() => onSelect(span, host)}
                         >
                           <span>{span.step}</span>
                         </button>

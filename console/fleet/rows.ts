@@ -51,7 +51,7 @@ export const GROUPS = {
   Reconciling: { tone: 'busy', has: (row) => row.health.tone === 'busy' },
   'Not ready': { tone: 'bad', has: (row) => isTroubled(row.health) },
   Drifted: { tone: 'warn', has: (row) => isTroubled(row.drift) },
-  'Agent or Flux': { tone: 'warn', has: (row) => isTroubled(row.agent) || isTroubled(row.flux) },
+  'Agent/Flux faults': { tone: 'warn', has: (row) => isTroubled(row.agent) || isTroubled(row.flux) },
   'Expiring soon': { tone: 'warn', has: (row) => isTroubled(row.expiry) },
   'With warnings': { tone: 'warn', has: (row) => row.cluster.warnings.length > 0 },
 } satisfies Record<string, { tone: Tone; has(row: Row): boolean }>;

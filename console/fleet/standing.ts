@@ -29,7 +29,7 @@ export function driftOf({ repair, appliedGeneration }: ClusterSummary): Standing
   if (state === 'Halted') return { tone: 'bad', text: 'Repair halted' };
   if (drift) return { tone: 'warn', text: `Drifted (${drift.count})` };
   // A suspended cluster is not checked, so nobody knows.
-  return state === 'Suspended' ? { tone: 'idle', text: 'Suspended' } : { tone: 'good', text: 'In sync' };
+  return state === 'Suspended' ? { tone: 'idle', text: 'Suspended' } : { tone: 'good', text: 'None seen' };
 }
 
 export function expiryOf({ certificatesExpireAt: at }: ClusterSummary, now: number): Standing | undefined {

@@ -1,4 +1,4 @@
-import { Button, Group, Kbd, Stack, UnstyledButton } from '@mantine/core';
+import { Anchor, Button, Group, Kbd, Stack } from '@mantine/core';
 import { useHotkeys, useWindowEvent } from '@mantine/hooks';
 import { useMutation, useQuery } from '@tanstack/react-query';
 import { type ReactNode, useRef, useState } from 'react';
@@ -65,18 +65,19 @@ function Edit({ cluster, spec }: { cluster: string; spec: EditableSpec }): React
             </Empty>
           )}
           {problems.map(({ severity, line, path, message }) => (
-            <UnstyledButton
-              key={`${line} ${path} ${message}`}
-              fz="sm"
-              onClick={() => goToLine(field.current, line)}
-            >
-              <Notice
-                tone={severity === 'error' ? 'bad' : 'warn'}
-                title={`Line ${line}${path && `: ${path}`}`}
+            <Notice key={`${line} ${path} ${message}`} tone={severity === 'error' ? 'bad' : 'warn'}>
+              <Anchor
+                component="button"
+                fz="sm"
+                fw={600}
+                display="block"
+                onClick={() => goToLine(field.current, line)}
               >
-                {message}
-              </Notice>
-            </UnstyledButton>
+                Line {line}
+                {path && `: ${path}`}
+              </Anchor>
+              {message}
+            </Notice>
           ))}
           {isPlanning && <Loading>Inspecting the hosts…</Loading>}
           <Failure error={check.error ?? planned.error} />

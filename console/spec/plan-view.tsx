@@ -8,12 +8,11 @@ import { notesOf, sectionsOf } from './plan-sections.ts';
 
 export function PlanView({ plan }: { plan: Plan }): ReactNode {
   const version = plan.kubernetesVersion && `, with Kubernetes ${plan.kubernetesVersion}`;
+  const base = plan.generation === 0 ? 'A new cluster' : `Against generation ${plan.generation}`;
   return (
     <Stack gap="sm">
       <div className="dimmed">
-        {plan.hasChanges
-          ? `Against generation ${plan.generation}${version}.`
-          : `No changes: ${plan.cluster} matches its spec.`}
+        {plan.hasChanges ? `${base}${version}.` : `No changes: ${plan.cluster} matches its spec.`}
       </div>
       {sectionsOf(plan).map(({ title, detail, lines }) => (
         <Stack gap={4} key={`${title} ${detail}`}>

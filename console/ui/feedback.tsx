@@ -16,7 +16,7 @@ export function Notice({
 }): ReactNode {
   return (
     <div className="notice" data-tone={tone} role={tone === 'bad' ? 'alert' : 'note'}>
-      <Mark tone={tone} />
+      <Mark tone={tone === 'idle' ? 'note' : tone} />
       <div>
         {title && <strong>{title}</strong>}
         <div className="prose">{children}</div>

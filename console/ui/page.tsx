@@ -1,4 +1,4 @@
-import { Breadcrumbs, Group, Title } from '@mantine/core';
+import { Group, Title } from '@mantine/core';
 import { useDocumentTitle } from '@mantine/hooks';
 import { type ReactNode, useEffect, useRef } from 'react';
 import { clusterLink } from './links.ts';
@@ -25,15 +25,14 @@ export function Page({ title, trail, badge, actions, children }: PageProps): Rea
       <Group justify="space-between" mih={36}>
         <Group gap="sm">
           {trail && (
-            <Breadcrumbs component="nav" aria-label="Breadcrumbs" fz={20} separatorMargin="sm">
+            <nav className="trail" aria-label="Breadcrumbs">
               <a href="#/">Fleet</a>
               {trail.map((name) => (
                 <a key={name} href={clusterLink(name)}>
                   {name}
                 </a>
               ))}
-              <span style={{ marginRight: -12 }} />
-            </Breadcrumbs>
+            </nav>
           )}
           <Title order={1} fz={20} ref={heading} tabIndex={-1}>
             {title}

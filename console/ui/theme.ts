@@ -25,6 +25,6 @@ export const theme = createTheme({
 /** The library's own grey is too pale to read on white. */
 export const colours: CSSVariablesResolver = () => ({
   variables: {},
-  light: { '--mantine-color-dimmed': '#5f6877' },
-  dark: {},
+  light: { '--mantine-color-dimmed': '#5f6877', '--mantine-color-placeholder': '#737c8c' },
+  dark: { '--mantine-color-placeholder': '#8890a3' },
 });

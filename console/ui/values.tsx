@@ -1,5 +1,5 @@
 import { Group, Table } from '@mantine/core';
-import { type ReactNode, useEffect, useRef } from 'react';
+import type { ReactNode } from 'react';
 import { fromNow } from './format.ts';
 
 export function When({ at }: { at: string }): ReactNode {
@@ -32,15 +32,10 @@ export function Labels({
   );
 }
 
-/** A journal is read from its end. */
-export function Output({ text, fromEnd }: { text: string; fromEnd?: boolean }): ReactNode {
-  const box = useRef<HTMLPreElement>(null);
-  useEffect(() => {
-    if (fromEnd && text) box.current?.scrollTo(0, box.current.scrollHeight);
-  }, [fromEnd, text]);
+export function Output({ text }: { text: string }): ReactNode {
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard has to reach it.
-    <pre className="output" ref={box} tabIndex={0}>
+    <pre className="output" tabIndex={0}>
       {text}
     </pre>
   );
@@ -49,20 +44,20 @@ export function Output({ text, fromEnd }: { text: string; fromEnd?: boolean }): 
 interface RowsProps<Item> {
   items: Item[];
   keyOf(item: Item): string;
-  /** Columns of one width line up with those of the table above. */
-  isEven?: boolean;
+  /** Of the first columns, and the others share the rest. With it, tables above one another line up. */
+  widths?: string[];
   /** Each heading, and what stands under it. */
   columns: Record<string, (item: Item) => ReactNode>;
 }
 
-export function Rows<Item>({ items, keyOf, columns, isEven }: RowsProps<Item>): ReactNode {
+export function Rows<Item>({ items, keyOf, columns, widths }: RowsProps<Item>): ReactNode {
   return (
     <Table.ScrollContainer minWidth={420} type="native">
-      <Table layout={isEven ? 'fixed' : 'auto'} horizontalSpacing="md" verticalSpacing={8}>
+      <Table layout={widths ? 'fixed' : 'auto'} horizontalSpacing="md" verticalSpacing={8}>
         <Table.Thead>
           <Table.Tr>
-            {Object.keys(columns).map((heading) => (
-              <Table.Th key={heading} tt="capitalize">
+            {Object.keys(columns).map((heading, index) => (
+              <Table.Th key={heading} tt="capitalize" w={widths?.[index]}>
                 {heading}
               </Table.Th>
             ))}
