@@ -1,0 +1,144 @@
+import { readFileSync } from 'node:fs';
+import type { Browser, Page } from 'playwright-core';
+import { afterAll, beforeAll, expect, it } from 'vitest';
+import { parse, stringify } from 'yaml';
+import { labCommand } from '../../infra/lab/index.ts';
+import { quote } from '../../shared/ssh/shell.ts';
+import {
+  browserUnavailableReason,
+  button,
+  CHROMIUM,
+  launchBrowser,
+  linkOf,
+  openPage,
+  panel,
+  photograph,
+  shows,
+} from '../support/browser.ts';
+import { describeInLab, succeeded } from '../support/lab.ts';
+
+const RUN_MS = 300_000;
+const TITLE = 'the console on a real cluster';
+
+function suite(world) {
+  let server;
+  let browser: Browser;
+  let link: string;
+
+  const status = (page: Page) => page.getByLabel('Execution status');
+
+  const open = (route: string) => openPage(browser, link, { route });
+
+  async function plan(edit): Promise<Page> {
+    const page = await open('/clusters/lab/edit');
+    const editor = page.getByRole('textbox', { name: 'Spec' });
+    const spec = parse(await editor.inputValue());
+    edit(spec);
+    await editor.fill(stringify(spec));
+    await button(page, 'Plan').click();
+    await button(page, 'Apply this plan').waitFor({ timeout: RUN_MS });
+    return page;
+  }
+
+  beforeAll(async () => {
+    const { me } = world;
+    // The console listens on the loopback of the lab's network, so the browser has to be there too.
+    const { file, args } = labCommand([CHROMIUM]);
+    const script = `#!/bin/sh\nexec ${[file, ...args].map(quote).join(' ')} "$@"\n`;
+    server = me.start('console', ...me.file());
+    [link, browser] = await Promise.all([linkOf(server), launchBrowser(me.write('chromium', script, 0o700))]);
+  });
+
+  afterAll(async () => {
+    await browser?.close();
+    server?.child.kill();
+    await server?.done;
+  });
+
+  it('follows the execution that builds it, from start to finish', async () => {
+    const id = succeeded(await world.me.tryUp(undefined, '--no-wait'));
+    const page = await open(`/clusters/lab/executions/${id}`);
+    await shows(status(page), 'Running');
+    await button(page, 'Verify: Not run').waitFor();
+    await button(page, 'Provision control plane: Running').waitFor({ timeout: RUN_MS });
+    await photograph(page, 'lab-running');
+    await shows(status(page), /Succeeded|Failed/, RUN_MS);
+    await button(page, 'Record result: Succeeded').waitFor();
+
+    await button(page, 'Prepare host: Succeeded').click();
+    for (const { hostname_override: host } of world.me.spec.nodes) {
+      await button(panel(page, 'Prepare host'), host).click();
+      await shows(panel(page, 'Prepare host').getByRole('tabpanel'), `"summary": "${host}: `);
+      await button(panel(page, 'Timeline'), new RegExp(`^Prepare host on ${host}: Succeeded`)).waitFor();
+    }
+    await photograph(page, 'lab-succeeded');
+  });
+
+  it('applies a change through its plan, and saves it to the file', async () => {
+    const { me } = world;
+    const worker = me.spec.nodes.at(-1).hostname_override;
+    const page = await plan((spec) => {
+      spec.nodes.at(-1).labels = { tier: 'gold' };
+    });
+    await shows(panel(page, 'Plan'), worker);
+    await photograph(page, 'lab-plan');
+    await button(page, 'Apply this plan').click();
+    await shows(status(page), /Succeeded|Failed/, RUN_MS);
+    await shows(status(page), 'Succeeded');
+
+    await me.fetchKubeconfig();
+    expect(await me.readyNodes('--selector', 'tier=gold')).toEqual([worker]);
+    expect(readFileSync(me.specPath, 'utf8')).toContain('tier: gold');
+    await page.getByRole('link', { name: 'lab', exact: true }).click();
+    await shows(panel(page, 'Workers'), '1 of 1 ready');
+    await photograph(page, 'lab-cluster');
+    await page.getByRole('tab', { name: 'Spec history' }).click();
+    await shows(page.locator('.diff-line[data-tone=good]'), 'tier: gold');
+    await shows(button(page, /^Generation 2/), /just now|ago/);
+  });
+
+  it('saves a snapshot, and lists it on request', async () => {
+    const page = await open('/clusters/lab/snapshots');
+    await button(page, 'Save snapshot').click();
+    await page.getByRole('textbox', { name: 'Name' }).fill('by-hand');
+    await page.keyboard.press('Enter');
+    await shows(status(page), 'Succeeded', RUN_MS);
+    await page.goBack();
+    await button(page, 'List snapshots').click();
+    await shows(panel(page, 'Snapshots'), 'by-hand');
+    await photograph(page, 'lab-snapshots');
+  });
+
+  it('removes no node until its name is typed', async () => {
+    const worker = world.me.spec.nodes.at(-1).hostname_override;
+    const page = await plan((spec) => {
+      spec.nodes.pop();
+      spec.nodes[0].role = ['etcd', 'controlplane', 'worker'];
+    });
+    const name = page.getByLabel(`Type ${worker} to remove it`);
+    await name.fill(worker.slice(0, -1));
+    expect(await button(page, 'Apply this plan').isDisabled()).toBe(true);
+    await photograph(page, 'lab-removal');
+    await name.fill(worker);
+    expect(await button(page, 'Apply this plan').isDisabled()).toBe(false);
+  });
+
+  it("opens a failed step with its unit's journal", async () => {
+    const page = await plan((spec) => {
+      spec.services = { ...spec.services, scheduler: { extra_args: { 'no-such-flag': 'true' } } };
+    });
+    await button(page, 'Apply this plan').click();
+    await shows(status(page), /Succeeded|Failed/, RUN_MS);
+    await page.reload();
+
+    await shows(panel(page, 'Provision control plane').getByRole('alert'), 'kube-scheduler');
+    const units = panel(page, /^Units on /);
+    await shows(units.getByRole('button', { expanded: true }), 'kube-scheduler');
+    await shows(units.locator('.journal [data-tone=bad]'), 'unknown flag: --no-such-flag');
+    await photograph(page, 'lab-failed');
+  });
+}
+
+const unavailable = browserUnavailableReason();
+if (unavailable) it.skip(`${TITLE} (skipped: ${unavailable})`);
+else describeInLab(TITLE, { controlPlanes: 1, workers: 1 }, suite);
