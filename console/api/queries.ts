@@ -3,7 +3,7 @@ import { ApiError } from '../../shared/contract/client.ts';
 
 export const HOME_KEY = ['home'];
 
-/** For a query that starts an execution or leaves an audit entry, which nothing may repeat unasked. */
+/** For a query that starts an execution, or whose answer must not change under the reader. */
 export const ONCE = {
   staleTime: Number.POSITIVE_INFINITY,
   retry: false,

@@ -92,7 +92,7 @@ export function Diagnosis({ cluster, executionId, host, error }: Props): ReactNo
           {diagnosis.error.message}
         </Notice>
       )}
-      {found && <Units found={found} error={error} />}
+      {found && <Units key={diagnosis.dataUpdatedAt} found={found} error={error} />}
     </Stack>
   );
 }

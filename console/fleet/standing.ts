@@ -28,6 +28,7 @@ export function driftOf({ repair, appliedGeneration }: ClusterSummary): Standing
   const { state, drift } = repair;
   if (state === 'Halted') return { tone: 'bad', text: 'Repair halted' };
   if (drift) return { tone: 'warn', text: `Drifted (${drift.count})` };
+  if (state === 'ReportOnly') return { tone: 'idle', text: 'Report only' };
   // A suspended cluster is not checked, so nobody knows.
   return state === 'Suspended' ? { tone: 'idle', text: 'Suspended' } : { tone: 'good', text: 'None seen' };
 }

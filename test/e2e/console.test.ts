@@ -21,6 +21,23 @@ import { LocalOperator } from '../support/lab.ts';
 import { type Endpoint, silentPort } from '../support/loopback.ts';
 
 const MARKUP = '<img src=x onerror=alert(1)><b>bold</b>';
+/** Only a cluster that runs has these two, so they are put into the API's answers. */
+const CONFIGURATION = {
+  name: 'apps',
+  scope: 'cluster',
+  namespace: 'apps',
+  complianceState: 'Non-Compliant',
+  provisioningState: 'Succeeded',
+  message: MARKUP,
+  properties: {},
+  objectCount: 2,
+  statusUpdatedAt: new Date().toISOString(),
+  statuses: [],
+};
+const UNITS = [
+  { name: 'etcd', state: 'active', status: '', journal: '' },
+  { name: 'kubelet', state: 'failed', status: '', journal: `kubelet[1]: Error: ${MARKUP}\nThe end.` },
+];
 const unavailable = browserUnavailableReason();
 
 /** An SSH server with another key than the pinned one. That fails a step at once, where a closed port is retried. */
@@ -79,6 +96,7 @@ nodes:
     await home.seed('worrying', spec, {
       ...fields,
       labels: { note: MARKUP },
+      parts: [{ type: 'Flux', status: 'False', reason: 'NonCompliant', message: '', observedGeneration: 1 }],
       failure: { step: 'Verify', message: MARKUP },
       warnings: [{ kind: 'DiskLow', message: MARKUP }],
     });
@@ -132,6 +150,11 @@ nodes:
 
   it("shows markup in a label, a warning and an error as text, in the system's colours or the others", async () => {
     const page = await open('/clusters/worrying', { colorScheme: 'dark' });
+    await page.route(/\/flux$/, (route) => route.fulfill({ json: { items: [CONFIGURATION] } }));
+    await page.reload();
+    await shows(panel(page, 'Flux configurations'), MARKUP);
+    await photograph(page, 'markup');
+    await page.emulateMedia({ colorScheme: 'dark' });
     await shows(page.locator('.label'), `note=${MARKUP}`);
     await shows(page.getByRole('note'), MARKUP);
     await shows(panel(page, 'Conditions'), MARKUP);
@@ -139,7 +162,7 @@ nodes:
 
     const brightness = () =>
       page.evaluate(() => Number(/\d+/.exec(getComputedStyle(document.body).backgroundColor)?.[0]));
-    expect(await brightness()).toBeLessThan(50);
+    await expect.poll(brightness, { timeout: 30_000 }).toBeLessThan(50);
     await button(page, 'Switch to light').press('Enter');
     await page.reload();
     await button(page, 'Switch to dark').waitFor();
@@ -155,6 +178,11 @@ nodes:
     expect(await failed.getAttribute('aria-label')).toBe('Plan: Failed');
     await shows(panel(page, 'Plan').getByRole('alert'), /host key/i);
     await shows(panel(page, 'Units on n1'), 'The host could not be read');
+    await page.route(/\/diagnosis$/, (route) =>
+      route.fulfill({ json: { items: [{ host: 'n1', units: UNITS }] } }),
+    );
+    await button(page, 'Read again').click();
+    await shows(page.locator('.journal [data-tone=bad]'), MARKUP);
     await photograph(page, 'failed');
 
     await failed.press('ArrowUp');
