@@ -1,31 +1,13 @@
 // A one-node cluster that the real kubeadm builds on a lab host, with no help from Keelson.
-import { copyFile } from 'node:fs/promises';
-import { join } from 'node:path';
-import { ARCH, ensureDebianPrograms, ensureKubernetesPrograms } from '../../infra/lab/cache.ts';
+import { ARCH } from '../../infra/lab/cache.ts';
 import type { Lab } from '../../infra/lab/index.ts';
-import { requireRecord } from '../../infra/lab/record.ts';
 import { DEFAULT_KUBERNETES_VERSION as VERSION } from '../../infra/lab/shape.ts';
+import { publishKubeadm } from './kubeadm-release.ts';
 import { on } from './lab.ts';
-import { publishProgram } from './lab-images.ts';
 
 const RELEASE = `dl.k8s.io/release/v${VERSION}/bin/linux/${ARCH}`;
 const PODS = '10.244.0.0/24';
 const SERVICES = '10.96.0.0/16';
-
-/** Each image gets nft and its libraries: kube-proxy runs the one, and the others need the C library. */
-async function publishRelease(lab: Lab, host: string): Promise<void> {
-  const bin = join(await ensureKubernetesPrograms(VERSION, console.error), 'env/bin');
-  const etcd = join(await ensureDebianPrograms(console.error), 'root/usr/bin/etcd');
-  const paths = ['/usr/sbin/nft', ...((await on(host, 'ldd /usr/sbin/nft')).match(/\/\S+/g) ?? [])];
-  const files = Object.fromEntries(paths.map((path) => [path, join(requireRecord().hostRoot, path)]));
-  await Promise.all([
-    copyFile(join(bin, 'kubeadm'), join(lab.mirrorDirectory, RELEASE, 'kubeadm')),
-    publishProgram('kubeadm/etcd', etcd, { tag: `${lab.versions.etcd}-0`, files }),
-    ...['kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kube-proxy'].map((name) =>
-      publishProgram(`kubeadm/${name}`, join(bin, name), { tag: `v${VERSION}`, files }),
-    ),
-  ]);
-}
 
 function installation({ mirror, registry, images, versions }: Lab): string {
   const release = (project: string, version: string): string =>
@@ -114,7 +96,7 @@ function configuration(lab: Lab, address: string): string {
 
 /** Returns the administrator's kubeconfig. */
 export async function kubeadmInit(lab: Lab, host: { name: string; address: string }): Promise<string> {
-  await publishRelease(lab, host.name);
+  await publishKubeadm(lab, VERSION);
   await on(host.name, installation(lab));
   await on(
     host.name,

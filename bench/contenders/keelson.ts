@@ -1,0 +1,52 @@
+import { readFile, writeFile } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { parse, stringify } from 'yaml';
+import { homeAt } from '../../infra/embedded/home.ts';
+import { socketTransport, stopEngine } from '../../infra/embedded/launcher.ts';
+import type { LabHost } from '../../infra/lab/index.ts';
+import { KeelsonClient } from '../../shared/contract/client.ts';
+import { executionSchema } from '../../shared/contract/execution.ts';
+import type { Site } from '../site.ts';
+import type { Stopwatch } from '../stopwatch.ts';
+import type { Contender } from './contender.ts';
+
+const CLI = resolve('dist/keelson.js');
+
+/** The built command line, from a home that does not exist yet. Like the others, it installs no agent. */
+export function keelson(site: Site): Contender {
+  const home = homeAt(join(site.folder, 'home'));
+  const command = (...args: string[]): Promise<string> =>
+    site.exec('env', `KEELSON_HOME=${home.directory}`, process.execPath, CLI, ...args);
+  const hosts = [...site.servers];
+
+  /** Each step from its first event to its last. */
+  async function noteSteps(id: string, watch: Stopwatch): Promise<void> {
+    const firsts = new Map<string, number>();
+    for (const { step, at } of await new KeelsonClient(socketTransport(home)).progress('lab', id)) {
+      firsts.set(step, firsts.get(step) ?? Date.parse(at));
+      watch.steps[step] = (Date.parse(at) - (firsts.get(step) ?? 0)) / 1000;
+    }
+  }
+
+  async function up(version: string, added: LabHost[], watch: Stopwatch): Promise<void> {
+    hosts.push(...added);
+    const { agent, nodes, ...spec } = parse(await readFile(site.lab.specPath, 'utf8'));
+    const chosen = nodes.filter((node: LabHost) => hosts.some(({ address }) => address === node.address));
+    await writeFile(
+      join(site.folder, 'cluster.yml'),
+      stringify({ ...spec, kubernetes_version: version, nodes: chosen }),
+    );
+    const output = await watch.step('keelson up, whole', () => command('up', '--yes', '--json'));
+    await noteSteps(executionSchema.parse(JSON.parse(output)).id, watch);
+  }
+
+  return {
+    async create(version, workers, watch) {
+      await up(version, workers, watch);
+      await watch.step('Kubeconfig', () => command('kubeconfig', 'lab', '--output', site.kubeconfig));
+    },
+    addWorker: (version, worker, watch) => up(version, [worker], watch),
+    upgrade: (version, watch) => up(version, [], watch),
+    close: async () => void (await stopEngine(home, { force: true })),
+  };
+}

@@ -1,0 +1,43 @@
+import { Argument, Command } from 'commander';
+import { print, printJson, tell } from '../cli/output.ts';
+import { formatResults, mediansOf, type Results } from './report.ts';
+import { SCENARIOS, type Scenario } from './scenarios.ts';
+
+interface Options {
+  json?: boolean;
+  rounds?: number;
+  only?: string[];
+}
+
+/** In alternation, and each round starts with the next contender, so that none has the machine at its best. */
+async function measure(scenario: Scenario, { rounds = scenario.rounds, only }: Options): Promise<Results> {
+  const runs = Object.entries(scenario.runs).filter(([name]) => only?.includes(name) ?? true);
+  const results: Results = Object.fromEntries(runs.map(([name]) => [name, []]));
+  for (let round = 0; round < rounds; round++) {
+    const first = round % runs.length;
+    for (const [name, run] of [...runs.slice(first), ...runs.slice(0, first)]) {
+      const sample = await run();
+      results[name]?.push(sample);
+      if (sample.seconds > 1) tell(`Round ${round + 1}, ${name}: ${sample.seconds.toFixed(1)} s`);
+    }
+  }
+  return results;
+}
+
+await new Command('npm run bench --')
+  .description('Times Keelson beside other ways to the same result. It replaces any lab that is up.')
+  .addArgument(new Argument('[scenarios...]', 'by default, all').choices(Object.keys(SCENARIOS)))
+  .option('--json', "print only each contender's median seconds")
+  .option('--rounds <count>', 'instead of 3 for a cluster and 21 for a command', Number)
+  .option('--only <contenders...>', 'such as keelson')
+  .action(async (names: string[], options: Options) => {
+    const medians: Record<string, object> = {};
+    for (const [name, scenario] of Object.entries(SCENARIOS)) {
+      if (names.length > 0 && !names.includes(name)) continue;
+      const results = await measure(scenario, options);
+      medians[name] = mediansOf(results);
+      (options.json ? tell : print)(`${formatResults(scenario.title, results)}\n`);
+    }
+    if (options.json) printJson(names.length === 1 ? Object.values(medians)[0] : medians);
+  })
+  .parseAsync();
