@@ -3,6 +3,7 @@ export const EXAMPLES: Record<string, Record<string, string>> = {
   init: {
     'Write cluster.yml': 'keelson init',
     'Choose the name and the file': 'keelson init --name edge-1 -f edge-1.yml',
+    "Refresh the editor's schema": 'keelson init -f keelson.schema.json',
   },
   validate: {
     'Check cluster.yml, without reading a key or dialling a host': 'keelson validate',

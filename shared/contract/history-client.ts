@@ -41,7 +41,11 @@ export class HistoryClient {
 
   /** One generation of the spec. It needs the permission `credentials`, since manifests and flags may be private. */
   spec(cluster: string, generation: number): Promise<StoredSpec> {
-    return this.requester.send(storedSpecSchema, 'POST', pathOf(cluster, 'generations', String(generation)));
+    return this.requester.send(
+      storedSpecSchema,
+      'POST',
+      pathOf(cluster, 'generations', String(generation), 'spec'),
+    );
   }
 
   /** Collects the units' status and journals. `diagnosis` has them once the execution has ended. */

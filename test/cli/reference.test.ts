@@ -1,10 +1,11 @@
 import type { Command } from 'commander';
-import { expect, it } from 'vitest';
+import { it } from 'vitest';
 import { printable } from '../../cli/colour.ts';
 import { pathOf, withDescendants } from '../../cli/definitions/common.ts';
 import { argumentsOf, exampleLines } from '../../cli/definitions/help.ts';
 import { keelson } from '../../cli/definitions/keelson.ts';
 import { EXIT_CODES, FIRST_STEPS, GROUPS, VARIABLES } from '../../cli/definitions/overview.ts';
+import { expectFile } from '../support/generated-file.ts';
 
 const help = keelson.createHelp();
 const code = (text: string): string => `\`${text}\``;
@@ -47,7 +48,7 @@ function reference(): string {
   const groups = Object.entries(GROUPS).map(([heading, names]) => ({ heading, commands: leavesOf(names) }));
   const blocks = [
     '# Commands',
-    '<!-- Generated from cli/definitions: npx vitest run --project unit test/cli/reference.test.ts --update -->',
+    '<!-- Generated from cli/definitions: npm run generate -->',
     '`keelson COMMAND --help` prints the same. [Operations](operations.md) says how the commands work together.',
     shell(FIRST_STEPS.map(([command, purpose]) => `${command.padEnd(40)}# ${purpose}`)),
     table(
@@ -64,5 +65,5 @@ function reference(): string {
 }
 
 it('has docs/commands.md up to date', async () => {
-  await expect(reference()).toMatchFileSnapshot('../../docs/commands.md');
+  await expectFile('docs/commands.md', reference());
 });

@@ -1,16 +1,11 @@
 // `npm run generate` rewrites whatever fails here.
-import { execFileSync } from 'node:child_process';
+
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { specJsonSchema } from '../../shared/spec/json-schema.ts';
+import { expectFile } from '../support/generated-file.ts';
 import { specReference } from '../support/spec-reference.ts';
 import { workflowDiagram } from '../support/workflow-diagram.ts';
-
-async function expectFile(path: string, input: string): Promise<void> {
-  const format = ['format', `--stdin-file-path=${path}`];
-  const formatted = execFileSync('node_modules/.bin/biome', format, { input, encoding: 'utf8' });
-  await expect(formatted).toMatchFileSnapshot(`../../${path}`);
-}
 
 it('has the present JSON Schema', () => expectFile('schema.json', JSON.stringify(specJsonSchema())));
 

@@ -38,7 +38,7 @@ export const historyRoutes = {
   }),
   readGeneration: createRoute({
     method: 'post',
-    path: '/v1/clusters/{name}/generations/{generation}',
+    path: '/v1/clusters/{name}/generations/{generation}/spec',
     tags: ['credentials'],
     summary: 'Read one generation of the spec, with its secrets masked',
     request: { params: cluster.extend({ generation: z.coerce.number().int().min(0).max(99_999_999) }) },
