@@ -41,7 +41,7 @@ describe('the API', () => {
   it.for([
     ['Viewer', routesWith('read')],
     ['Operator', routesWith('read', 'operate')],
-    ['KubeconfigReader', ['kubeconfig', 'outputs', 'issueAgentManifest']],
+    ['KubeconfigReader', ['kubeconfig', 'outputs', 'readGeneration', 'issueAgentManifest']],
     ['Administrator', ROUTES.map(({ name }) => name)],
   ] as const)('gives the %s policy its routes, whatever a cluster is named', async ([policy, expected]) => {
     expect(await reachable(template.policy(policy))).toEqual(expected);
