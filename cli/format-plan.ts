@@ -1,15 +1,13 @@
-import type { Change, HostPlan, MembershipChange, Plan } from '../shared/contract/plan.ts';
+import {
+  CHANGE_SIGNS,
+  type Change,
+  type HostPlan,
+  type MembershipChange,
+  type Plan,
+} from '../shared/contract/plan.ts';
 import { paint, type Style } from './colour.ts';
 import { formatWarning } from './output.ts';
 
-const SIGNS: Record<Change['action'], string> = {
-  install: '+',
-  start: '~',
-  restart: '~',
-  update: '~',
-  remove: '-',
-  stop: '-',
-};
 const STYLES: Record<string, Style> = { '+': 'green', '~': 'yellow', '-': 'red' };
 const WAVE_TITLES = {
   etcd: 'etcd',
@@ -34,7 +32,7 @@ function formatDifferences({ differences = [] }: Plan): string[] {
 }
 
 function formatChange({ action, subject, details }: Change): string {
-  return `    ${SIGNS[action]} ${action} ${subject}${details.length > 0 ? `: ${details.join(', ')}` : ''}`;
+  return `    ${CHANGE_SIGNS[action]} ${action} ${subject}${details.length > 0 ? `: ${details.join(', ')}` : ''}`;
 }
 
 function formatHosts(hosts: HostPlan[]): string[] {

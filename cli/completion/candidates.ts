@@ -1,22 +1,16 @@
 // Works out from the commands' definitions what may come next on a command line.
 import type { Argument, Command, Option } from 'commander';
+import { ROTATED_SERVICES } from '../../shared/contract/rotated-services.ts';
 import { pathOf } from '../definitions/common.ts';
 
 export type Candidate = [word: string, description?: string];
 export type Expected = Candidate[] | 'files' | 'folders' | 'clusters';
 
 /** Their commands check these, in words of their own, so the definitions do not hold them. */
-const VALUES: Record<string, string[] | 'clusters'> = {
+const VALUES: Record<string, readonly string[] | 'clusters'> = {
   'artifacts --arch': ['amd64', 'arm64'],
   'kubeconfig --type': ['admin', 'worker', 'kube-proxy', 'kube-controller-manager', 'kube-scheduler'],
-  'rotate --service': [
-    'etcd',
-    'kube-apiserver',
-    'kube-controller-manager',
-    'kube-scheduler',
-    'kubelet',
-    'kube-proxy',
-  ],
+  'rotate --service': ROTATED_SERVICES,
   'scope set --public-network-access': ['Enabled', 'Disabled'],
   'render agent --cluster': 'clusters',
   'takeover --finish': 'clusters',

@@ -26,6 +26,14 @@ export interface ConsoleOptions extends SpecPlaces {
   openTransport(intent: Intent): Promise<Transport>;
 }
 
+/** Returns why it failed, if it did. */
+function save(path: string, text: string): Promise<string | undefined> {
+  return writeFile(path, text).then(
+    () => undefined,
+    (error: unknown) => `The change is being applied, and could not be saved to ${path}: ${messageOf(error)}`,
+  );
+}
+
 function addSpecRoutes(app: Hono, options: ConsoleOptions): void {
   const load = async (
     text: string,
@@ -63,13 +71,8 @@ function addSpecRoutes(app: Hono, options: ConsoleOptions): void {
     const client = new KeelsonClient(await options.openTransport({ resumes: name }));
     const execution = await client.apply(name, { spec, expectedGeneration: confirm.generation, confirm });
     // Or the next `keelson up` would take the change back.
-    if (file && text !== original) {
-      await writeFile(file.path, text).catch((error: unknown) => {
-        const message = `The change is being applied, and could not be saved to ${file.path}: ${messageOf(error)}`;
-        problems.push({ severity: 'warning', path: '', line: 1, message });
-      });
-    }
-    return c.json({ problems, execution });
+    const saveFailure = file && text !== original ? await save(file.path, text) : undefined;
+    return c.json({ problems, execution, saveFailure });
   });
 }
 
@@ -103,7 +106,10 @@ export function createConsole(options: ConsoleOptions): Hono {
     const headers = Object.entries(c.req.header()).filter(([name]) =>
       ['content-type', 'idempotency-key'].includes(name),
     );
-    const { status, body } = await options.transport({
+    // A repair waits for the cluster's lock, which an interrupted execution holds until it is resumed.
+    const resumes = method === 'POST' && /^\/v1\/clusters\/([\w.-]+)\/reconcile$/.exec(pathname)?.[1];
+    const transport = resumes ? await options.openTransport({ resumes }) : options.transport;
+    const { status, body } = await transport({
       method,
       path: pathname + search,
       headers: Object.fromEntries(headers),

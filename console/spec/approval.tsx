@@ -26,11 +26,11 @@ export function Approval({ plan, text, original, onApplied }: Props): ReactNode 
         original,
         confirm: { generation: plan.generation, remove: erasures },
       }),
-    onSuccess({ execution, problems }) {
+    onSuccess({ execution, saveFailure }) {
       if (!execution) return;
       onApplied();
-      // A warning about no field is about the file, which could not be saved. The user must not miss that.
-      if (problems.every(({ path }) => path !== '')) go(executionLink(execution));
+      // The page stays, so that the user cannot miss it.
+      if (!saveFailure) go(executionLink(execution));
     },
   });
   const started: Execution | undefined = apply.data?.execution;
@@ -51,6 +51,7 @@ export function Approval({ plan, text, original, onApplied }: Props): ReactNode 
           {message}
         </Notice>
       ))}
+      {apply.data?.saveFailure && <Notice tone="warn">{apply.data.saveFailure}</Notice>}
       <Group justify="end">
         {started ? (
           <a href={executionLink(started)}>Follow the execution</a>

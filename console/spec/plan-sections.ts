@@ -1,4 +1,4 @@
-import type { Change, Plan } from '../../shared/contract/plan.ts';
+import { CHANGE_SIGNS, type Plan } from '../../shared/contract/plan.ts';
 import type { Line } from './lines.tsx';
 
 export interface Section {
@@ -7,18 +7,19 @@ export interface Section {
   lines: Line[];
 }
 
-const SIGNS: Record<Change['action'], Line['sign']> = {
-  install: '+',
-  start: '~',
-  restart: '~',
-  update: '~',
-  remove: '-',
-  stop: '-',
-};
 const WAVE_TITLES = { etcd: 'etcd', controlplane: 'Control planes', node: 'Nodes', 'kube-vip': 'kube-vip' };
 
 function each(sign: Line['sign'], names: string[] | undefined, text: (name: string) => string): Line[] {
   return (names ?? []).map((name) => ({ sign, text: text(name) }));
+}
+
+function differenceLines({ path, before, after }: NonNullable<Plan['differences']>[number]): Line[] {
+  // Both are the mask.
+  if (before === after) return [{ sign: '~', text: `${path}: (a secret, changed)` }];
+  return [
+    ...each('-', before === undefined ? [] : [before], (value) => `${path}: ${value}`),
+    ...each('+', after === undefined ? [] : [after], (value) => `${path}: ${value}`),
+  ];
 }
 
 /** What has to be typed before the plan may be applied. */
@@ -43,10 +44,7 @@ export function sectionsOf(plan: Plan): Section[] {
   const sections: Section[] = [
     {
       title: 'Spec',
-      lines: differences.flatMap(({ path, before, after }) => [
-        ...each('-', before === undefined ? [] : [before], (value) => `${path}: ${value}`),
-        ...each('+', after === undefined ? [] : [after], (value) => `${path}: ${value}`),
-      ]),
+      lines: differences.flatMap(differenceLines),
     },
     {
       title: 'Removals',
@@ -61,7 +59,7 @@ export function sectionsOf(plan: Plan): Section[] {
       lines: isNew
         ? each('+', [name], () => 'joins the cluster')
         : changes.map(({ action, subject, details }) => ({
-            sign: SIGNS[action],
+            sign: CHANGE_SIGNS[action],
             text: `${action} ${subject}${details.length > 0 ? `: ${details.join(', ')}` : ''}`,
           })),
     })),

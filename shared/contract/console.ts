@@ -38,5 +38,7 @@ export const draftOutcomeSchema = z.object({
     }),
   ),
   execution: executionSchema.optional(),
+  /** Why a change that is being applied is not in the user's file. */
+  saveFailure: z.string().optional(),
 });
 export type DraftOutcome = z.infer<typeof draftOutcomeSchema>;

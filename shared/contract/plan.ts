@@ -17,6 +17,15 @@ export const changeSchema = z.object({
 });
 export type Change = z.infer<typeof changeSchema>;
 
+export const CHANGE_SIGNS: Record<Change['action'], '+' | '~' | '-'> = {
+  install: '+',
+  start: '~',
+  restart: '~',
+  update: '~',
+  remove: '-',
+  stop: '-',
+};
+
 export const hostPlanSchema = z.object({
   name: z.string(),
   address: z.string(),

@@ -1,17 +1,9 @@
 import { z } from 'zod';
+import { ROTATED_SERVICES } from './rotated-services.ts';
 
 export const rotationKindSchema = z.enum(['certificates', 'ca', 'service-account-key', 'encryption-key']);
 export type RotationKind = z.infer<typeof rotationKindSchema>;
 
-/** RKE's names. */
-export const ROTATED_SERVICES = [
-  'etcd',
-  'kube-apiserver',
-  'kube-controller-manager',
-  'kube-scheduler',
-  'kubelet',
-  'kube-proxy',
-] as const;
 export const rotatedServiceSchema = z.enum(ROTATED_SERVICES);
 export type RotatedService = z.infer<typeof rotatedServiceSchema>;
 

@@ -16,7 +16,7 @@ import {
 } from '../api-server/schema.ts';
 import { backupFields } from '../backup/schema.ts';
 import { cloudProviderSchema } from '../cloud/schema.ts';
-import { ROTATED_SERVICES } from '../contract/rotation.ts';
+import { ROTATED_SERVICES } from '../contract/rotated-services.ts';
 import { secondsOfGoDuration } from '../duration.ts';
 import { fleetSchema } from '../fleet/schema.ts';
 import { fluxFields } from '../flux/schema.ts';

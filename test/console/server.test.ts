@@ -1,4 +1,4 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
@@ -11,6 +11,8 @@ const ORIGIN = 'http://127.0.0.1:4000';
 const folder = mkdtempSync(join(tmpdir(), 'keelson-'));
 const file = join(folder, 'edge.yml');
 const forwarded = [];
+const intents = [];
+let onOpen = () => {};
 let home;
 let app;
 let text;
@@ -41,7 +43,11 @@ beforeAll(async () => {
     folder,
     assets: 'dist/console',
     transport,
-    openTransport: async () => transport,
+    openTransport: async (intent) => {
+      intents.push(intent);
+      onOpen();
+      return transport;
+    },
     home: {},
   });
 });
@@ -112,4 +118,27 @@ describe('editing', () => {
     expect(await home.ended(execution)).toMatchObject({ operation: 'converge' });
     expect(readFileSync(file, 'utf8')).toBe(body.text);
   });
+
+  it('says that a change which it applies could not be saved', async () => {
+    const { generation } = await home.client.status('edge');
+    const body = { text, original: readFileSync(file, 'utf8'), confirm: { ...confirm, generation } };
+    onOpen = () => {
+      onOpen = () => {};
+      rmSync(file);
+      mkdirSync(file);
+    };
+    const { execution, saveFailure } = await (await call('/local/specs/edge/apply', { body })).json();
+    expect(saveFailure).toContain(`could not be saved to ${file}`);
+    await home.ended(execution);
+  });
+});
+
+it("resumes a cluster's interrupted executions for a repair, and not for a read", async () => {
+  intents.length = 0;
+  await call('/v1/clusters/fileless');
+  await call('/v1/clusters/fileless/reconcile');
+  expect(intents).toEqual([]);
+  const response = await call('/v1/clusters/fileless/reconcile', { method: 'POST' });
+  expect([response.status, intents]).toEqual([202, [{ resumes: 'fileless' }]]);
+  await home.ended(await response.json());
 });

@@ -3,6 +3,7 @@ import type { StateRun } from '../../console/execution/runs.ts';
 import { failedHosts, runBehind, tracksOf } from '../../console/execution/spans.ts';
 import { failingFirst, tellingLine } from '../../console/execution/units.ts';
 import { hunksOf } from '../../console/spec/diff.ts';
+import { sectionsOf } from '../../console/spec/plan-sections.ts';
 import { duration } from '../../console/ui/format.ts';
 import type { ProgressEvent } from '../../shared/contract/execution.ts';
 
@@ -83,6 +84,18 @@ it('numbers the lines of a diff by the new text', () => {
       { sign: '+', text: 'B', number: 2 },
       { sign: ' ', text: 'c', number: 3 },
     ],
+  ]);
+});
+
+it('says that a secret changed, instead of showing its mask twice', () => {
+  const differences = [
+    { path: 'ssh_key', before: '"***"', after: '"***"' },
+    { path: 'port', before: '22', after: '23' },
+  ];
+  expect(sectionsOf({ differences, hosts: [], addons: [], waves: {} })[0].lines).toEqual([
+    { sign: '~', text: 'ssh_key: (a secret, changed)' },
+    { sign: '-', text: 'port: 22' },
+    { sign: '+', text: 'port: 23' },
   ]);
 });
 
