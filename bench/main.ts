@@ -34,7 +34,7 @@ await new Command('npm run bench --')
     const medians: Record<string, object> = {};
     for (const [name, scenario] of Object.entries(SCENARIOS)) {
       if (names.length > 0 && !names.includes(name)) continue;
-      const results = await measure(scenario, options);
+      const results = await measure(scenario, options).finally(() => scenario.close?.());
       medians[name] = mediansOf(results);
       (options.json ? tell : print)(`${formatResults(scenario.title, results)}\n`);
     }

@@ -40,10 +40,11 @@ export function formatResults(title: string, results: Results): string {
       name,
       ...[own, Math.min(...seconds), Math.max(...seconds)].map(shown),
       (reference / own).toFixed(2),
+      shown(median(samples.map(({ busySeconds }) => busySeconds))),
     ];
   });
   return [
-    `${title}\n${table([['', 'MEDIAN S', 'LEAST', 'MOST', `${first} / THIS`], ...rows])}`,
+    `${title}\n${table([['', 'MEDIAN S', 'LEAST', 'MOST', `${first} / THIS`, 'CPU S'], ...rows])}`,
     ...Object.entries(results).flatMap(([name, samples]) => formatSteps(name, samples)),
   ].join('\n\n');
 }

@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { publishKubernetes } from '../infra/lab/index.ts';
 import { DEFAULT_KUBERNETES_VERSION as VERSION } from '../infra/lab/shape.ts';
 import type { Contender } from './contenders/contender.ts';
@@ -10,11 +11,13 @@ import { type Sample, Stopwatch } from './stopwatch.ts';
 import { awaitAnswer, awaitReady, retried } from './workload.ts';
 
 const PREVIOUS_VERSION = '1.33.4';
+const SETTLE_MS = 10_000;
 
 export interface Scenario {
   title: string;
   rounds: number;
   runs: Record<string, () => Promise<Sample>>;
+  close?(): Promise<void>;
 }
 
 interface Trial {
@@ -27,7 +30,7 @@ interface Trial {
 /** Every sample has hosts of its own. */
 function onFreshHosts(
   contenders: Record<string, (site: Site) => Contender>,
-  { workers = 2, version = VERSION }: { workers?: number; version?: string },
+  { workers = 2, version = VERSION, delayMs }: { workers?: number; version?: string; delayMs?: number },
   measure: (trial: Trial) => Promise<Sample>,
 ): Scenario['runs'] {
   const runOf = (make: (site: Site) => Contender) => async (): Promise<Sample> => {
@@ -35,6 +38,7 @@ function onFreshHosts(
     const contender = make(site);
     try {
       await contender.publish?.(version);
+      if (delayMs) await site.delay(delayMs);
       // Or the set-up's writes would slow the first fsync of the run.
       execFileSync('sync');
       const first = site.workers.slice(0, 2);
@@ -81,6 +85,38 @@ async function upgrade({ site, contender }: Trial): Promise<Sample> {
   return watch.stop();
 }
 
+/** The samples alternate on one cluster, whose engine is running, once its start has settled. */
+function reconciles(): Scenario {
+  let cluster: Promise<{ site: Site; contender: Contender }> | undefined;
+  const build = async (): Promise<{ site: Site; contender: Contender }> => {
+    const site = await Site.open(2, VERSION);
+    const contender = keelson(site);
+    await contender.create(VERSION, site.workers, new Stopwatch());
+    await sleep(SETTLE_MS);
+    return { site, contender };
+  };
+  const timed = (work: (trial: Omit<Trial, 'creation'>, watch: Stopwatch) => unknown) => async () => {
+    cluster ??= build();
+    const trial = await cluster;
+    const watch = new Stopwatch();
+    await work(trial, watch);
+    return watch.stop();
+  };
+  return {
+    title: 'Reconcile 3 + 2 with no drift',
+    rounds: 21,
+    runs: {
+      keelson: timed(({ contender }, watch) => contender.reconcile?.(watch)),
+      ssh: timed(({ site }) => site.logInEverywhere()),
+    },
+    async close() {
+      const { site, contender } = (await cluster) ?? {};
+      await contender?.close?.();
+      await site?.close();
+    },
+  };
+}
+
 function startOf(...args: string[]): () => Promise<Sample> {
   return async () => {
     const watch = new Stopwatch();
@@ -104,6 +140,15 @@ export const SCENARIOS: Record<string, Scenario> = {
     title: `Upgrade 3 + 2 from ${PREVIOUS_VERSION} to ${VERSION}, without draining`,
     rounds: 3,
     runs: onFreshHosts({ keelson, kubeadm }, { version: PREVIOUS_VERSION }, upgrade),
+  },
+  reconcile: reconciles(),
+  delay: {
+    title: 'Create 3 + 2, with 100 ms added to each round trip to a host',
+    rounds: 3,
+    runs: {
+      ...onFreshHosts({ delayed: keelson }, { delayMs: 100 }, async ({ creation }) => creation),
+      ...onFreshHosts({ direct: keelson }, {}, async ({ creation }) => creation),
+    },
   },
   help: {
     title: 'keelson --help',

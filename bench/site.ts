@@ -7,8 +7,10 @@ import { type Lab, type LabHost, labCommand, labDown, labUp } from '../infra/lab
 import { SSH_USER } from '../infra/lab/layout.ts';
 import { run } from '../infra/lab/run.ts';
 import { assign, call } from '../shared/ssh/shell.ts';
+import { type DelayProxy, startDelayProxy } from './delay.ts';
 
 export class Site {
+  private proxy?: DelayProxy;
   readonly kubeconfig: string;
   readonly servers: LabHost[];
   readonly workers: LabHost[];
@@ -29,6 +31,16 @@ export class Site {
     return new Site(lab, await mkdtemp(join(tmpdir(), 'keelson-bench-')));
   }
 
+  /** Adds to each round trip of the connections that take `routeTo`. */
+  async delay(roundTripMs: number): Promise<void> {
+    this.proxy = await startDelayProxy(this.lab.hosts, roundTripMs);
+  }
+
+  /** The fields of a node that say how to reach it. */
+  routeTo({ address }: LabHost): object {
+    return this.proxy ? { ...this.proxy.endpointOf(address), internal_address: address } : {};
+  }
+
   /** In the lab's network, and in the scratch folder. */
   exec(...argv: string[]): Promise<string> {
     const { file, args, env } = labCommand(['env', '--chdir', this.folder, ...argv]);
@@ -38,7 +50,7 @@ export class Site {
 
   /** Runs a script as root, with variables that describe the lab. */
   async ssh(host: LabHost, script: string): Promise<string> {
-    const { mirror, registry, images, versions, hosts, sshKeyPath } = this.lab;
+    const { mirror, registry, images, versions, hosts } = this.lab;
     const variables = assign({
       ...{ mirror, registry, arch: ARCH, pause_image: images.pause, address: host.address },
       ...Object.fromEntries(Object.entries(versions).map(([name, version]) => [`${name}_version`, version])),
@@ -47,22 +59,24 @@ export class Site {
     });
     const file = join(this.folder, crypto.randomUUID());
     await writeFile(file, `set -euo pipefail\n${variables}\n${script}\n`);
+    return this.exec('bash', '-c', `${this.login(host, 'sudo bash')} <"$0"`, file);
+  }
+
+  /** Logs in to every host at once, and does nothing there. */
+  async logInEverywhere(): Promise<void> {
+    const logins = this.lab.hosts.map((host) => `${this.login(host, 'true')} & logins+=($!)`);
+    // biome-ignore lint/suspicious/noTemplateCurlyInString: the braces are the shell's.
+    await this.exec('bash', '-ec', [...logins, 'for pid in "${logins[@]}"; do wait "$pid"; done'].join('\n'));
+  }
+
+  private login({ address }: LabHost, command: string): string {
     const options = ['StrictHostKeyChecking=no', 'UserKnownHostsFile=/dev/null', 'LogLevel=ERROR'];
-    const target = `${SSH_USER}@${host.address}`;
-    const login = call(
-      'ssh',
-      '-F',
-      'none',
-      '-i',
-      sshKeyPath,
-      ...options.map((each) => `-o${each}`),
-      target,
-      'sudo bash',
-    );
-    return this.exec('bash', '-c', `${login} <"$0"`, file);
+    const flags = ['-F', 'none', '-i', this.lab.sshKeyPath, ...options.map((each) => `-o${each}`)];
+    return call('ssh', ...flags, `${SSH_USER}@${address}`, command);
   }
 
   async close(): Promise<void> {
+    this.proxy?.stop();
     await labDown();
     await rm(this.folder, { recursive: true, force: true });
   }

@@ -1,15 +1,16 @@
 // Bundles bench/, which imports the lab's shell scripts as text, and runs it. It is no part of the package.
 import { build } from 'esbuild';
 
-const outfile = 'node_modules/.cache/keelson/bench.mjs';
+const outdir = 'node_modules/.cache/keelson/bench';
 await build({
-  entryPoints: ['bench/main.ts'],
+  entryPoints: ['bench/main.ts', 'bench/delay-proxy.ts'],
   bundle: true,
   platform: 'node',
   format: 'esm',
   packages: 'external',
   loader: { '.sh': 'text' },
   logLevel: 'warning',
-  outfile,
+  outdir,
+  outExtension: { '.js': '.mjs' },
 });
-await import(`../${outfile}`);
+await import(`../${outdir}/main.mjs`);

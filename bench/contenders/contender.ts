@@ -9,5 +9,7 @@ export interface Contender {
   create(version: string, workers: LabHost[], watch: Stopwatch): Promise<void>;
   addWorker?(version: string, worker: LabHost, watch: Stopwatch): Promise<void>;
   upgrade?(version: string, watch: Stopwatch): Promise<void>;
+  /** Looks at a cluster that has not drifted. */
+  reconcile?(watch: Stopwatch): Promise<void>;
   close?(): Promise<void>;
 }

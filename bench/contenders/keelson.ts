@@ -19,8 +19,10 @@ export function keelson(site: Site): Contender {
     site.exec('env', `KEELSON_HOME=${home.directory}`, process.execPath, CLI, ...args);
   const hosts = [...site.servers];
 
-  /** Each step from its first event to its last. */
-  async function noteSteps(id: string, watch: Stopwatch): Promise<void> {
+  /** Notes each step, from its first event to its last. */
+  async function execute(watch: Stopwatch, ...args: string[]): Promise<void> {
+    const output = await watch.step(`keelson ${args[0]}, whole`, () => command(...args, '--json'));
+    const { id } = executionSchema.parse(JSON.parse(output));
     const firsts = new Map<string, number>();
     for (const { step, at } of await new KeelsonClient(socketTransport(home)).progress('lab', id)) {
       firsts.set(step, firsts.get(step) ?? Date.parse(at));
@@ -31,13 +33,14 @@ export function keelson(site: Site): Contender {
   async function up(version: string, added: LabHost[], watch: Stopwatch): Promise<void> {
     hosts.push(...added);
     const { agent, nodes, ...spec } = parse(await readFile(site.lab.specPath, 'utf8'));
-    const chosen = nodes.filter((node: LabHost) => hosts.some(({ address }) => address === node.address));
+    const chosen = nodes
+      .filter((node: LabHost) => hosts.some(({ address }) => address === node.address))
+      .map((node: LabHost) => ({ ...node, ...site.routeTo(node) }));
     await writeFile(
       join(site.folder, 'cluster.yml'),
       stringify({ ...spec, kubernetes_version: version, nodes: chosen }),
     );
-    const output = await watch.step('keelson up, whole', () => command('up', '--yes', '--json'));
-    await noteSteps(executionSchema.parse(JSON.parse(output)).id, watch);
+    await execute(watch, 'up', '--yes');
   }
 
   return {
@@ -47,6 +50,7 @@ export function keelson(site: Site): Contender {
     },
     addWorker: (version, worker, watch) => up(version, [worker], watch),
     upgrade: (version, watch) => up(version, [], watch),
+    reconcile: (watch) => execute(watch, 'reconcile', 'lab'),
     close: async () => void (await stopEngine(home, { force: true })),
   };
 }
