@@ -3,6 +3,7 @@ import { handler as adoptData } from './adopt-data.ts';
 import { handler as agent } from './agent.ts';
 import { handler as awaitWave } from './await-wave.ts';
 import { handler as certificates } from './certificates.ts';
+import { handler as check } from './check.ts';
 import { handler as checkClusters } from './check-clusters.ts';
 import { handler as checkKubeVip } from './check-kube-vip.ts';
 import { handler as checkPorts } from './check-ports.ts';
@@ -48,6 +49,7 @@ import { handler as workers } from './workers.ts';
 export const STEP_HANDLERS: Record<StepName, Handler> = {
   validate,
   lock,
+  check,
   inspect,
   plan,
   'check-ports': checkPorts,

@@ -20,6 +20,7 @@ export interface RunRequest
     | 'force'
     | 'repair'
     | 'scheduled'
+    | 'checksFirst'
     | 'unlink'
     | 'assignment'
     | 'rotation'
@@ -99,7 +100,7 @@ export async function startRun(services: Services, request: RunRequest): Promise
 export function startRepair(
   services: Services,
   cluster: Cluster,
-  origin: Pick<RunRequest, 'requestedBy' | 'idempotencyKey' | 'scheduled'>,
+  origin: Pick<RunRequest, 'requestedBy' | 'idempotencyKey' | 'scheduled' | 'checksFirst'>,
 ): Promise<Run> {
   const resolveClusterId = async (): Promise<string> => {
     const obstacle = whyNotRepairable(cluster);

@@ -2,6 +2,7 @@
 export const STEP_TITLES = {
   validate: 'Validate',
   lock: 'Lock',
+  check: 'Look for drift',
   inspect: 'Inspect host',
   plan: 'Plan',
   'check-ports': 'Check ports',

@@ -20,7 +20,11 @@ export const handler = clusterStep(
         : [...transitionFaults(stored, draft, applied), ...pendingRestoreFaults(applied?.spec, draft)];
     if (faults.length > 0) throw new PermanentError(faults);
     const names = draft.nodes.map((node) => node.hostname_override);
-    return { summary: `${names.length} nodes`, hosts: batchesOf(names, names) };
+    return {
+      summary: `${names.length} nodes`,
+      hosts: batchesOf(names, names),
+      checksFirst: run.checksFirst ?? false,
+    };
   },
   { needsLock: false },
 );

@@ -1,4 +1,3 @@
-import pMap from 'p-map';
 import { z } from 'zod';
 import { usesBuiltinNetwork } from '../shared/addons/network-settings.ts';
 import { agentStatus } from '../shared/agent/status.ts';
@@ -10,13 +9,13 @@ import { linkedHealth, reportedHealth } from '../shared/link/observe.ts';
 import { observeParts } from '../shared/plan/parts.ts';
 import { pollUntilClear } from '../shared/poll.ts';
 import { caughtSchema, messageFrom } from './caught-error.ts';
+import { recordHealth } from './record-health.ts';
 import { present } from './services.ts';
 import { clusterStep } from './step.ts';
 import type { StepContext } from './step-context.ts';
 
 const TIMEOUT_MS = 300_000;
 const REPORT_EVERY_MS = 20_000;
-const MAX_CONDITION_LENGTH = 2000;
 
 const eventSchema = z.object({
   outcomes: z.array(z.object({ part: partNameSchema, error: caughtSchema.optional() })).default([]),
@@ -60,21 +59,16 @@ export const handler = clusterStep('verify', async (context, event) => {
   const isExternal = generation.spec.agent?.externally_managed;
   // Without its plugin no node becomes Ready, however long one waits.
   const lacksNetwork = failed.some(({ type }) => type === 'Addons') && !usesBuiltinNetwork(generation.spec);
-  const { nodes, faults, ready, message, found } = isExternal
+  const health = isExternal
     ? reportedHealth(await agentStatus(store, cluster))
     : await awaitHealth(context, lacksNetwork ? 0 : TIMEOUT_MS);
-  await pMap(nodes, ({ name, ...status }) => state.updateNode(name, status), { concurrency: 16 });
 
   const kube = isExternal ? undefined : await context.kube();
   const observed = await observeParts({ home: store, cluster, state, generation, kube });
-  const parts = [...failed, ...observed.filter(({ type }) => !failed.some((part) => part.type === type))].map(
-    (part) => ({ ...part, message: context.redact(part.message).slice(0, MAX_CONDITION_LENGTH) }),
-  );
-  const health = { ready, message, checkedAt: new Date().toISOString() };
-  const { certificatesExpireAt = cluster.certificatesExpireAt } = (await context.data.plan()) ?? {};
-  await store.clusters.update(cluster, { health, parts, certificatesExpireAt, ...found });
+  const parts = [...failed, ...observed.filter(({ type }) => !failed.some((part) => part.type === type))];
+  await recordHealth(context, health, parts);
 
-  const all = [...failed.map((part) => ({ cause: part.message })), ...faults];
+  const all = [...failed.map((part) => ({ cause: part.message })), ...health.faults];
   if (all.length > 0) throw new PermanentError(all);
-  return { summary: message };
+  return { summary: health.message };
 });

@@ -23,22 +23,24 @@ export function converge(states: States): IChainable {
     .next(provisionWorkers(states))
     .next(states.eachHost('Remove nodes', 'remove', '$.plan.removals'));
 
+  const planAndAct = inspectAndPlan(states)
+    .next(states.step('check-ports'))
+    .next(states.step('store-spec'))
+    .next(states.onlyIf('A cluster that exists?', '$.plan.isLinked', states.step('enrol')))
+    .next(states.onlyIf('Anything to change on hosts?', '$.plan.hasChanges', change))
+    .next(
+      states.independently('Apply manifests, link agent, apply kube-vip and configure Flux', {
+        Addons: states.until('manifests'),
+        Agent: states.until('agent'),
+        KubeVip: applyKubeVip(states),
+        Flux: states.until('flux'),
+      }),
+    )
+    .next(verify(states));
+
+  const isReconcile = { question: 'A reconcile on request?', path: '$.draft.checksFirst' };
   return states.recorded(
     'Converge',
-    validateAndLock(states)
-      .next(inspectAndPlan(states))
-      .next(states.step('check-ports'))
-      .next(states.step('store-spec'))
-      .next(states.onlyIf('A cluster that exists?', '$.plan.isLinked', states.step('enrol')))
-      .next(states.onlyIf('Anything to change on hosts?', '$.plan.hasChanges', change))
-      .next(
-        states.independently('Apply manifests, link agent, apply kube-vip and configure Flux', {
-          Addons: states.until('manifests'),
-          Agent: states.until('agent'),
-          KubeVip: applyKubeVip(states),
-          Flux: states.until('flux'),
-        }),
-      )
-      .next(verify(states)),
+    validateAndLock(states).next(states.unlessWell(isReconcile, 'check', planAndAct)),
   );
 }

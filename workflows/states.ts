@@ -150,6 +150,22 @@ export class States {
       .afterwards({ includeOtherwise: true });
   }
 
+  /** If the flag at `path` is true, asks `step` first, and leaves out `steps` if it finds all well. */
+  unlessWell(
+    { question, path }: { question: string; path: string },
+    name: StepName,
+    steps: sfn.Chain,
+  ): sfn.Chain {
+    const done = new sfn.Pass(this.scope, 'Nothing to do');
+    const verdict = new sfn.Choice(this.scope, 'All well?')
+      .when(sfn.Condition.booleanEquals('$.last.isWell', true), done)
+      .otherwise(steps);
+    const choice = new sfn.Choice(this.scope, question)
+      .when(sfn.Condition.booleanEquals(path, true), this.step(name).next(verdict))
+      .otherwise(steps);
+    return sfn.Chain.custom(choice, [done, ...steps.endStates], choice);
+  }
+
   /** Runs `first`, and then `steps` and `first` again for as long as the flag at `path` is true. */
   repeat(
     first: LambdaInvoke,

@@ -98,6 +98,7 @@ export function addClusterRoutes(app: OpenAPIHono<ApiEnvironment>): void {
   app.openapi(routes.reconcile, async (c) => {
     const cluster = await requireCluster(c.var.store, c.req.valid('param').name);
     const run = await startRepair(c.env.services, cluster, {
+      checksFirst: true,
       requestedBy: c.var.caller,
       idempotencyKey: c.req.valid('header')['idempotency-key'],
     });

@@ -107,6 +107,16 @@ const startRepair: Need[] = [concludeRun, { put: ['RUNS#*'], start: ['converge']
 export const NEEDS: Record<FunctionName, Need[]> = {
   validate: [step, readDraft, readGeneration],
   lock: [step, updateCluster, { describe: OPERATIONS }],
+  check: [
+    step,
+    readGeneration,
+    listNodes,
+    writePlan,
+    updateNodes,
+    updateCluster,
+    ...observeParts,
+    { update: ['RUNS#*'], dials: true },
+  ],
   inspect: [step, dial, { put: ['RUN#*'], seal: ['facts'] }],
   plan: [
     step,

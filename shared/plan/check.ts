@@ -8,6 +8,7 @@ import { inspectHost } from '../host/inspect.ts';
 import type { Observation } from '../host/observation.ts';
 import { KubeClient, stepAccess } from '../kube/client.ts';
 import { type Health, observeHealth } from '../kube/health.ts';
+import { reachabilityFault } from '../kube-vip/reachability.ts';
 import { dialLinked } from '../link/access.ts';
 import { linkedHealth, reportedHealth } from '../link/observe.ts';
 import type { ClusterKeys } from '../pki/cluster-keys.ts';
@@ -33,6 +34,8 @@ export interface CheckInput {
   keys?: ClusterKeys;
   records: NodeRecord[];
   sshAgent?: string;
+  /** For `keelson reconcile`, which excuses no host and also tries the virtual IP. */
+  isRequested?: boolean;
 }
 
 export interface CheckResult {
@@ -79,9 +82,14 @@ async function findDrift(
       observations,
       connections,
       isRepair: true,
-      isScheduled: true,
+      isScheduled: !input.isRequested,
     });
-    return { plan, warnings, obstacle: unseen.map(describeFault).join('\n') || undefined };
+    const silentAddress =
+      input.isRequested &&
+      spec.kube_vip &&
+      (await reachabilityFault(connections, controlPlanesOf(spec), spec.kube_vip));
+    const faults = silentAddress ? [...unseen, silentAddress] : unseen;
+    return { plan, warnings, obstacle: faults.map(describeFault).join('\n') || undefined };
   } catch (error) {
     if (!isExpected(error)) throw error;
     return { warnings, obstacle: error.message };

@@ -15,6 +15,8 @@ export const runSchema = executionSchema.extend({
   force: z.boolean().optional(),
   /** A repair that nobody asked for, and so nobody watches. */
   scheduled: z.boolean().optional(),
+  /** A repair that ends at once if a check finds all well. */
+  checksFirst: z.boolean().optional(),
   /** A destroy that is refused for a cluster that Keelson built. */
   unlink: z.boolean().optional(),
   assignment: assignmentSchema.optional(),
