@@ -1,7 +1,7 @@
 // Bundles bench/, which imports the lab's shell scripts as text, and runs it. It is no part of the package.
 import { build } from 'esbuild';
 
-const outdir = 'node_modules/.cache/keelson/bench';
+const outdir = '.cache/bench';
 await build({
   entryPoints: ['bench/main.ts', 'bench/delay-proxy.ts'],
   bundle: true,
