@@ -1,5 +1,6 @@
 // Bundles bench/, which imports the lab's shell scripts as text, and runs it. It is no part of the package.
 import { build } from 'esbuild';
+import { agentText } from './agent-bundle.mjs';
 
 const outdir = '.cache/bench';
 await build({
@@ -9,6 +10,7 @@ await build({
   format: 'esm',
   packages: 'external',
   loader: { '.sh': 'text' },
+  plugins: [agentText],
   logLevel: 'warning',
   outdir,
   outExtension: { '.js': '.mjs' },

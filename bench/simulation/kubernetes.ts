@@ -1,0 +1,133 @@
+import { z } from 'zod';
+
+const objectSchema = z.looseObject({
+  kind: z.string().optional(),
+  metadata: z
+    .looseObject({
+      name: z.string().optional(),
+      resourceVersion: z.string().optional(),
+      labels: z.record(z.string(), z.string()).optional(),
+    })
+    .prefault({}),
+  spec: z.looseObject({ unschedulable: z.boolean().nullish() }).optional(),
+});
+type Stored = z.infer<typeof objectSchema>;
+type Answer = [status: number, body: unknown];
+
+const NODES = '/api/v1/nodes';
+const LEASES = '/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases';
+const NOT_FOUND: Answer = [404, { message: 'not found' }];
+const CONFLICT: Answer = [409, { message: 'conflict' }];
+
+/** RFC 7386. */
+function merged(target: unknown, patch: unknown): unknown {
+  if (typeof patch !== 'object' || patch === null || Array.isArray(patch)) return patch;
+  const result: Record<string, unknown> = { ...Object(target) };
+  for (const [name, value] of Object.entries(patch)) {
+    if (value === null) delete result[name];
+    else result[name] = merged(result[name], value);
+  }
+  return result;
+}
+
+/** It knows only selectors of a name, and of labels as `key` or `key=value`. */
+function isSelected({ metadata: { name, labels = {} } }: Stored, query: URLSearchParams): boolean {
+  const hasLabel = (term: string): boolean => {
+    const [key = '', value] = term.split('=');
+    return value === undefined ? key in labels : labels[key] === value;
+  };
+  const field = query.get('fieldSelector');
+  return (
+    (!field || field === `metadata.name=${name}`) &&
+    (query.get('labelSelector')?.split(',') ?? []).every(hasLabel)
+  );
+}
+
+/** A simulated API server: objects by path, with no validation, no pods, and controllers that succeed at once. */
+export class SimulatedKubernetes {
+  readonly kubeletVersions = new Map<string, string>();
+  private readonly objects = new Map<string, Stored>();
+  private readonly unschedulable = new Set<string>();
+  private version = 0;
+  private cordons = { mostCordoned: 0, cordoned: [] as string[] };
+
+  takeCordons(): SimulatedKubernetes['cordons'] {
+    const taken = this.cordons;
+    this.cordons = { mostCordoned: this.unschedulable.size, cordoned: [] };
+    return taken;
+  }
+
+  /** What a kubelet reports as it starts. Without a version, what the node controller makes of its silence. */
+  report(name: string, kubeletVersion?: string): void {
+    const path = `${NODES}/${name}`;
+    const status = {
+      conditions: [{ type: 'Ready', status: kubeletVersion ? 'True' : 'Unknown' }],
+      nodeInfo: kubeletVersion ? { kubeletVersion } : {},
+    };
+    this.store(path, merged(this.objects.get(path), { kind: 'Node', metadata: { name }, status }));
+    if (!kubeletVersion) return;
+    this.kubeletVersions.set(name, kubeletVersion);
+    this.store(`${LEASES}/${name}`, { metadata: { name }, spec: { renewTime: new Date().toISOString() } });
+  }
+
+  answer(method: string, { pathname: path, searchParams: query }: URL, body: string): Answer {
+    const live = this.objects.get(path);
+    if (method === 'GET') {
+      if (path === '/readyz') return [200, 'ok'];
+      if (query.has('limit')) return [200, this.page(path, query)];
+      return live ? [200, live] : NOT_FOUND;
+    }
+    if (method === 'DELETE') return this.objects.delete(path) ? [200, {}] : NOT_FOUND;
+
+    const given = objectSchema.parse(JSON.parse(body));
+    if (method === 'POST') {
+      const created = `${path}/${given.metadata.name}`;
+      return this.objects.has(created) ? CONFLICT : [201, this.store(created, given)];
+    }
+    if (query.has('dryRun')) return [200, given];
+    if (query.has('fieldManager')) return [200, this.store(path, given)];
+    if (!live) return NOT_FOUND;
+    const { resourceVersion = live.metadata.resourceVersion } = given.metadata;
+    if (resourceVersion !== live.metadata.resourceVersion) return CONFLICT;
+    return [200, this.store(path, merged(live, given))];
+  }
+
+  private page(path: string, query: URLSearchParams): object {
+    const all = [...this.objects].filter(
+      ([key, object]) => key.startsWith(`${path}/`) && isSelected(object, query),
+    );
+    const start = Number(query.get('continue'));
+    const end = start + Number(query.get('limit'));
+    return {
+      metadata: { continue: end < all.length ? String(end) : '' },
+      items: all.slice(start, end).map(([, object]) => object),
+    };
+  }
+
+  private store(path: string, value: unknown): Stored {
+    const object = objectSchema.parse(value);
+    Object.assign(object.metadata, { resourceVersion: String(++this.version), uid: path, generation: 1 });
+    if (object.kind === 'Deployment') {
+      object.spec = { replicas: 1, ...object.spec };
+      const { replicas } = object.spec;
+      object.status = {
+        observedGeneration: 1,
+        replicas,
+        updatedReplicas: replicas,
+        availableReplicas: replicas,
+      };
+    }
+    if (object.kind === 'Node') this.noteCordon(object);
+    this.objects.set(path, object);
+    return object;
+  }
+
+  private noteCordon({ metadata: { name = '' }, spec }: Stored): void {
+    if (!spec?.unschedulable) this.unschedulable.delete(name);
+    else if (!this.unschedulable.has(name)) {
+      this.unschedulable.add(name);
+      this.cordons.cordoned.push(name);
+      this.cordons.mostCordoned = Math.max(this.cordons.mostCordoned, this.unschedulable.size);
+    }
+  }
+}

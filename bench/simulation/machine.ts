@@ -1,0 +1,41 @@
+import type { SimulatedKubernetes } from './kubernetes.ts';
+import type { Condition, HostCounts } from './protocol.ts';
+
+export function noCounts(): HostCounts {
+  return { connections: 0, scripts: 0, writes: 0, tunnels: 0, requests: 0, roundTrips: 0, kubeletStarts: 0 };
+}
+
+/** All the state of one simulated host. */
+export class Machine {
+  condition: Condition = 'up';
+  counts = noCounts();
+  owner?: string;
+  epoch = 0;
+  generation = 0;
+  hasEtcdData = false;
+  kubeletStartedAt = 0;
+  /** Digests by folder. */
+  readonly artifacts = new Map<string, string>();
+  /** Only the files that the simulation reads keep their content. */
+  readonly files = new Map<string, { mode: string; digest: string; content?: string }>();
+  /** Whether each is active. */
+  readonly units = new Map<string, boolean>();
+  readonly owed = new Set<string>();
+  /** The datagrams that have arrived, while it listens for a port check. */
+  heard?: string[];
+
+  constructor(
+    readonly name: string,
+    readonly internalAddress: string,
+    readonly kubernetes: SimulatedKubernetes,
+    /** The machines of its cluster, by internal address. */
+    readonly network: Map<string, Machine>,
+  ) {
+    network.set(internalAddress, this);
+  }
+
+  stopUnit(unit: string): void {
+    this.units.set(unit, false);
+    if (unit === 'kubelet') this.kubernetes.report(this.name);
+  }
+}

@@ -1,0 +1,40 @@
+// What the simulation's process is told and asked.
+
+/** `refusing` has its port closed, `hanging` accepts and says nothing, and `failing` fails each job that would restart a unit. */
+export type Condition = 'up' | 'refusing' | 'hanging' | 'failing';
+
+export interface HostAddress {
+  name: string;
+  address: string;
+  port: number;
+  internalAddress: string;
+}
+
+/** Since the host was made, or the counts were last taken. */
+export interface HostCounts {
+  connections: number;
+  scripts: number;
+  /** Those of the scripts that may change the host. */
+  writes: number;
+  tunnels: number;
+  /** To the Kubernetes API, through those tunnels. */
+  requests: number;
+  /** Scripts and tunnels, each of which is a channel that the client waits for. */
+  roundTrips: number;
+  kubeletStarts: number;
+}
+
+export interface ClusterCounts {
+  hosts: Record<string, HostCounts>;
+  mostCordoned: number;
+  /** Node names, in the order in which they were cordoned. */
+  cordoned: string[];
+}
+
+export interface Commands {
+  add(cluster: string, names: string[]): Promise<HostAddress[]>;
+  set(cluster: string, name: string, condition: Condition): Promise<void>;
+  stopUnit(cluster: string, name: string, unit: string): Promise<void>;
+  takeCounts(cluster: string): Promise<ClusterCounts>;
+  kubeletVersions(cluster: string): Promise<Record<string, string>>;
+}
