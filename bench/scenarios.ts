@@ -119,8 +119,10 @@ function reconciles(): Scenario {
 
 function startOf(...args: string[]): () => Promise<Sample> {
   return async () => {
+    // Node reads these certificates as it starts, which triples the baseline.
+    const { NODE_EXTRA_CA_CERTS: _, ...env } = process.env;
     const watch = new Stopwatch();
-    execFileSync(process.execPath, args, { stdio: 'ignore' });
+    execFileSync(process.execPath, args, { stdio: 'ignore', env });
     return watch.stop();
   };
 }

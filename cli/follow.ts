@@ -85,8 +85,9 @@ export async function follow(
   let after: string | undefined;
   try {
     for (;;) {
+      const nextPollAt = performance.now() + POLL_MS;
       // The execution is read first, so that no event from before its end is missed.
-      const execution = await client.execution(cluster, id);
+      const execution = await client.execution(cluster, id, POLL_MS);
       for (const event of await client.progress(cluster, id, after)) {
         if (seen.has(event.id)) continue;
         seen.add(event.id);
@@ -100,7 +101,7 @@ export async function follow(
       }
       if (execution.status !== 'RUNNING') return execution;
       view.refresh();
-      await sleep(POLL_MS);
+      await sleep(Math.max(0, nextPollAt - performance.now()));
     }
   } finally {
     view.clear();

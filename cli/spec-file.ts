@@ -1,42 +1,18 @@
 // Reads a spec from disk, and whatever it names on the user's machine, since the server reads no paths.
 
-import { createReadStream } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { connectionSchema } from '../shared/agent/schema.ts';
 import type { WasRejected } from '../shared/spec/check-nodes.ts';
-import { MAX_SPEC_BYTES, TOO_LARGE } from '../shared/spec/limits.ts';
 import { type ParseOptions, type ParseResult, parseSpec } from '../shared/spec/parse.ts';
-import { error, type Finding } from '../shared/spec/problem.ts';
+import type { Finding } from '../shared/spec/problem.ts';
 import type { Reference } from '../shared/spec/references.ts';
 import type { Spec } from '../shared/spec/schema.ts';
-import { maskSecrets } from '../shared/spec/secrets.ts';
 import { keyHoldersOf } from '../shared/spec/ssh-hosts.ts';
-import { cannotRead, readNamedFile } from './connection/files.ts';
+import { readNamedFile } from './connection/files.ts';
 import { resolveConnection } from './connection/resolve.ts';
 import { loadCustomCertificates, loadIncludes, loadSshCertificates } from './local-files.ts';
+import { parseFile } from './parse-file.ts';
 import { type Keyring, loadKeys, shareRepeatedKey } from './ssh-keys.ts';
-
-function refusal(message: string): ParseResult {
-  return { ok: false, problems: [{ ...error('', message), line: 1 }] };
-}
-
-export async function parseFile<Result extends ParseResult>(
-  path: string,
-  parse: (text: string) => Result | Promise<Result>,
-): Promise<Result | ParseResult> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  try {
-    for await (const chunk of path === '-' ? process.stdin : createReadStream(path)) {
-      size += chunk.length;
-      if (size > MAX_SPEC_BYTES) return refusal(TOO_LARGE);
-      chunks.push(chunk);
-    }
-  } catch (cause) {
-    return refusal(cannotRead(path, cause));
-  }
-  return parse(Buffer.concat(chunks).toString('utf8'));
-}
 
 function resolveReference(reference: Reference, directory: string): string {
   if ('file' in reference) {
@@ -68,12 +44,6 @@ function loadConnection(spec: Spec, directory: string, wasRejected: WasRejected)
   const { connection, findings } = resolveConnection(spec.connection, directory);
   spec.connection = connection;
   return findings;
-}
-
-/** Offline: reads this one file, or stdin for `-`, and masks the secrets in the result. */
-export async function checkSpecFile(path: string): Promise<ParseResult> {
-  const result = await parseFile(path, parseSpec);
-  return result.spec ? { ...result, spec: maskSecrets(result.spec) } : result;
 }
 
 export function directoryOf(path: string): string {

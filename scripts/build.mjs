@@ -2,12 +2,21 @@
 import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 import { agentText, buildAgent } from './agent-bundle.mjs';
+import {
+  cachedBundles,
+  englishZod,
+  exportsOfQuickCommands,
+  QUICK_COMMANDS,
+  requiredBuiltins,
+} from './quick-start.mjs';
 import { sourceDigest } from './sources.mjs';
 
 /** Bundled CommonJS expects these, and ES modules have none of them. */
 const COMMONJS_GLOBALS = `import { createRequire as __createRequire } from 'node:module';
 const require = __createRequire(import.meta.url);
 const __dirname = import.meta.dirname;`;
+
+const plugins = [agentText, englishZod, requiredBuiltins];
 
 /** @type {import('esbuild').BuildOptions} */
 const common = {
@@ -17,7 +26,7 @@ const common = {
   target: 'node20',
   mainFields: ['module', 'main'],
   loader: { '.sh': 'text' },
-  plugins: [agentText],
+  plugins,
   logLevel: 'warning',
   banner: { js: `#!/usr/bin/env node\n${COMMONJS_GLOBALS}` },
   // The first two are optional parts of ssh2. The others load native code or data from their own folders.
@@ -36,14 +45,30 @@ await build({
   entryPoints: {
     keelson: 'cli/main.ts',
     start: 'cli/start.ts',
-    engine: 'infra/embedded/main.ts',
+    engine: 'cached:engine',
     synthesize: 'infra/embedded/synthesize.ts',
     index: 'index.ts',
     'aws-app': 'infra/aws/app.ts',
     'lambda-entry-points': 'infra/aws/entry-points.ts',
   },
+  plugins: [...plugins, cachedBundles(await exportsOfQuickCommands())],
   splitting: true,
   outdir: 'dist',
+});
+// Each is one script, as the code cache needs. It is given the names that are defined here.
+await build({
+  ...common,
+  entryPoints: [
+    { in: 'infra/embedded/main.ts', out: 'engine' },
+    ...QUICK_COMMANDS.map((name) => ({ in: `cli/commands/${name}.ts`, out: name })),
+  ],
+  plugins: [agentText, englishZod],
+  format: 'cjs',
+  banner: { js: "'use strict';" },
+  define: { 'import.meta.url': '__bundleUrl' },
+  supported: { 'dynamic-import': false },
+  outdir: 'dist',
+  outExtension: { '.js': '.cjs' },
 });
 chmodSync('dist/keelson.js', 0o755);
 
@@ -69,7 +94,7 @@ await build({
   ...common,
   entryPoints: Object.keys(ENTRY_POINTS).map((name) => ({ in: `lambda:${name}`, out: name })),
   plugins: [
-    agentText,
+    ...plugins,
     {
       name: 'lambda-entry-points',
       setup({ onResolve, onLoad }) {

@@ -4,7 +4,7 @@ import type { AgentManifest } from '../../shared/contract/agent.ts';
 import { yamlDocuments } from '../../shared/yaml.ts';
 import { connect } from '../connect.ts';
 import { confirmByName, formatProblem, print, printJson, tell } from '../output.ts';
-import { checkSpecFile } from '../spec-file.ts';
+import { checkSpecFile } from '../parse-file.ts';
 import { type RunOptions, seeThrough } from './change.ts';
 
 export async function rotate(name: string, options: RunOptions): Promise<void> {

@@ -3,8 +3,7 @@ import type { ClusterStatus } from '../../shared/contract/cluster.ts';
 import type { Execution, ExecutionDetail } from '../../shared/contract/execution.ts';
 import type { Plan } from '../../shared/contract/plan.ts';
 import type { ApplyRequest, Confirmation } from '../../shared/contract/requests.ts';
-import { waitsForFinish } from '../../shared/contract/rotation.ts';
-import { isLinked, type Spec } from '../../shared/spec/schema.ts';
+import type { Spec } from '../../shared/spec/schema.ts';
 import { connect } from '../connect.ts';
 import { follow, requireSuccess } from '../follow.ts';
 import { formatPlan } from '../format-plan.ts';
@@ -57,14 +56,6 @@ export function statusIfAny(client: KeelsonClient, name: string): Promise<Cluste
   });
 }
 
-/** A plan made while another run changes the hosts would be out of date at once. */
-async function awaitOtherRun(client: KeelsonClient, name: string): Promise<void> {
-  const status = await statusIfAny(client, name);
-  if (!status?.activeExecution) return;
-  tell('Another execution is running. Waiting for it to end.');
-  await follow(client, await client.execution(name, status.activeExecution));
-}
-
 export async function planOf(client: KeelsonClient, started: Execution): Promise<Plan> {
   const execution = await follow(client, started);
   requireSuccess(execution);
@@ -100,33 +91,12 @@ export async function seeThrough(
   return execution;
 }
 
-async function describeReadiness(client: KeelsonClient, name: string): Promise<string> {
+export async function describeReadiness(client: KeelsonClient, name: string): Promise<string> {
   const { conditions, linked, agent, warnings } = await client.status(name);
   if (agent?.externallyManaged && !agent.inventory) return `${name} is registered, and waits for its agent.`;
   const ready = conditions.find((condition) => condition.type === 'Ready');
   for (const warning of warnings) tell(formatWarning(warning));
   return `${name} is ${linked ? 'linked' : 'up'}: ${ready?.message.replace(/\.$/, '')}.`;
-}
-
-export async function applySpec(name: string, spec: Spec, options: Omit<UpOptions, 'file'>): Promise<void> {
-  const confirm = parseConfirmation(options.confirm);
-  if (!options.yes) requireTerminal();
-  const client = await connect({ resumes: name });
-  if (!options.yes) await awaitOtherRun(client, name);
-  // A cluster that cannot be linked is then not put on record at all.
-  else if (isLinked(spec) && options.wait !== false) await preview(client, name, spec);
-  const approval = options.yes ? { confirm } : await askForApproval(await preview(client, name, spec));
-  const started = await client.apply(name, { spec, ...approval });
-  const execution = await seeThrough(client, started, { ...options, showPlan: options.yes }, () =>
-    describeReadiness(client, name),
-  );
-  for (const request of execution?.plan?.rotations ?? []) {
-    const again = `If this is interrupted, go on with 'keelson rotate ${request.kind} ${name}'.`;
-    tell(`Rotating, as the spec asks. ${again}`);
-    requireSuccess(await follow(client, await client.rotate(name, request)));
-    if (waitsForFinish(request.kind))
-      tell(`The old CA is trusted until 'keelson rotate ca ${name} --finish'.`);
-  }
 }
 
 export async function reconcile(name: string, options: RunOptions): Promise<void> {

@@ -1,7 +1,7 @@
 import type { Conversion } from '../../shared/convert/convert.ts';
 import { convertSpec } from '../../shared/convert/convert.ts';
 import { formatProblem, tell } from '../output.ts';
-import { parseFile } from '../spec-file.ts';
+import { parseFile } from '../parse-file.ts';
 
 export async function convert({ file }: { file: string }): Promise<void> {
   const { ok, problems, text, changes = [] }: Conversion = await parseFile(file, convertSpec);

@@ -13,7 +13,8 @@ import {
   formatExtensions,
 } from '../format-flux.ts';
 import { formatProblem, print, printJson, tell } from '../output.ts';
-import { checkSpecFile, resolveSpecFile } from '../spec-file.ts';
+import { checkSpecFile } from '../parse-file.ts';
+import { resolveSpecFile } from '../spec-file.ts';
 
 interface ReadOptions {
   json?: boolean;

@@ -1,7 +1,8 @@
 import { connect } from '../connect.ts';
 import { type LinkFlags, specOfFlags } from '../link-spec.ts';
 import { confirmByName } from '../output.ts';
-import { applySpec, type RunOptions, seeThrough } from './change.ts';
+import { applySpec } from './apply-spec.ts';
+import { type RunOptions, seeThrough } from './change.ts';
 
 export async function link(name: string, options: LinkFlags & RunOptions): Promise<void> {
   await applySpec(name, await specOfFlags(name, options), options);

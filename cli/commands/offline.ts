@@ -4,7 +4,7 @@ import { fleetFileOf } from '../../shared/fleet/file.ts';
 import { clusterNameSchema, isLinked } from '../../shared/spec/schema.ts';
 import { SCHEMA_FILE, SCHEMA_LINES, starterSpec } from '../../shared/spec/template.ts';
 import { formatProblem, print, printJson, tell } from '../output.ts';
-import { checkSpecFile } from '../spec-file.ts';
+import { checkSpecFile } from '../parse-file.ts';
 
 /** The package's copy is one folder above the bundles. */
 async function writeSchema(path: string): Promise<void> {

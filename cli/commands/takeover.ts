@@ -11,9 +11,10 @@ import { successorSpec } from '../../shared/takeover/successor-spec.ts';
 import { connect } from '../connect.ts';
 import { formatPlan } from '../format-plan.ts';
 import { confirmByName, formatProblem, print, printJson, requireTerminal, tell } from '../output.ts';
+import { parseFile } from '../parse-file.ts';
 import { writePrivately } from '../private-file.ts';
 import { readInput } from '../read-input.ts';
-import { directoryOf, loadSpecText, parseFile } from '../spec-file.ts';
+import { directoryOf, loadSpecText } from '../spec-file.ts';
 import { askForApproval, parseConfirmation, planOf, seeThrough, type UpOptions } from './change.ts';
 
 const MAX_STATE_MEBIBYTES = 32;

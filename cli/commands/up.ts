@@ -3,7 +3,8 @@ import { connect } from '../connect.ts';
 import { formatPlan } from '../format-plan.ts';
 import { loadNamedSpec, type SpecOptions } from '../named-spec.ts';
 import { print, printJson, tell } from '../output.ts';
-import { applySpec, preview, printStarted, type RunOptions, statusIfAny, type UpOptions } from './change.ts';
+import { applySpec } from './apply-spec.ts';
+import { preview, printStarted, type RunOptions, statusIfAny, type UpOptions } from './change.ts';
 import { restoreWith } from './snapshot.ts';
 
 const EXIT_HAS_CHANGES = 2;

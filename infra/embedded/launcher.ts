@@ -88,7 +88,7 @@ async function startEngine(home: Home): Promise<EngineInfo> {
   const deadline = Date.now() + START_TIMEOUT_MS;
   let child = spawnEngine(home);
   while (Date.now() < deadline) {
-    await sleep(25);
+    await sleep(10);
     const info = await runningEngine(home);
     if (info) return info;
     // The holder may have been on its way out.

@@ -4,10 +4,13 @@ import { currentHome, EXIT_HOME_TAKEN } from './home.ts';
 import { HomeTakenError } from './runtime.ts';
 import { serveHome } from './server.ts';
 
-try {
+async function main(): Promise<void> {
   await serveHome(currentHome(), { permanent: false });
-} catch (error) {
+}
+
+// It is bundled as a script, which cannot await at its top level.
+main().catch((error: unknown) => {
   if (error instanceof HomeTakenError) process.exit(EXIT_HOME_TAKEN);
   console.error(messageOf(error));
   process.exit(1);
-}
+});

@@ -4,6 +4,7 @@ import { ClassicLevel } from 'classic-level';
 import { handler as finish } from '../../functions/finish.ts';
 import { STEP_HANDLERS } from '../../functions/handlers.ts';
 import type { Handler, Services } from '../../functions/services.ts';
+import { Runs } from '../../shared/store/runs.ts';
 import { Workflows } from '../../shared/store/workflows.ts';
 import { AgentListeners } from './agent-listeners.ts';
 import { openDatabase } from './database.ts';
@@ -12,6 +13,7 @@ import { FUNCTION_ARN_PREFIX } from './function-arns.ts';
 import type { Home } from './home.ts';
 import { createEndpoint } from './interpreter/endpoint.ts';
 import { Engine, stateMachineArn } from './interpreter/engine.ts';
+import { RunEnds } from './run-ends.ts';
 import { listenOn, localClientConfig } from './sockets.ts';
 
 export class HomeTakenError extends Error {
@@ -22,6 +24,7 @@ export interface Runtime {
   services: Services;
   engine: Engine;
   listeners: AgentListeners;
+  ends: RunEnds;
   close(): Promise<void>;
 }
 
@@ -53,6 +56,7 @@ export async function openRuntime(home: Home, { machines, log }: RuntimeOptions)
   const database = await openDatabase(home);
   const sfn = new SFNClient(localClientConfig(home.workflowSocket));
   const listeners = new AgentListeners(home, () => services);
+  const ends = new RunEnds(new Runs(database.table));
   const services: Services = {
     gateway: listeners,
     sshAgent: home.sshAgent,
@@ -62,7 +66,10 @@ export async function openRuntime(home: Home, { machines, log }: RuntimeOptions)
     blobs: blobDirectory(home.blobs),
     workflows: new Workflows(sfn, stateMachineArn('')),
     flush: database.flush,
-    publish: async (event) => log('Execution ended', event),
+    publish: async (event) => {
+      log('Execution ended', event);
+      ends.announce(event.executionId);
+    },
     log,
   };
 
@@ -70,6 +77,8 @@ export async function openRuntime(home: Home, { machines, log }: RuntimeOptions)
   const engine = await Engine.open({
     directory: home.executions,
     machines,
+    // By the build.
+    areChecked: true,
     invoke: async (resource, payload) => {
       const handler = handlers[resource.slice(FUNCTION_ARN_PREFIX.length)];
       if (!handler) throw new Error(`There is no function ${resource}.`);
@@ -96,5 +105,5 @@ export async function openRuntime(home: Home, { machines, log }: RuntimeOptions)
     await database.close();
     await lock.close();
   };
-  return { services, engine, listeners, close };
+  return { services, engine, listeners, ends, close };
 }

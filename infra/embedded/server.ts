@@ -3,7 +3,9 @@ import { createServer, type Server } from 'node:http';
 import { userInfo } from 'node:os';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
+import { z } from 'zod';
 import { createApp } from '../../functions/api/app.ts';
+import { WAIT_HEADER } from '../../shared/contract/execution.ts';
 import { runOfInput } from '../../shared/store/workflows.ts';
 import { readBuildInfo } from './build-info.ts';
 import { currentNetwork, type EngineInfo, type Home } from './home.ts';
@@ -11,6 +13,8 @@ import { openRuntime, type Runtime } from './runtime.ts';
 import { listenOn } from './sockets.ts';
 
 const IDLE_EXIT_SECONDS = 20;
+
+const waitSchema = z.coerce.number().int().min(1).max(10_000);
 
 function log(message: string, fields: Record<string, unknown>): void {
   console.log(JSON.stringify({ time: new Date().toISOString(), message, ...fields }));
@@ -77,6 +81,11 @@ export async function serveHome(home: Home, { permanent }: { permanent: boolean 
       if ((permanent || engine.activeCount > 0) && !c.req.query('force')) return c.json(info(), 409);
       setTimeout(exit, 20);
       return c.json(info());
+    })
+    .get('/v1/clusters/:cluster/executions/:id', async (c, next) => {
+      const waitMs = waitSchema.safeParse(c.req.header(WAIT_HEADER)).data;
+      if (waitMs) await runtime.ends.wait(c.req.param(), waitMs);
+      await next();
     })
     // The cluster's next home may want the same port.
     .use('/v1/clusters/:name/export', (_, next) => next().then(() => runtime.listeners.synchronize()))

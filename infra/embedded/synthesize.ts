@@ -5,6 +5,7 @@ import type { CfnStateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { createMachine, MACHINE_NAMES } from '../../workflows/machines.ts';
 import type { FunctionOf } from '../../workflows/states.ts';
 import { FUNCTION_ARN_PREFIX } from './function-arns.ts';
+import { parseDefinition } from './interpreter/language/definition.ts';
 
 /** The definitions for the interpreter. It runs at build time, so that an embedded home never loads CDK. */
 export function synthesizeMachines(): Record<string, unknown> {
@@ -17,7 +18,10 @@ export function synthesizeMachines(): Record<string, unknown> {
     });
   const definitionOf = (name: (typeof MACHINE_NAMES)[number]): unknown => {
     const machine = createMachine(stack, name, functionOf, { role }).node.defaultChild as CfnStateMachine;
-    return JSON.parse(stack.resolve(machine.definitionString));
+    const definition: unknown = JSON.parse(stack.resolve(machine.definitionString));
+    // The build fails on what the interpreter would refuse.
+    parseDefinition(name, definition);
+    return definition;
   };
   return Object.fromEntries(MACHINE_NAMES.map((name) => [name, definitionOf(name)]));
 }

@@ -14,6 +14,7 @@ import {
   executionSchema,
   type ProgressEvent,
   progressEventSchema,
+  WAIT_HEADER,
 } from './execution.ts';
 import { FleetClient } from './fleet-client.ts';
 import { FluxClient } from './flux-client.ts';
@@ -122,8 +123,16 @@ export class KeelsonClient {
     return this.requester.readAll(executionSchema, pathOf(name, 'executions'), { limit });
   }
 
-  execution(name: string, id: string): Promise<ExecutionDetail> {
-    return this.requester.send(executionDetailSchema, 'GET', pathOf(name, 'executions', id));
+  /** With `waitMs`, an embedded home answers when the execution ends, or after that long. AWS answers at once. */
+  execution(name: string, id: string, waitMs?: number): Promise<ExecutionDetail> {
+    const headers = waitMs ? { [WAIT_HEADER]: String(waitMs) } : undefined;
+    return this.requester.send(
+      executionDetailSchema,
+      'GET',
+      pathOf(name, 'executions', id),
+      undefined,
+      headers,
+    );
   }
 
   /** `after` is an event's id or an ISO time. */

@@ -59,3 +59,6 @@ export const progressEventSchema = z.object({
   message: z.string(),
 });
 export type ProgressEvent = z.infer<typeof progressEventSchema>;
+
+/** Milliseconds for which an embedded home may hold back a running execution, to answer as soon as it ends. */
+export const WAIT_HEADER = 'keelson-wait-ms';

@@ -16,7 +16,7 @@ function buildWith(pattern, replacement) {
   onTestFinished(() => rmSync(folder, { recursive: true }));
   cpSync('dist', folder, { recursive: true, filter: (path) => path !== 'dist/lambda' });
   writeFileSync(join(folder, 'package.json'), '{"type":"module"}');
-  for (const name of readdirSync(folder, { recursive: true }).filter((each) => each.endsWith('.js')))
+  for (const name of readdirSync(folder, { recursive: true }).filter((each) => /\.c?js$/.test(each)))
     writeFileSync(join(folder, name), readFileSync(join(folder, name), 'utf8').replace(pattern, replacement));
   return folder;
 }

@@ -26,6 +26,8 @@ export interface EngineOptions {
   directory: string;
   /** Definitions, as parsed JSON, by machine name. */
   machines: Record<string, unknown>;
+  /** The definitions are known to be sound, so `open` need not spend time on them. */
+  areChecked?: boolean;
   invoke: Invoke;
   /** Called at least once for each execution that ends: until it resolves, across restarts too. */
   onFinished?: (event: FinishedEvent) => Promise<void>;
@@ -58,7 +60,7 @@ export class Engine {
       checkName(name);
       // What is checked must be what journals will hold.
       const definition: unknown = JSON.parse(JSON.stringify(source ?? null));
-      parseDefinition(name, definition);
+      if (!options.areChecked) parseDefinition(name, definition);
       machines.set(stateMachineArn(name), { name, definition, loadedAt: Date.now() });
     }
     const engine = new Engine(options, machines, new Store(options.directory));

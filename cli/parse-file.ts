@@ -1,0 +1,35 @@
+// Reads a spec and nothing that it names, which is all that `validate` has to load.
+import { createReadStream } from 'node:fs';
+import { MAX_SPEC_BYTES, TOO_LARGE } from '../shared/spec/limits.ts';
+import { type ParseResult, parseSpec } from '../shared/spec/parse.ts';
+import { error } from '../shared/spec/problem.ts';
+import { maskSecrets } from '../shared/spec/secrets.ts';
+import { cannotRead } from './connection/files.ts';
+
+function refusal(message: string): ParseResult {
+  return { ok: false, problems: [{ ...error('', message), line: 1 }] };
+}
+
+export async function parseFile<Result extends ParseResult>(
+  path: string,
+  parse: (text: string) => Result | Promise<Result>,
+): Promise<Result | ParseResult> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of path === '-' ? process.stdin : createReadStream(path)) {
+      size += chunk.length;
+      if (size > MAX_SPEC_BYTES) return refusal(TOO_LARGE);
+      chunks.push(chunk);
+    }
+  } catch (cause) {
+    return refusal(cannotRead(path, cause));
+  }
+  return parse(Buffer.concat(chunks).toString('utf8'));
+}
+
+/** Offline: reads this one file, or stdin for `-`, and masks the secrets in the result. */
+export async function checkSpecFile(path: string): Promise<ParseResult> {
+  const result = await parseFile(path, parseSpec);
+  return result.spec ? { ...result, spec: maskSecrets(result.spec) } : result;
+}
