@@ -1,5 +1,6 @@
 import { Argument, Command } from 'commander';
 import { print, printJson, tell } from '../cli/output.ts';
+import { largeCluster } from './large-cluster/command.ts';
 import { formatResults, mediansOf, type Results } from './report.ts';
 import { SCENARIOS, type Scenario } from './scenarios.ts';
 
@@ -40,4 +41,5 @@ await new Command('npm run bench --')
     }
     if (options.json) printJson(names.length === 1 ? Object.values(medians)[0] : medians);
   })
+  .addCommand(largeCluster)
   .parseAsync();

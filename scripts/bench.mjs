@@ -4,7 +4,8 @@ import { agentText } from './agent-bundle.mjs';
 
 const outdir = '.cache/bench';
 await build({
-  entryPoints: ['bench/main.ts', 'bench/delay-proxy.ts'],
+  entryPoints: ['bench/main.ts', 'bench/delay-proxy.ts', 'bench/large-cluster/step-process.ts'],
+  entryNames: '[name]',
   bundle: true,
   platform: 'node',
   format: 'esm',

@@ -10,6 +10,8 @@ export interface Shape {
   nodes: number;
   /** How many of them run etcd and a control plane. They are named c1, c2 and so on, and the others w1, w2. */
   servers?: number;
+  /** Follows each name, after a dot. */
+  domain?: string;
 }
 
 export class Simulation {
@@ -30,10 +32,10 @@ export class Simulation {
   }
 
   /** Makes fresh hosts, and returns a spec for them. */
-  async addCluster(name: string, { nodes, servers = 3 }: Shape): Promise<Record<string, unknown>> {
+  async addCluster(name: string, { nodes, servers = 3, domain }: Shape): Promise<Record<string, unknown>> {
     const names = Array.from({ length: nodes }, (_, at) =>
       at < servers ? `c${at + 1}` : `w${at + 1 - servers}`,
-    );
+    ).map((host) => (domain ? `${host}.${domain}` : host));
     const hosts = await this.child.call('add', name, names);
     const rolesAt = (at: number): Role[] => (at < servers ? ['etcd', 'controlplane'] : ['worker']);
     return {

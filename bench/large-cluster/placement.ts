@@ -1,0 +1,50 @@
+// Where the steps of a measured run execute.
+import { STEP_HANDLERS } from '../../functions/handlers.ts';
+import type { StepName } from '../../functions/step-names.ts';
+import { Child } from '../simulation/child.ts';
+import type { BenchHome } from '../simulation/home.ts';
+import { Meter, type Usage } from './meter.ts';
+import type { StepCommands } from './step-process.ts';
+
+export interface Placement {
+  /** What was used during `work`, by each call of a step or else by the whole process. */
+  measure(work: () => Promise<void>): Promise<[name: string, Usage][]>;
+  close(): Promise<void>;
+}
+
+export function embedded({ runtime }: BenchHome): Placement {
+  const meter = new Meter(runtime.services);
+  return {
+    async measure(work) {
+      meter.start();
+      await work();
+      return [['engine', meter.stop()]];
+    },
+    close: async () => {},
+  };
+}
+
+/** Until it is closed, every home of this process has its steps run by a child, one call at a time. */
+export async function apart({ paths }: BenchHome): Promise<Placement> {
+  const child = new Child<StepCommands>(`import '${new URL('step-process.mjs', import.meta.url)}';`);
+  await child.call('open', paths);
+  const originals = { ...STEP_HANDLERS };
+  let queue: Promise<unknown> = Promise.resolve();
+  for (const step of Object.keys(originals) as StepName[]) {
+    STEP_HANDLERS[step] = (event) => {
+      const result = queue.then(() => child.call('invoke', step, event));
+      queue = Promise.allSettled([result]);
+      return result;
+    };
+  }
+  return {
+    async measure(work) {
+      await work();
+      return child.call('takeUsage');
+    },
+    close() {
+      Object.assign(STEP_HANDLERS, originals);
+      return child.stop();
+    },
+  };
+}

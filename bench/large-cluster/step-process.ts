@@ -1,0 +1,51 @@
+// Stands in for Lambda: a process that holds nothing but one call of a step, so that what it uses is that step's.
+import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import { SFNClient } from '@aws-sdk/client-sfn';
+import { STEP_HANDLERS } from '../../functions/handlers.ts';
+import { present, type Services } from '../../functions/services.ts';
+import type { StepName } from '../../functions/step-names.ts';
+import { agentGateway } from '../../infra/aws/lambda/agent-gateway.ts';
+import { TABLE_NAME } from '../../infra/embedded/database.ts';
+import { blobDirectory, openKeyFile } from '../../infra/embedded/files.ts';
+import type { Home } from '../../infra/embedded/home.ts';
+import { stateMachineArn } from '../../infra/embedded/interpreter/arns.ts';
+import { localClientConfig } from '../../infra/embedded/sockets.ts';
+import { Table } from '../../shared/store/table.ts';
+import { Workflows } from '../../shared/store/workflows.ts';
+import { serveParent } from '../simulation/child.ts';
+import { Meter, type Usage } from './meter.ts';
+
+export interface StepCommands {
+  open(home: Home): Promise<void>;
+  invoke(step: StepName, event: unknown): Promise<object>;
+  /** Of each call since it was last asked. */
+  takeUsage(): Promise<[StepName, Usage][]>;
+}
+
+let opened: { services: Services; meter: Meter } | undefined;
+const calls: [StepName, Usage][] = [];
+
+async function ignore(): Promise<void> {}
+
+serveParent<StepCommands>({
+  async open(home) {
+    const services: Services = {
+      table: new Table(new DynamoDBClient(localClientConfig(home.tableSocket)), TABLE_NAME),
+      dataKeys: await openKeyFile(home),
+      blobs: blobDirectory(home.blobs),
+      workflows: new Workflows(new SFNClient(localClientConfig(home.workflowSocket)), stateMachineArn('')),
+      gateway: agentGateway(undefined),
+      flush: ignore,
+      publish: ignore,
+      notify: ignore,
+      log: ignore,
+    };
+    opened = { services, meter: new Meter(services) };
+  },
+  invoke(step, event) {
+    const { services, meter } = present(opened, 'The home');
+    meter.start();
+    return STEP_HANDLERS[step](event, services).finally(() => calls.push([step, meter.stop()]));
+  },
+  takeUsage: async () => calls.splice(0),
+});
