@@ -1,9 +1,9 @@
 import pMap from 'p-map';
 import type { PartName, Plan } from '../shared/contract/plan.ts';
 import { PermanentError } from '../shared/errors.ts';
-import { type Batch, batchesOf } from '../shared/plan/batches.ts';
 import type { Generation } from '../shared/plan/generation.ts';
 import { confirmationFaults } from '../shared/plan/guards.ts';
+import { mapItemsOf } from '../shared/plan/map-items.ts';
 import { planCluster } from '../shared/plan/plan-cluster.ts';
 import { isSuspended } from '../shared/plan/schedule.ts';
 import { isLinked } from '../shared/spec/schema.ts';
@@ -75,9 +75,6 @@ export const handler = clusterStep('plan', async (context) => {
   }
 
   const { lost = [], leaving = [] } = plan.etcdMembers ?? {};
-  const singly = (names: string[]): Batch[][] =>
-    names.map((name) => batchesOf([name], [...lost, ...leaving]));
-  const batched = (waves: string[][]): Batch[][] => waves.map((wave) => batchesOf(wave, roster));
   return {
     summary: summaryOf(plan),
     isLinked: isLinked(draft),
@@ -87,15 +84,6 @@ export const handler = clusterStep('plan', async (context) => {
       (plan.hosts.length + plan.removals.length + lost.length + leaving.length > 0 ||
         plan.addons.some(({ part }) => !part)),
     parts: partsOf(plan, generation),
-    // Every host is told of a new generation, so that any of them can turn a stale home away.
-    prepare: batchesOf(run.repair ? plan.waves.prepare.flat() : roster, roster),
-    stopped: batchesOf(context.isRestore ? roster : [], roster),
-    snapshot: batchesOf(plan.snapshotOn ? [plan.snapshotOn] : [], roster),
-    lostMembers: singly(lost),
-    leavingMembers: singly(leaving),
-    etcd: batched(plan.waves.etcd),
-    controlplane: batched(plan.waves.controlplane),
-    node: batched(plan.waves.node),
-    removals: batchesOf(plan.removals, plan.removals),
+    ...mapItemsOf(plan, roster, { isRepair: run.repair, isRestore: context.isRestore }),
   };
 });

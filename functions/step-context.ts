@@ -9,7 +9,7 @@ import { dialLinked } from '../shared/link/access.ts';
 import type { ClusterKeys } from '../shared/pki/cluster-keys.ts';
 import { controlPlanesOf, type Generation } from '../shared/plan/generation.ts';
 import type { NodeSpec, Spec } from '../shared/spec/schema.ts';
-import { redact } from '../shared/spec/secrets.ts';
+import { redactorOf } from '../shared/spec/secrets.ts';
 import { Connections, endpointOf } from '../shared/ssh/connections.ts';
 import type { ClusterState } from '../shared/store/cluster-state.ts';
 import { blankCluster, type Cluster, supersededError } from '../shared/store/clusters.ts';
@@ -23,7 +23,8 @@ export class StepContext {
   readonly state: ClusterState;
   readonly data: RunData;
   private readonly connectionsBySpec = new Map<Spec, Connections>();
-  private readonly specs = new Set<Spec>();
+  private readonly redactors = new Map<Spec, (text: string) => string>();
+  private storedPlan?: Promise<Plan | undefined>;
   private kubeClient?: Promise<KubeClient>;
   private clusterKeys?: Promise<ClusterKeys | undefined>;
 
@@ -79,18 +80,19 @@ export class StepContext {
     if (!given && this.isRestore)
       return (await this.generation(this.cluster.appliedGeneration || undefined)).spec;
     const draft = present(given, 'The spec of this execution');
-    this.specs.add(draft);
+    this.noteSecrets(draft);
     return draft;
   }
 
   async generation(number?: number): Promise<Generation> {
     const generation = present(await this.state.generation(number), 'A generation of the spec');
-    this.specs.add(generation.spec);
+    this.noteSecrets(generation.spec);
     return generation;
   }
 
   async plan(): Promise<Plan> {
-    return present(await this.data.plan(), 'The plan');
+    this.storedPlan ??= this.data.plan();
+    return present(await this.storedPlan, 'The plan');
   }
 
   async keys(): Promise<ClusterKeys> {
@@ -148,7 +150,7 @@ export class StepContext {
 
   /** Errors quote what hosts print, and a host may print a secret from the spec. */
   redact(text: string): string {
-    return [...this.specs].reduce(redact, text);
+    return [...this.redactors.values()].reduce((result, redact) => redact(result), text);
   }
 
   async report(state: ProgressEvent['state'], text: string, host?: string): Promise<void> {
@@ -164,5 +166,9 @@ export class StepContext {
 
   close(): void {
     for (const connections of this.connectionsBySpec.values()) connections.close();
+  }
+
+  private noteSecrets(spec: Spec): void {
+    if (!this.redactors.has(spec)) this.redactors.set(spec, redactorOf(spec));
   }
 }

@@ -58,9 +58,10 @@ export const handler = provisionStep('workers', 'node', {
     await ensureNode(kube, node);
     // A restored Node object says Ready whatever has become of its host.
     if (wasNode || context.isRestore) {
-      const [{ spec }, { addons }] = await Promise.all([context.generation(), context.plan()]);
+      const { spec } = await context.generation();
       // A network plugin is installed, or mended, only after the workers.
-      const comesLater = !usesBuiltinNetwork(spec) && addons.some(({ part }) => part === 'Addons');
+      const comesLater =
+        !usesBuiltinNetwork(spec) && (await context.plan()).addons.some(({ part }) => part === 'Addons');
       await awaitNodeBack(kube, node, {
         kubeletRestartedAtMs: hasStarted ? startedAtMs : undefined,
         expectsNetwork: bringsNetwork(spec) && !comesLater,

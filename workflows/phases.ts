@@ -27,7 +27,8 @@ export function provisionWorkers(states: States): IChainable {
   return states.sideBySide(
     'Provision workers and apply add-ons',
     states.inWaves('workers', 'workers', '$.plan.node'),
-    states.step('addons'),
+    // Or the branches' outputs together would hold the plan twice.
+    states.step('addons', { resultPath: '$' }),
   );
 }
 

@@ -51,6 +51,11 @@ interface StepOptions {
   passes?: string[];
 }
 
+interface HostOptions {
+  stepTitle?: string;
+  outputPath?: string;
+}
+
 /** The vocabulary that the machines are written in. */
 export class States {
   constructor(
@@ -78,8 +83,13 @@ export class States {
   }
 
   /** Runs a step for each batch of hosts, side by side. */
-  eachHost(title: string, name: StepName, itemsPath: string, stepTitle?: string): sfn.Map {
-    return this.map(title, itemsPath, 'batch', MAP_WIDTH).itemProcessor(
+  eachHost(
+    title: string,
+    name: StepName,
+    itemsPath: string,
+    { stepTitle, outputPath }: HostOptions = {},
+  ): sfn.Map {
+    return this.map(title, 'batch', { itemsPath, maxConcurrency: MAP_WIDTH, outputPath }).itemProcessor(
       this.step(name, { title: stepTitle, passes: ['run', 'batch'], resultPath: '$' }),
     );
   }
@@ -101,8 +111,10 @@ export class States {
 
   /** Runs the waves one after another. A failure stops the rest. */
   inWaves(subject: string, name: StepName, itemsPath: string, stepTitle?: string): sfn.Map {
-    return this.map(`Each wave of ${subject}`, itemsPath, 'wave', 1).itemProcessor(
-      this.eachHost(`Each host in a wave of ${subject}`, name, '$.wave', stepTitle),
+    // The outputs of all waves are collected into one payload before they are discarded.
+    const outputPath = sfn.JsonPath.DISCARD;
+    return this.map(`Each wave of ${subject}`, 'wave', { itemsPath, maxConcurrency: 1 }).itemProcessor(
+      this.eachHost(`Each host in a wave of ${subject}`, name, '$.wave', { stepTitle, outputPath }),
     );
   }
 
@@ -202,11 +214,10 @@ export class States {
       .next(this.step('record', { resultPath: '$' }));
   }
 
-  private map(title: string, itemsPath: string, item: string, maxConcurrency: number): sfn.Map {
+  private map(title: string, item: string, props: sfn.MapProps): sfn.Map {
     return new sfn.Map(this.scope, title, {
-      itemsPath,
+      ...props,
       itemSelector: { 'run.$': '$.run', [`${item}.$`]: '$$.Map.Item.Value' },
-      maxConcurrency,
       resultPath: sfn.JsonPath.DISCARD,
     });
   }

@@ -34,7 +34,7 @@ serveParent<StepCommands>({
       dataKeys: await openKeyFile(home),
       blobs: blobDirectory(home.blobs),
       workflows: new Workflows(new SFNClient(localClientConfig(home.workflowSocket)), stateMachineArn('')),
-      gateway: agentGateway(undefined),
+      gateway: agentGateway('https://127.0.0.1'),
       flush: ignore,
       publish: ignore,
       notify: ignore,

@@ -94,8 +94,16 @@ export function secretsOf(spec: Spec): string[] {
 /** Masking anything shorter would garble messages, and show the secret by its gaps. */
 const MIN_REDACTED_LENGTH = 4;
 
+/** Finding the secrets takes a walk over every node, so it is done once, and only when there is text to search. */
+export function redactorOf(spec: Spec): (text: string) => string {
+  let secrets: string[] | undefined;
+  return (text) => {
+    if (text === '') return text;
+    secrets ??= secretsOf(spec).filter((secret) => secret.length >= MIN_REDACTED_LENGTH);
+    return secrets.reduce((result, secret) => result.replaceAll(secret, MASK), text);
+  };
+}
+
 export function redact(text: string, spec: Spec): string {
-  return secretsOf(spec)
-    .filter((secret) => secret.length >= MIN_REDACTED_LENGTH)
-    .reduce((result, secret) => result.replaceAll(secret, MASK), text);
+  return redactorOf(spec)(text);
 }

@@ -1,0 +1,31 @@
+import type { Plan } from '../contract/plan.ts';
+import { type Batch, batchesOf } from './batches.ts';
+
+type Work = Pick<Plan, 'waves' | 'removals' | 'snapshotOn' | 'etcdMembers'>;
+
+type MapItems = Record<'prepare' | 'stopped' | 'snapshot' | 'removals', Batch[]> &
+  Record<'lostMembers' | 'leavingMembers' | 'etcd' | 'controlplane' | 'node', Batch[][]>;
+
+/** A plan as the machines' Maps follow it. Every later state carries this, so it has to stay small. */
+export function mapItemsOf(
+  { waves, removals, snapshotOn, etcdMembers }: Work,
+  roster: string[],
+  { isRepair, isRestore }: { isRepair?: boolean; isRestore?: boolean },
+): MapItems {
+  const { lost = [], leaving = [] } = etcdMembers ?? {};
+  const singly = (names: string[]): Batch[][] =>
+    names.map((name) => batchesOf([name], [...lost, ...leaving]));
+  const batched = (phase: string[][]): Batch[][] => phase.map((wave) => batchesOf(wave, roster));
+  return {
+    // Every host is told of a new generation, so that any of them can turn a stale home away.
+    prepare: batchesOf(isRepair ? waves.prepare.flat() : roster, roster),
+    stopped: batchesOf(isRestore ? roster : [], roster),
+    snapshot: batchesOf(snapshotOn ? [snapshotOn] : [], roster),
+    lostMembers: singly(lost),
+    leavingMembers: singly(leaving),
+    etcd: batched(waves.etcd),
+    controlplane: batched(waves.controlplane),
+    node: batched(waves.node),
+    removals: batchesOf(removals, removals),
+  };
+}

@@ -1,0 +1,15 @@
+import { expect } from 'vitest';
+import type { Figures } from '../../bench/large-cluster/trial.ts';
+
+export const MAX_EVENTS = 20_000;
+export const MAX_PAYLOAD_BYTES = 128 * 1024;
+const MAX_ITEM_BYTES = 400 * 1024;
+
+/** For a run on this many simulated hosts, three of which are servers. */
+export function expectWithinLimits(figures: Figures, nodes: number): void {
+  expect(figures.events).toBeLessThan(MAX_EVENTS);
+  expect(figures.payloadBytes).toBeLessThan(MAX_PAYLOAD_BYTES);
+  expect(figures.itemBytes).toBeLessThan(MAX_ITEM_BYTES);
+  expect(figures.connections).toBeLessThan(4 * nodes + 50);
+  expect(figures.roundTrips).toBeLessThan(6 * nodes + 150);
+}

@@ -1,0 +1,31 @@
+// On simulated hosts: this tests Keelson's steps, and neither its shell scripts nor sshd nor Kubernetes.
+import { afterAll, beforeAll, expect, it } from 'vitest';
+import { embedded } from '../../bench/large-cluster/placement.ts';
+import { openTrial } from '../../bench/large-cluster/trial.ts';
+import { BenchHome } from '../../bench/simulation/home.ts';
+import { Simulation } from '../../bench/simulation/simulation.ts';
+import { MAX_NODES } from '../../shared/spec/limits.ts';
+import { expectWithinLimits } from '../scale/limits.ts';
+
+let simulation: Simulation;
+let home: BenchHome;
+let run: Awaited<ReturnType<typeof openTrial>>;
+
+beforeAll(async () => {
+  simulation = new Simulation();
+  home = await BenchHome.open();
+  run = await openTrial({ simulation, home, placement: embedded(home) }, 'large', MAX_NODES);
+});
+
+afterAll(() => Promise.all([home.close(), simulation.close()]));
+
+it.each([
+  ['create', 0],
+  ['upgrade', 50],
+  ['upgrade-singly', 1],
+] as const)('does %s of 1,000 nodes within the counts, with up to %i cordoned', async (operation, budget) => {
+  const figures = await run(operation);
+
+  expectWithinLimits(figures, MAX_NODES);
+  expect(figures.mostCordoned).toBeLessThanOrEqual(budget);
+});
