@@ -17,8 +17,8 @@ write_etcd() {
 
 write_control_plane() {
   unit kube-apiserver "--advertise-address=$address" "--etcd-servers=https://$address:2379" \
-    --{etcd-cafile,client-ca-file}="$KEYS/ca.crt" --{etcd-certfile,tls-cert-file}="$KEYS/all.crt" \
-    --{etcd-keyfile,tls-private-key-file,service-account-key-file,service-account-signing-key-file}="$KEYS/all.key" \
+    --{etcd-cafile,client-ca-file}="$KEYS/ca.crt" --{etcd-certfile,tls-cert-file,service-account-key-file}="$KEYS/all.crt" \
+    --{etcd-keyfile,tls-private-key-file,service-account-signing-key-file}="$KEYS/all.key" \
     --service-account-issuer=bare --service-cluster-ip-range=10.43.0.0/16 --authorization-mode=RBAC
   unit kube-controller-manager "$KUBECONFIG_FLAG" "--root-ca-file=$KEYS/ca.crt" \
     "--service-account-private-key-file=$KEYS/all.key"
