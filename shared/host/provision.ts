@@ -4,10 +4,11 @@ import { controlPlanesOf, type Generation } from '../plan/generation.ts';
 import { call } from '../ssh/shell.ts';
 import { handoverCommand } from '../takeover/handover.ts';
 import { type Artifact, directoryOf, mirrored } from './artifacts.ts';
-import { type Component, needsRestart, staticPodPath } from './components/component.ts';
+import { type Component, type ComponentName, needsRestart, staticPodPath } from './components/component.ts';
 import { downloader } from './download.ts';
 import {
   componentChange,
+  isInstalled,
   missingArtifacts,
   obsoleteComponents,
   obsoleteFiles,
@@ -30,22 +31,43 @@ export function downloadCommands({ spec, digests }: Generation, artifacts: Artif
   return [downloader(spec), 'downloads=()', ...installs, 'wait_for_downloads "${downloads[@]}"'];
 }
 
+function fileCommands(component: Component): string[] {
+  return component.files.map((file) =>
+    call(
+      'put_file',
+      needsRestart(component, file) ? component.name : '',
+      file.path,
+      file.mode,
+      sha256(file.content),
+      Buffer.from(file.content).toString('base64'),
+    ),
+  );
+}
+
+/** What follows one of these reaches the API through it, and would back off or exit if it came first. */
+const API_GATES: ComponentName[] = ['kube-apiserver', 'haproxy'];
+
+/** Components that are all new interrupt nothing, so they start side by side. Each still has to become healthy. */
+function installCommands(components: Component[]): string[] {
+  const units = components.filter(({ isUnit }) => isUnit).map(({ name }) => name);
+  const commands = [...components.flatMap(fileCommands), 'commit_files', call('load_units', ...units)];
+  const checks: string[] = [];
+  for (const { name, isUnit, afterRestart = '' } of components) {
+    if (isUnit) commands.push(call('start_loaded_unit', name));
+    checks.push(afterRestart, call('settle', name));
+    if (API_GATES.includes(name)) commands.push(...checks.splice(0));
+  }
+  return [...commands, ...checks];
+}
+
 /** `stepsAside` moves the virtual IP to another control plane for as long as the restart takes. */
 function componentCommands(component: Component, facts: Facts, stepsAside: boolean): string[] {
-  const { name, files, beforeReplacing } = component;
+  const { name, beforeReplacing } = component;
   const isReplaced = componentChange(component, facts)?.action !== 'update';
   return [
     ...(beforeReplacing && isReplaced ? [beforeReplacing] : []),
-    ...files.map((file) =>
-      call(
-        'put_file',
-        needsRestart(component, file) ? name : '',
-        file.path,
-        file.mode,
-        sha256(file.content),
-        Buffer.from(file.content).toString('base64'),
-      ),
-    ),
+    ...fileCommands(component),
+    'commit_files',
     ...obsoleteFiles(component, facts).map((path) => call('drop_file', name, path)),
     component.beforeRestart ?? '',
     handoverCommand(component, facts),
@@ -61,6 +83,21 @@ function componentCommands(component: Component, facts: Facts, stepsAside: boole
 function interruptsApi(component: Component, facts: Facts): boolean {
   const isOnPath = ['etcd', 'kube-apiserver'].includes(component.name);
   return isOnPath && componentChange(component, facts)?.action === 'restart';
+}
+
+/** The system's settings follow every download, because they include the new programs' SELinux labels. */
+function isDue(component: Component, facts: Facts): boolean {
+  return (
+    component.name === 'system' ||
+    componentChange(component, facts) !== undefined ||
+    handoverCommand(component, facts) !== ''
+  );
+}
+
+function startsAfresh(phase: Phase, due: Component[], facts: Facts): boolean {
+  const isNew = (component: Component): boolean =>
+    !isInstalled(component, facts) && handoverCommand(component, facts) === '';
+  return ['controlplane', 'node'].includes(phase) && due.length > 1 && due.every(isNew);
 }
 
 interface ScriptOptions {
@@ -97,16 +134,17 @@ export function phaseScript(
     );
   }
   if (losesKubeVip) commands.push('retire_kube_vip');
-  for (const component of rendering.components) {
-    // The system's settings follow every download, because they include the new programs' SELinux labels.
-    const isDue =
-      component.name === 'system' ||
-      componentChange(component, facts) !== undefined ||
-      handoverCommand(component, facts) !== '';
-    if (component.phase !== phase || !isDue || deferred.includes(component.name)) continue;
-    if (keepsPrevious && componentChange(component, facts)?.action === 'restart')
-      commands.push(call('keep_previous', component.name));
-    commands.push(...componentCommands(component, facts, canStepAside && interruptsApi(component, facts)));
+  const due = rendering.components
+    .filter((component) => component.phase === phase && !deferred.includes(component.name))
+    .filter((component) => isDue(component, facts));
+  if (startsAfresh(phase, due, facts)) {
+    commands.push(...installCommands(due));
+  } else {
+    for (const component of due) {
+      if (keepsPrevious && componentChange(component, facts)?.action === 'restart')
+        commands.push(call('keep_previous', component.name));
+      commands.push(...componentCommands(component, facts, canStepAside && interruptsApi(component, facts)));
+    }
   }
   if (phase === 'node') commands.push(call('report_start_time', 'kubelet'));
   commands.push(...obsolete.map((name) => call('remove_component', name)));

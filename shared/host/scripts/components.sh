@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Brings one component at a time to its rendered state. A restart is noted as owed before any file changes, and
+# Brings components to their rendered state. A restart is noted as owed before any file changes, and
 # stays owed until the component is healthy, so an interruption anywhere loses nothing.
 
 owe_restart() {
@@ -18,14 +18,34 @@ settle() {
   rm -f "$STATE/owed/$1"
 }
 
-# put_file COMPONENT PATH MODE SHA256 BASE64. With an empty COMPONENT, nothing restarts.
+staged_paths=()
+staged_files=()
+
+# put_file COMPONENT PATH MODE SHA256 BASE64. It takes effect at commit_files. With an empty COMPONENT, nothing restarts.
 put_file() {
   if [[ -f $2 && $(sha256sum <"$2") == "$4 "* ]]; then
     chmod "$3" "$2"
     return
   fi
   [[ -z $1 ]] || owe_restart "$1"
-  printf %s "$5" | base64 -d | write_atomically "$2" "$3"
+  local directory=${2%/*}
+  local temporary=$directory/.${2##*/}.keelson
+  [[ -d $directory ]] || (umask 022 && mkdir -p "$directory")
+  printf %s "$5" | (umask 077 && exec base64 -d >"$temporary")
+  chmod "$3" "$temporary"
+  staged_paths+=("$2")
+  staged_files+=("$temporary")
+}
+
+commit_files() {
+  local index
+  ((${#staged_files[@]} > 0)) || return 0
+  sync "${staged_files[@]}"
+  for index in "${!staged_files[@]}"; do
+    mv -fT "${staged_files[index]}" "${staged_paths[index]}"
+  done
+  staged_paths=()
+  staged_files=()
 }
 
 # drop_file COMPONENT PATH
@@ -47,6 +67,17 @@ start_unit() {
   fi
 }
 
+# load_units UNIT... One reload serves them all: each takes systemd about as long as starting a program.
+load_units() {
+  systemctl enable --quiet --no-reload "$@"
+  systemctl daemon-reload
+}
+
+# A unit that fails is reported by its health check.
+start_loaded_unit() {
+  systemctl restart "$1" || true
+}
+
 start_timer() {
   systemctl daemon-reload
   systemctl enable --quiet --no-reload "$1.timer"
@@ -64,19 +95,22 @@ restart_count() {
 
 # await_health COMPONENT UNIT SECONDS COMMAND...
 await_health() {
-  local component=$1 unit=$2 limit=$3 started=$SECONDS restarts output problem=""
+  local component=$1 unit=$2 limit=$3 started=$SECONDS counted=$SECONDS restarts="" output problem=""
   shift 3
-  restarts=$(restart_count "$unit")
   until output=$("$@" 2>&1); do
-    if (($(restart_count "$unit") >= restarts + 3)); then
-      problem="keeps exiting"
-    elif ((SECONDS - started >= limit)); then
+    : "${restarts:=$(restart_count "$unit")}"
+    # A unit is restarted at most every two seconds.
+    if ((SECONDS - counted >= 2)); then
+      counted=$SECONDS
+      (($(restart_count "$unit") < restarts + 3)) || problem="keeps exiting"
+    fi
+    if [[ -z $problem ]] && ((SECONDS - started >= limit)); then
       problem="is not healthy after $limit s"
     fi
     if [[ -n $problem ]]; then
       # A program that rejects a flag prints its whole usage, indented, after the line that matters.
       journalctl --quiet --unit "$unit" --since "-$((SECONDS - started + 2))s" --output cat |
-        grep -vE '^(\s|$|I[0-9]{4} )' | tail -n 8 | cut -c 1-400 || true
+        grep -vE '^(\s|$|I[0-9]{4} )|flags:$' | tail -n 8 | cut -c 1-400 || true
       tail -n 2 <<<"$output" | cut -c 1-400
       fail "$component $problem." "Read 'journalctl -u $unit' on the host, correct the spec, and run 'keelson up' again."
     fi
