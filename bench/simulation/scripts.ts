@@ -11,6 +11,7 @@ export interface Reply {
 }
 
 const API_SERVER = '/etc/keelson/kube-apiserver';
+const STARTS = ['start_unit', 'start_loaded_unit'];
 const IS_READ = /\.service$|\/kube-apiserver\/(apiserver\.(crt|key)|ca\.crt)$/;
 
 /** The marker that a script's output is to be set between, once all of the script has arrived. */
@@ -123,11 +124,11 @@ function runJob(machine: Machine, launcher: string, job: string): Reply {
   const output: string[] = [];
   for (const [name, args] of callsIn(job)) {
     const [first = '', second = '', third = ''] = args;
-    if (name === 'start_unit' && machine.condition === 'failing') return failure(`${first} keeps exiting.`);
+    if (STARTS.includes(name) && machine.condition === 'failing') return failure(`${first} keeps exiting.`);
     if (name === 'install_artifact') machine.artifacts.set(structuredClone(first), structuredClone(third));
     else if (name === 'put_file') putFile(machine, args);
     else if (name === 'drop_file') machine.files.delete(second);
-    else if (name === 'start_unit') startUnit(machine, structuredClone(first));
+    else if (STARTS.includes(name)) startUnit(machine, structuredClone(first));
     else if (name === 'settle') machine.owed.delete(first);
     else if (name === 'report_start_time') output.push(`::started:: ${machine.kubeletStartedAt}`);
     else if (name === 'save_before_change') output.push(`::saved:: generation-${first}`);

@@ -27,7 +27,7 @@ section() {
     section "$unit/journal"
     # A program that rejects a flag prints its whole usage, indented, after the line that matters.
     journalctl --quiet --no-pager --no-hostname --utc --output short-iso --unit "$unit" --lines $((10 * journal_lines)) |
-      grep -vE '^\S+ \S+: (\s|$)' | tail -n "$journal_lines"
+      grep -vE '^\S+ \S+: (\s|$)|flags:$' | tail -n "$journal_lines"
   done
 } 2>&1
 true
