@@ -6,7 +6,8 @@ import { formatPlan } from './format-plan.ts';
 import { formatRunning, subjectOf, underWay } from './format-running.ts';
 import { indent, tell } from './output.ts';
 
-const POLL_MS = 250;
+/** The pause between readings doubles, up to the second. An embedded home cuts it short when the execution ends. */
+const POLL_MS = { first: 250, longest: 1000 };
 /** Steps on different machines stamp their own events, so a late one can sort before the last that was read. */
 const OVERLAP_MS = 5000;
 
@@ -84,10 +85,10 @@ export async function follow(
   const seen = new Set<string>();
   let after: string | undefined;
   try {
-    for (;;) {
-      const nextPollAt = performance.now() + POLL_MS;
+    for (let pauseMs = POLL_MS.first; ; pauseMs = Math.min(2 * pauseMs, POLL_MS.longest)) {
+      const nextPollAt = performance.now() + pauseMs;
       // The execution is read first, so that no event from before its end is missed.
-      const execution = await client.execution(cluster, id, POLL_MS);
+      const execution = await client.execution(cluster, id, pauseMs);
       for (const event of await client.progress(cluster, id, after)) {
         if (seen.has(event.id)) continue;
         seen.add(event.id);

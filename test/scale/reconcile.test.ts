@@ -1,0 +1,49 @@
+// On simulated hosts, which count what a reconcile asks of them.
+import { afterAll, beforeAll, expect, it } from 'vitest';
+import { BenchHome } from '../../bench/simulation/home.ts';
+import { Simulation } from '../../bench/simulation/simulation.ts';
+
+let simulation: Simulation;
+let home: BenchHome;
+let spec;
+
+const countsDuring = async (start) => {
+  await simulation.takeCounts('five');
+  const execution = await home.succeeded(start());
+  return { execution, hosts: (await simulation.takeCounts('five')).hosts };
+};
+
+const restartedAmong = (hosts) => Object.keys(hosts).filter((name) => hosts[name].kubeletStarts > 0);
+
+beforeAll(async () => {
+  simulation = new Simulation();
+  home = await BenchHome.open();
+  spec = await simulation.addCluster('five', { nodes: 6 });
+  await home.succeeded(home.client.apply('five', { spec: { ...spec, nodes: spec.nodes.slice(0, 5) } }));
+});
+
+afterAll(() => Promise.all([home.close(), simulation.close()]));
+
+it('finds no drift with one connection and one script for each host, and writes to none', async () => {
+  const { execution, hosts } = await countsDuring(() => home.client.reconcile('five'));
+  console.log(hosts);
+
+  expect(execution.plan).toMatchObject({ hasChanges: false });
+  for (const name of ['c1', 'c2', 'c3', 'w1', 'w2'])
+    expect(hosts[name], name).toMatchObject({ connections: 1, scripts: 1, writes: 0 });
+  for (const name of ['c2', 'c3', 'w1', 'w2']) expect(hosts[name].roundTrips, name).toBeLessThanOrEqual(2);
+});
+
+it('goes on to repair what has drifted', async () => {
+  await simulation.stopUnit('five', 'w2', 'kubelet');
+
+  const { hosts } = await countsDuring(() => home.client.reconcile('five'));
+
+  expect(restartedAmong(hosts)).toEqual(['w2']);
+});
+
+it('adds a worker without starting a kubelet on any other host', async () => {
+  const { hosts } = await countsDuring(() => home.client.apply('five', { spec }));
+
+  expect(restartedAmong(hosts)).toEqual(['w3']);
+});
