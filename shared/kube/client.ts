@@ -44,7 +44,8 @@ export class RefusedError extends PermanentError {
 /** Reaches the API server through SSH, so that no port but 22 has to be open. */
 class TunnelAgent extends Agent {
   constructor(private readonly session: Session) {
-    super({ keepAlive: true, maxSockets: 8 });
+    // Each socket is a TLS handshake on both sides, which costs more than a few small requests do.
+    super({ keepAlive: true, maxSockets: 4 });
   }
 
   override createConnection(

@@ -52,7 +52,7 @@ export interface CheckResult {
 async function findDrift(
   input: CheckInput,
   connections: Connections,
-): Promise<Omit<CheckResult, 'health' | 'parts'>> {
+): Promise<Omit<CheckResult, 'health' | 'parts'> & { kube?: KubeClient }> {
   const {
     cluster,
     state,
@@ -74,7 +74,11 @@ async function findDrift(
   // Also when no plan can be made, since nothing is then being renewed.
   const warnings = inspectionWarnings(spec, reached, input.keys, Date.now());
   try {
-    const { plan, unseen = [] } = await planCluster({
+    const {
+      plan,
+      kube,
+      unseen = [],
+    } = await planCluster({
       home: input.home,
       cluster,
       state,
@@ -89,7 +93,7 @@ async function findDrift(
       spec.kube_vip &&
       (await reachabilityFault(connections, controlPlanesOf(spec), spec.kube_vip));
     const faults = silentAddress ? [...unseen, silentAddress] : unseen;
-    return { plan, warnings, obstacle: faults.map(describeFault).join('\n') || undefined };
+    return { plan, kube, warnings, obstacle: faults.map(describeFault).join('\n') || undefined };
   } catch (error) {
     if (!isExpected(error)) throw error;
     return { warnings, obstacle: error.message };
@@ -99,9 +103,11 @@ async function findDrift(
 async function observe(
   { home, cluster, state, generation: { spec }, keys }: CheckInput,
   connections: Connections,
+  planned: KubeClient | undefined,
 ): Promise<{ kube?: KubeClient; health: Health }> {
   if (keys) {
-    const kube = await KubeClient.connect(connections, controlPlanesOf(spec), await stepAccess(keys));
+    const kube =
+      planned ?? (await KubeClient.connect(connections, controlPlanesOf(spec), await stepAccess(keys)));
     return { kube, health: await observeHealth(kube, spec, cluster.heldNodes) };
   }
   if (!spec.connection) return { health: reportedHealth(await agentStatus(home, cluster)) };
@@ -126,8 +132,8 @@ export async function checkCluster(input: CheckInput): Promise<CheckResult> {
     input.sshAgent,
   );
   try {
-    const drift = await findDrift(input, connections);
-    const observed = await observe(input, connections).catch((error: unknown) => {
+    const { kube, ...drift } = await findDrift(input, connections);
+    const observed = await observe(input, connections, kube).catch((error: unknown) => {
       if (!isExpected(error)) throw error;
       return undefined;
     });

@@ -64,6 +64,8 @@ export interface Planned {
   unseen?: Fault[];
   /** What a takeover is to restore. */
   backup?: ChosenBackup;
+  /** The client that the plan was made with, if an API server answered. */
+  kube?: KubeClient;
 }
 
 const RENDERED_DIFFERENTLY: Fault = {
@@ -232,5 +234,5 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
     certificatesExpireAt: firstExpiry(spec, inspected, keys),
     warnings: inspectionWarnings(spec, inspected, keys, Date.now()),
   };
-  return { plan, generation, unseen };
+  return { plan, generation, unseen, kube };
 }

@@ -114,6 +114,7 @@ describe.skipIf(skipReason)(`the stack on moto${skipReason ? ` (skipped: ${skipR
     it('takes the steps of kube-vip through SSH, when they are called with nothing to do', async () => {
       aws.intercept = async (name, _event, invoke) => {
         const output = (await invoke()) as { parts: object };
+        if (name === 'check') return { ...output, isWell: false };
         return name === 'plan' ? { ...output, parts: { ...output.parts, KubeVip: true } } : output;
       };
       onTestFinished(() => {

@@ -10,6 +10,9 @@ if [[ -n $fence_first ]] && is_ours; then
   close_gate
 fi
 
+# The end of a pipeline then needs no process of its own.
+shopt -s lastpipe
+
 # Each line of standard input becomes a fact.
 each() {
   local line
@@ -91,8 +94,33 @@ describe_leftovers() {
   grep -hsxE 'kubelet|kube-apiserver|kube-proxy|etcd' /proc/[0-9]*/comm | sort -u | each "leftover running"
 }
 
+# A receipt holds a download's digest, then a line for each of its programs.
+describe_artifacts() {
+  local receipt digest noted line
+  local -A present
+  stat -c '%n %s %Y %a' /opt/keelson/*/bin/* | while IFS= read -r line; do
+    present[${line%%/bin/*}]+=$line$'\n'
+  done
+  for receipt in /opt/keelson/*/receipt; do
+    [[ -f $receipt ]] || continue
+    noted=""
+    { read -r digest && IFS= read -r -d '' noted; } <"$receipt"
+    [[ -z $noted || $noted != "${present[${receipt%/*}]}" ]] || echo "artifact $digest ${receipt%/*}"
+  done
+}
+
+describe_units() {
+  local unit installed=()
+  for unit in "${units[@]}"; do
+    [[ ! -f /etc/systemd/system/$unit.service ]] || installed+=("$unit")
+  done
+  ((${#installed[@]} > 0)) || return 0
+  paste -d ' ' <(printf '%s\n' "${installed[@]}") <(systemctl is-active "${installed[@]}") \
+    <(systemctl is-enabled "${installed[@]}") | each unit
+}
+
 describe_installation() {
-  local receipt unit path files=()
+  local path files=()
   each owner <"$STATE/owner"
   each epoch <"$STATE/epoch"
   [[ ! -d /var/lib/etcd/member ]] || echo "has etcdData"
@@ -101,17 +129,8 @@ describe_installation() {
   [[ -z $path || $path -ef /etc/keelson/kube-vip/kubeconfig ]] || echo "has kubeVipLinkLost"
   find "$STATE/owed" -type f -printf 'owed %f\n'
 
-  for receipt in /opt/keelson/*/receipt; do
-    [[ -f $receipt ]] || continue
-    if [[ $(tail -n +2 "$receipt") == "$(stat -c '%n %s %Y %a' "${receipt%/*}"/bin/*)" ]]; then
-      echo "artifact $(head -n 1 "$receipt") ${receipt%/*}"
-    fi
-  done
-
-  for unit in "${units[@]}"; do
-    [[ -f /etc/systemd/system/$unit.service ]] || continue
-    echo "unit $unit $(systemctl is-active "$unit") $(systemctl is-enabled "$unit")"
-  done
+  describe_artifacts
+  describe_units
   sed -nE 's#^(ExecStart=| +)/opt/keelson/([^/]*)/.*#program \2#p' /etc/systemd/system/{etcd,kube-apiserver}.service
 
   mapfile -t files < <(find /etc/keelson -mindepth 2 -type f ! -name '.*' ! -path '*[^[:alnum:]/._:-]*')
