@@ -1,9 +1,7 @@
 import { request as plainRequest } from 'node:http';
-import { Agent, type RequestOptions, request } from 'node:https';
-import type { Duplex } from 'node:stream';
+import { type RequestOptions, request } from 'node:https';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type ConnectionOptions, connect } from 'node:tls';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { z } from 'zod';
 import type { ConnectionSpec } from '../agent/schema.ts';
@@ -13,9 +11,9 @@ import { issueCertificate } from '../pki/certificates.ts';
 import { activeOf, type ClusterKeys, trustBundle } from '../pki/cluster-keys.ts';
 import type { NodeSpec } from '../spec/schema.ts';
 import type { Connections } from '../ssh/connections.ts';
-import type { Session } from '../ssh/session.ts';
 import { requestOptionsOf } from './direct.ts';
 import { type KubeconfigOptions, renderKubeconfig } from './kubeconfig.ts';
+import { TunnelAgent } from './tunnel-agent.ts';
 
 export const FIELD_MANAGER = 'keelson';
 
@@ -38,21 +36,6 @@ export class RefusedError extends PermanentError {
     readonly status: number,
   ) {
     super(fault);
-  }
-}
-
-/** Reaches the API server through SSH, so that no port but 22 has to be open. */
-class TunnelAgent extends Agent {
-  constructor(private readonly session: Session) {
-    // Each socket is a TLS handshake on both sides, which costs more than a few small requests do.
-    super({ keepAlive: true, maxSockets: 4 });
-  }
-
-  override createConnection(
-    options: ConnectionOptions,
-    done: (error: Error | null, stream?: Duplex) => void,
-  ): undefined {
-    this.session.tunnel(API_PORT).then((socket) => done(null, connect({ ...options, socket })), done);
   }
 }
 

@@ -98,6 +98,28 @@ it('restarts only the kubelet for a kubelet flag, in the plan and in the script'
   expect(script.match(/^start_unit '.*/gm)).toEqual(["start_unit 'kubelet'"]);
 });
 
+it('starts new components side by side, after the API that they need, and checks each', () => {
+  const spec = specWith({ nodes: [nodeAt(1, ALL_ROLES), nodeAt(2, ['worker'])] });
+  const order = (phase, name) =>
+    phaseScript(phase, generationOf(spec), render(spec, name), factsOf(nodeOf(spec, name)))
+      .match(/^(start_loaded_unit|await_health|settle) '[^']*'/gm)
+      .map((line) => line.replace(/_\w+|'| \(.*/g, ''));
+
+  expect(order('controlplane', 'n1')).toEqual([
+    ...['start kube-apiserver', 'await kube-apiserver', 'settle kube-apiserver'],
+    ...['start kube-controller-manager', 'start kube-scheduler'],
+    ...['await kube-controller-manager', 'settle kube-controller-manager'],
+    ...['await kube-scheduler', 'settle kube-scheduler'],
+  ]);
+  expect(order('node', 'n2')).toEqual([
+    ...['start keelson-containerd', 'start kubelet'],
+    ...['await keelson-containerd', 'settle keelson-containerd', 'await kubelet', 'settle kubelet'],
+    ...['await The API load balancer', 'settle haproxy'],
+    ...['start keelson-network', 'start kube-proxy'],
+    ...['await keelson-network', 'settle keelson-network', 'await kube-proxy', 'settle kube-proxy'],
+  ]);
+});
+
 it('restarts nothing for a new taint', () => {
   const wanted = specWith({ nodes: [nodeAt(1, ALL_ROLES, { taints: [{ key: 'gpu' }] })] });
   expect(converged().changes(wanted)).toMatchObject([{ subject: 'kubelet', action: 'update' }]);

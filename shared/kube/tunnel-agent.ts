@@ -1,0 +1,28 @@
+import { Agent } from 'node:https';
+import { type Duplex, duplexPair } from 'node:stream';
+import { type ConnectionOptions, connect } from 'node:tls';
+import { API_PORT } from '../host/ports.ts';
+import type { Session } from '../ssh/session.ts';
+
+/** Each costs a TLS handshake on both sides, so a burst of requests shares these. */
+const MAX_TUNNELS = 8;
+
+/** Reaches the API server through SSH, so that no port but 22 has to be open. */
+export class TunnelAgent extends Agent {
+  constructor(private readonly session: Session) {
+    super({ keepAlive: true, maxSockets: MAX_TUNNELS });
+  }
+
+  /** Answers before the tunnel is open, since Node does not count a socket that is only promised. */
+  override createConnection(options: ConnectionOptions): Duplex {
+    const [near, far] = duplexPair();
+    const socket = connect({ ...options, socket: near });
+    const fail = (error: Error): void => void socket.destroy(error);
+    this.session.tunnel(API_PORT).then((tunnel) => {
+      if (socket.destroyed) return void tunnel.destroy();
+      socket.once('close', () => tunnel.destroy());
+      tunnel.on('error', fail).pipe(far).pipe(tunnel);
+    }, fail);
+    return socket;
+  }
+}
