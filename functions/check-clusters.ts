@@ -9,6 +9,7 @@ import { respond } from '../shared/repair/response.ts';
 import { silenceWarning } from '../shared/repair/warnings.ts';
 import { redact } from '../shared/spec/secrets.ts';
 import type { Cluster } from '../shared/store/clusters.ts';
+import { CheckGate } from './check-gate.ts';
 import { conclude } from './conclude.ts';
 import { type Handler, present, type Services, Store } from './services.ts';
 import { startRepair } from './start-run.ts';
@@ -18,6 +19,9 @@ const eventSchema = z.object({ clusters: z.array(z.string()) });
 type Verdict = 'skipped' | 'healthy' | 'unhealthy' | 'repairing' | 'drifted' | 'failed';
 
 const MAX_MESSAGE_LENGTH = 4000;
+
+/** Shared by every call in this process, since that is what they compete for. */
+const gate = new CheckGate();
 
 function announce(
   services: Services,
@@ -100,11 +104,7 @@ async function freeAbandonedLock(services: Services, store: Store, { name, lock 
   });
 }
 
-async function checkIfDue(services: Services, name: string): Promise<Verdict> {
-  const store = new Store(services);
-  const found = await store.clusters.get(name);
-  if (found) await freeAbandonedLock(services, store, found);
-  if (!found || !isDue(found, Date.now())) return 'skipped';
+async function claimAndCheck(services: Services, store: Store, found: Cluster): Promise<Verdict> {
   // Counted as troubled until shown otherwise, so that a check which crashes backs off too.
   const cluster = { ...found, troubledChecks: (found.troubledChecks ?? 0) + 1 };
   const claim = { troubledChecks: cluster.troubledChecks, nextCheckAt: nextCheckAt(cluster, Date.now()) };
@@ -112,6 +112,14 @@ async function checkIfDue(services: Services, name: string): Promise<Verdict> {
   const silence = silenceWarning(found, Date.now());
   if (silence) await announce(services, found, silence);
   return check(services, store, { ...cluster, ...claim });
+}
+
+async function checkIfDue(services: Services, name: string): Promise<Verdict> {
+  const store = new Store(services);
+  const found = await store.clusters.get(name);
+  if (found) await freeAbandonedLock(services, store, found);
+  if (!found || !isDue(found, Date.now())) return 'skipped';
+  return gate.pass(found, () => claimAndCheck(services, store, found));
 }
 
 /** Checks its clusters side by side. One that fails or hangs holds up none of the others' repairs. */

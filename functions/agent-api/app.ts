@@ -18,7 +18,7 @@ export interface AgentEnvironment {
     /** From API Gateway's own account of the request, never from a header. */
     vpcEndpointId?: string;
   };
-  Variables: { store: Store; clusterId: string; credential: string };
+  Variables: { store: Store; clusterId: string; credential: string; record: AgentRecord };
 }
 
 /** Says the same of a cluster that does not exist, so that names cannot be probed. */
@@ -37,6 +37,7 @@ const authenticate = createMiddleware<AgentEnvironment>(async (c, next) => {
   c.set('store', store);
   c.set('clusterId', cluster.id);
   c.set('credential', credential);
+  c.set('record', record);
   await next();
 });
 
@@ -66,13 +67,17 @@ export function createAgentApp(): Hono<AgentEnvironment> {
     authenticate,
     limitSize,
     async (c) => {
-      const { store, clusterId, credential } = c.var;
+      const { store, clusterId, credential, record } = c.var;
       const heartbeat = heartbeatSchema.safeParse(await c.req.json().catch(() => undefined)).data;
       if (!heartbeat) throw new Refusal(400, 'InvalidRequest', 'This is not a heartbeat.');
       if (heartbeat.runtimeId !== clusterId)
         throw new Refusal(409, 'Conflict', 'The agent has another runtime id.');
       await store.agents.putHeartbeat(clusterId, heartbeat);
-      await store.agents.change(clusterId, (record) => confirmed(record, heartbeat.installation, credential));
+      // Nearly every heartbeat has nothing to confirm, and need not read the record again.
+      if (confirmed(record, heartbeat.installation, credential))
+        await store.agents.change(clusterId, (latest) =>
+          confirmed(latest, heartbeat.installation, credential),
+        );
       return c.body(null, 204);
     },
   );
