@@ -1,5 +1,7 @@
 import { Argument, Command } from 'commander';
 import { print, printJson, tell } from '../cli/output.ts';
+import { cost } from './cost/command.ts';
+import { fleet } from './fleet/command.ts';
 import { largeCluster } from './large-cluster/command.ts';
 import { formatResults, mediansOf, type Results } from './report.ts';
 import { SCENARIOS, type Scenario } from './scenarios.ts';
@@ -42,4 +44,6 @@ await new Command('npm run bench --')
     if (options.json) printJson(names.length === 1 ? Object.values(medians)[0] : medians);
   })
   .addCommand(largeCluster)
+  .addCommand(fleet)
+  .addCommand(cost)
   .parseAsync();

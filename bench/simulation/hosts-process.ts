@@ -50,5 +50,7 @@ serveParent<Commands>({
     for (const machine of network.values()) machine.counts = noCounts();
     return { hosts, ...kubernetes.takeCordons() };
   },
+  object: async (name, path) =>
+    lookUp(clusters, name).kubernetes.answer('GET', new URL(path, 'https://localhost'), '')[1],
   kubeletVersions: async (name) => Object.fromEntries(lookUp(clusters, name).kubernetes.kubeletVersions),
 });

@@ -36,5 +36,6 @@ export interface Commands {
   set(cluster: string, name: string, condition: Condition): Promise<void>;
   stopUnit(cluster: string, name: string, unit: string): Promise<void>;
   takeCounts(cluster: string): Promise<ClusterCounts>;
+  object(cluster: string, path: string): Promise<unknown>;
   kubeletVersions(cluster: string): Promise<Record<string, string>>;
 }

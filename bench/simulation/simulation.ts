@@ -69,6 +69,11 @@ export class Simulation {
     return this.child.call('takeCounts', cluster);
   }
 
+  /** What its API server answers for a path. */
+  object(cluster: string, path: string): Promise<unknown> {
+    return this.child.call('object', cluster, path);
+  }
+
   /** By node, what its kubelet last started as. */
   kubeletVersions(cluster: string): Promise<Record<string, string>> {
     return this.child.call('kubeletVersions', cluster);

@@ -7,7 +7,7 @@ import * as lambda from 'aws-cdk-lib/aws-lambda';
 import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
 import { STEP_TIMEOUT } from '../../workflows/states.ts';
-import type { Settings } from './lambda/environment.ts';
+import { MEMORY_MEBIBYTES, type Settings } from './lambda/environment.ts';
 import { FUNCTION_NAMES, type FunctionName, NEEDS } from './needs.ts';
 import { networkStatements, statementsFor, statesArn } from './permissions.ts';
 import { isApiFunction } from './routes.ts';
@@ -85,8 +85,7 @@ export class Functions extends Construct {
         handler: `${name}.handler`,
         runtime: LAMBDA_RUNTIME,
         architecture: lambda.Architecture.ARM_64,
-        // Lambda gives CPU in proportion, and with less a cold start or an SSH handshake is slow.
-        memorySize: 1024,
+        memorySize: MEMORY_MEBIBYTES,
         timeout: isApiFunction(name) || name === 'agent-api' ? API_TIMEOUT : STEP_TIMEOUT,
         role,
         environment,

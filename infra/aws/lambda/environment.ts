@@ -11,6 +11,9 @@ export const settingsSchema = z.object({
 });
 export type Settings = z.infer<typeof settingsSchema>;
 
+/** Of every function. Lambda gives CPU in proportion, and with less a cold start or an SSH handshake is slow. */
+export const MEMORY_MEBIBYTES = 1024;
+
 /** How the agents' function tells the private API's requests from the public one's. */
 export const PRIVATE_STAGE_VARIABLES = { network: 'private' };
 
