@@ -41,14 +41,16 @@ export const largeCluster = new Command('large-cluster')
   .option('--json', 'print every figure, by operation and size')
   .action(async (_, command: Command) => {
     const options = command.optsWithGlobals<Options>();
+    process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
     const results: Record<string, Record<number, Figures>> = {};
-    for (const nodes of options.nodes.map(Number)) {
+    const sizes = options.nodes.map(Number).toSorted((a, b) => a - b);
+    for (const nodes of sizes) {
       for await (const [operation, figures] of measure(nodes, options)) {
-        results[operation] = { ...results[operation], [nodes]: figures };
+        const byNodes = { ...results[operation], [nodes]: figures };
+        results[operation] = byNodes;
         tell(`${nodes} nodes, ${operation}: ${figures.seconds.toFixed(1)} s`);
+        if (nodes === sizes.at(-1)) (options.json ? tell : print)(`${formatOperation(operation, byNodes)}\n`);
       }
     }
-    for (const [operation, byNodes] of Object.entries(results))
-      (options.json ? tell : print)(`${formatOperation(operation, byNodes)}\n`);
     if (options.json) printJson(results);
   });

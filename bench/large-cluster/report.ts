@@ -1,7 +1,7 @@
 import { indent, table } from '../../cli/output.ts';
 import type { Figures } from './trial.ts';
 
-type Figure = Exclude<keyof Figures, 'steps'>;
+type Figure = Exclude<keyof Figures, 'steps' | 'mostCordoned'>;
 
 const KIB = 1024;
 const MIB = 1024 * KIB;
@@ -16,7 +16,7 @@ const ROWS: Record<Figure, [string, number]> = {
   readBytes: ['Read from the store, MiB', MIB],
   connections: ['SSH connections', 1],
   roundTrips: ['SSH round trips', 1],
-  mostCordoned: ['Cordoned at once', 1],
+  scripts: ['Of those, scripts', 1],
   cpuSeconds: ['CPU, s', 1],
   seconds: ['Time, s', 1],
 };
@@ -35,7 +35,7 @@ export function formatOperation(operation: string, byNodes: Record<number, Figur
   const rows = (Object.keys(ROWS) as Figure[]).map((figure) => [
     ROWS[figure][0],
     ...all.map((figures) => shown(figure, figures[figure])),
-    smallest[figure] ? (largest[figure] / smallest[figure]).toFixed(1) : '',
+    (largest[figure] / smallest[figure]).toFixed(1),
   ]);
   const steps = Object.entries(largest.steps).map(([step, usage]) => [
     step,

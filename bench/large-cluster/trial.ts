@@ -1,4 +1,5 @@
 import type { BenchHome } from '../simulation/home.ts';
+import type { HostCounts } from '../simulation/protocol.ts';
 import type { Simulation } from '../simulation/simulation.ts';
 import { largestPayload } from './history.ts';
 import { combined, type Usage } from './meter.ts';
@@ -21,6 +22,7 @@ export interface Figures extends Usage {
   /** To all hosts together. */
   connections: number;
   roundTrips: number;
+  scripts: number;
   mostCordoned: number;
   seconds: number;
   steps: Record<string, Usage & { calls: number }>;
@@ -62,7 +64,7 @@ export async function openTrial(
     if (done !== nodes) throw new Error(`Only ${done} of ${nodes} kubelets run ${spec.kubernetes_version}.`);
 
     const { hosts, mostCordoned } = await simulation.takeCounts(cluster);
-    const total = (name: 'connections' | 'roundTrips'): number =>
+    const total = (name: keyof HostCounts): number =>
       Object.values(hosts).reduce((sum, counts) => sum + counts[name], 0);
     const history = engine.history(arn);
     return {
@@ -71,6 +73,7 @@ export async function openTrial(
       payloadBytes: largestPayload(history, engine.definitionOf(arn)),
       connections: total('connections'),
       roundTrips: total('roundTrips'),
+      scripts: total('scripts'),
       mostCordoned,
       seconds,
       steps: byName(calls),
