@@ -1,5 +1,6 @@
 // Where the steps of a measured run execute.
 import { STEP_HANDLERS } from '../../functions/handlers.ts';
+import type { Handler } from '../../functions/services.ts';
 import type { StepName } from '../../functions/step-names.ts';
 import { Child } from '../simulation/child.ts';
 import type { BenchHome } from '../simulation/home.ts';
@@ -24,26 +25,33 @@ export function embedded({ runtime }: BenchHome): Placement {
   };
 }
 
-/** Until it is closed, every home of this process has its steps run by a child, one call at a time. */
-export async function apart({ paths }: BenchHome): Promise<Placement> {
-  const child = new Child<StepCommands>(`import '${new URL('step-process.mjs', import.meta.url)}';`);
-  await child.call('open', paths);
+/** Every home of this process has its steps called one at a time, until the result is called. */
+export function takeTurns(handlerOf = (step: StepName): Handler => STEP_HANDLERS[step]): () => void {
   const originals = { ...STEP_HANDLERS };
   let queue: Promise<unknown> = Promise.resolve();
   for (const step of Object.keys(originals) as StepName[]) {
-    STEP_HANDLERS[step] = (event) => {
-      const result = queue.then(() => child.call('invoke', step, event));
+    const handler = handlerOf(step);
+    STEP_HANDLERS[step] = (event, services) => {
+      const result = queue.then(() => handler(event, services));
       queue = Promise.allSettled([result]);
       return result;
     };
   }
+  return () => void Object.assign(STEP_HANDLERS, originals);
+}
+
+/** The steps run in a child. */
+export async function apart({ paths }: BenchHome): Promise<Placement> {
+  const child = new Child<StepCommands>(`import '${new URL('step-process.mjs', import.meta.url)}';`);
+  await child.call('open', paths);
+  const restore = takeTurns((step) => (event) => child.call('invoke', step, event));
   return {
     async measure(work) {
       await work();
       return child.call('takeUsage');
     },
     close() {
-      Object.assign(STEP_HANDLERS, originals);
+      restore();
       return child.stop();
     },
   };

@@ -1,6 +1,6 @@
 // On simulated hosts: this tests Keelson's steps, and neither its shell scripts nor sshd nor Kubernetes.
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { embedded } from '../../bench/large-cluster/placement.ts';
+import { embedded, takeTurns } from '../../bench/large-cluster/placement.ts';
 import { openTrial } from '../../bench/large-cluster/trial.ts';
 import { BenchHome } from '../../bench/simulation/home.ts';
 import { Simulation } from '../../bench/simulation/simulation.ts';
@@ -10,6 +10,9 @@ import { expectWithinLimits } from '../scale/limits.ts';
 let simulation: Simulation;
 let home: BenchHome;
 let run: Awaited<ReturnType<typeof openTrial>>;
+
+// A busy machine cannot shake hands with every host at once before SSH gives up.
+beforeAll(() => takeTurns());
 
 beforeAll(async () => {
   simulation = new Simulation();
