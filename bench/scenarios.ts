@@ -58,6 +58,7 @@ function onFreshHosts(
 
 async function addWorker({ site, contender }: Trial): Promise<Sample> {
   const added = site.workers.slice(2);
+  await sleep(SETTLE_MS);
   const watch = new Stopwatch();
   for (const worker of added) await contender.addWorker?.(VERSION, worker, watch);
   await watch.step('Ready', () => awaitReady(site, added));

@@ -5,12 +5,27 @@ import { homeAt } from '../../infra/embedded/home.ts';
 import { socketTransport, stopEngine } from '../../infra/embedded/launcher.ts';
 import type { LabHost } from '../../infra/lab/index.ts';
 import { KeelsonClient } from '../../shared/contract/client.ts';
-import { executionSchema } from '../../shared/contract/execution.ts';
+import { executionSchema, type ProgressEvent } from '../../shared/contract/execution.ts';
 import type { Site } from '../site.ts';
 import type { Stopwatch } from '../stopwatch.ts';
 import type { Contender } from './contender.ts';
 
 const CLI = resolve('dist/keelson.js');
+
+/** For how long each step was under way, on any host. */
+function secondsByStep(events: ProgressEvent[]): Record<string, number> {
+  const seconds: Record<string, number> = {};
+  const underWay = new Map<string, string>();
+  let previousMs = 0;
+  for (const { step, host, state, at } of events) {
+    const elapsed = (Date.parse(at) - previousMs) / 1000;
+    for (const running of new Set(underWay.values())) seconds[running] = (seconds[running] ?? 0) + elapsed;
+    previousMs = Date.parse(at);
+    if (state === 'started') underWay.set(`${step} ${host}`, step);
+    if (state === 'done') underWay.delete(`${step} ${host}`);
+  }
+  return seconds;
+}
 
 /** The built command line, from a home that does not exist yet. Like the others, it installs no agent. */
 export function keelson(site: Site): Contender {
@@ -19,15 +34,13 @@ export function keelson(site: Site): Contender {
     site.exec('env', `KEELSON_HOME=${home.directory}`, process.execPath, CLI, ...args);
   const hosts = [...site.servers];
 
-  /** Notes each step, from its first event to its last. */
   async function execute(watch: Stopwatch, ...args: string[]): Promise<void> {
     const output = await watch.step(`keelson ${args[0]}, whole`, () => command(...args, '--json'));
     const { id } = executionSchema.parse(JSON.parse(output));
-    const firsts = new Map<string, number>();
-    for (const { step, at } of await new KeelsonClient(socketTransport(home)).progress('lab', id)) {
-      firsts.set(step, firsts.get(step) ?? Date.parse(at));
-      watch.steps[step] = (Date.parse(at) - (firsts.get(step) ?? 0)) / 1000;
-    }
+    Object.assign(
+      watch.steps,
+      secondsByStep(await new KeelsonClient(socketTransport(home)).progress('lab', id)),
+    );
   }
 
   async function up(version: string, added: LabHost[], watch: Stopwatch): Promise<void> {
