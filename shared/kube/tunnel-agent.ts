@@ -1,6 +1,6 @@
 import { Agent } from 'node:https';
 import { type Duplex, duplexPair } from 'node:stream';
-import { type ConnectionOptions, connect } from 'node:tls';
+import { type ConnectionOptions, connect, createSecureContext, type SecureContext } from 'node:tls';
 import { API_PORT } from '../host/ports.ts';
 import type { Session } from '../ssh/session.ts';
 
@@ -9,6 +9,8 @@ const MAX_TUNNELS = 8;
 
 /** Reaches the API server through SSH, so that no port but 22 has to be open. */
 export class TunnelAgent extends Agent {
+  private secureContext?: SecureContext;
+
   constructor(private readonly session: Session) {
     super({ keepAlive: true, maxSockets: MAX_TUNNELS });
   }
@@ -16,7 +18,8 @@ export class TunnelAgent extends Agent {
   /** Answers before the tunnel is open, since Node does not count a socket that is only promised. */
   override createConnection(options: ConnectionOptions): Duplex {
     const [near, far] = duplexPair();
-    const socket = connect({ ...options, socket: near });
+    this.secureContext ??= createSecureContext(options);
+    const socket = connect({ ...options, secureContext: this.secureContext, socket: near });
     const fail = (error: Error): void => void socket.destroy(error);
     this.session.tunnel(API_PORT).then((tunnel) => {
       if (socket.destroyed) return void tunnel.destroy();
