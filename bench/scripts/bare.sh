@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Starts everything on one host, and waits for nothing. It follows host.sh.
+# Starts everything on one host, and waits only for the API, without which the others would back off. It follows host.sh.
 # shellcheck disable=SC2154
 
 KEYS=/etc/bare
@@ -27,7 +27,7 @@ write_control_plane() {
 
 # start_host ARCHIVE
 start_host() {
-  local programs=(kubelet kube-proxy) others=(containerd)
+  local clients=(kubelet kube-proxy) first=(containerd) programs=(kubelet kube-proxy)
   mkdir "$KEYS"
   base64 -d <<<"$1" | tar -xzC "$KEYS"
   prepare_runtime
@@ -40,9 +40,12 @@ start_host() {
     write_etcd
     write_control_plane
     programs+=(kube-apiserver kube-controller-manager kube-scheduler)
-    others+=(etcd)
+    first+=(etcd kube-apiserver)
+    clients+=(kube-controller-manager kube-scheduler)
   fi
   download_kubernetes "${programs[@]}"
   systemctl daemon-reload
-  systemctl start "${others[@]}" "${programs[@]}"
+  systemctl start "${first[@]}"
+  until curl -fsk -o /dev/null "https://${servers[0]}:6443/readyz"; do sleep 0.25; done
+  systemctl start "${clients[@]}"
 }
