@@ -59,7 +59,11 @@ export function keelson(site: Site): Contender {
   return {
     async create(version, workers, watch) {
       await up(version, workers, watch);
-      await watch.step('Kubeconfig', () => command('kubeconfig', 'lab', '--output', site.kubeconfig));
+      // A node's `address` may be that of the proxy that delays SSH.
+      const server = site.servers[0]?.address ?? '';
+      await watch.step('Kubeconfig', () =>
+        command('kubeconfig', 'lab', '--server', server, '--output', site.kubeconfig),
+      );
     },
     addWorker: (version, worker, watch) => up(version, [worker], watch),
     upgrade: (version, watch) => up(version, [], watch),

@@ -1,6 +1,7 @@
 import { connect } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import ssh2, { type Client, type ServerHostKeyAlgorithm } from 'ssh2';
 import { messageOf, PermanentError, TransientError } from '../errors.ts';
 import { presentCertificate } from './certificate.ts';
@@ -32,6 +33,8 @@ export type OpenStream = (target: Target) => Promise<Duplex>;
 
 const CONNECT_TIMEOUT_MS = 15_000;
 const DROPPED_ATTEMPTS = 4;
+/** An embedded home may dial a thousand hosts at once, whose handshakes would time out waiting for its processor. */
+const inTurn = pLimit(256);
 
 export const openDirectly: OpenStream = ({ address, port }) =>
   new Promise((resolve, reject) => {
@@ -124,7 +127,7 @@ async function dialWith(
         : unreachable(target, error);
     });
     try {
-      return await handshake(target, stream, algorithms);
+      return await inTurn(handshake, target, stream, algorithms);
     } catch (error) {
       if (error instanceof PermanentError) throw error;
       const level = error instanceof Error && 'level' in error ? error.level : undefined;
