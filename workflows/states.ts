@@ -168,12 +168,13 @@ export class States {
     name: StepName,
     steps: sfn.Chain,
   ): sfn.Chain {
+    const isSet = sfn.Condition.and(sfn.Condition.isPresent(path), sfn.Condition.booleanEquals(path, true));
     const done = new sfn.Pass(this.scope, 'Nothing to do');
     const verdict = new sfn.Choice(this.scope, 'All well?')
       .when(sfn.Condition.booleanEquals('$.last.isWell', true), done)
       .otherwise(steps);
     const choice = new sfn.Choice(this.scope, question)
-      .when(sfn.Condition.booleanEquals(path, true), this.step(name).next(verdict))
+      .when(isSet, this.step(name).next(verdict))
       .otherwise(steps);
     return sfn.Chain.custom(choice, [done, ...steps.endStates], choice);
   }

@@ -45,9 +45,10 @@ it('draws converge in the order of the work, with its failure as a caught edge',
     { from: 'Converge', to: 'Record failure', isCatch: true },
   ]);
   const [main] = nodes[0].branches;
-  expect(main.nodes.slice(0, 3)).toMatchObject([
+  expect(main.nodes.slice(0, 4)).toMatchObject([
     { name: 'Validate', isMapped: false },
     { name: 'Lock' },
+    { name: 'Look for drift' },
     { id: 'Inspect hosts', name: 'Inspect host', isMapped: true },
   ]);
   expect(main.nodes.at(-1)?.name).toBe('Verify');
