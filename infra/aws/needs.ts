@@ -111,6 +111,7 @@ export const NEEDS: Record<FunctionName, Need[]> = {
     step,
     readGeneration,
     listNodes,
+    readPlan,
     writePlan,
     updateNodes,
     updateCluster,

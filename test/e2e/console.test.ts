@@ -189,7 +189,7 @@ nodes:
     await panel(page, 'Inspect host').getByRole('tab', { name: 'Input' }).press('Enter');
     await shows(page.getByRole('tabpanel'), '"label": "n1"');
     await button(page, /^Inspect host: /).press('ArrowUp');
-    await shows(panel(page, 'Lock').getByRole('tabpanel'), '"summary"');
+    await shows(panel(page, 'Look for drift').getByRole('tabpanel'), '"summary"');
     await page.keyboard.press('End');
     await shows(focused(page), /^Record/);
   });
