@@ -36,7 +36,7 @@ function* checkManifests({ addons, addons_include = [] }: Spec): Generator<Findi
 
 /** The plugins that each setting under `network` is for. */
 const NETWORK_SETTINGS: [setting: RegExp, plugins: string[]][] = [
-  [/^options\.vxlan_/, ['builtin']],
+  [/^(options\.vxlan_|enforce_policy$)/, ['builtin']],
   [/^(options\.)?(kube_)?flannel_/, ['flannel']],
   [/^(options\.)?canal_/, ['canal']],
   [/^(options\.calico_kube_controllers|tolerations)/, ['calico', 'canal']],

@@ -5,6 +5,11 @@ export function usesBuiltinNetwork({ network }: Spec): boolean {
   return (network.plugin ?? 'builtin') === 'builtin';
 }
 
+/** Whether Keelson runs an enforcer. Other plugins bring their own, or have none. */
+export function enforcesPolicy(spec: Spec): boolean {
+  return usesBuiltinNetwork(spec) && spec.network.enforce_policy !== false;
+}
+
 /** False only where the user installs one afterwards, so that nodes cannot be expected to become Ready. */
 export function bringsNetwork({ network }: Spec): boolean {
   return network.plugin !== 'none';

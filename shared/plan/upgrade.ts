@@ -3,7 +3,7 @@ import type { Fault } from '../errors.ts';
 import type { Membership } from '../etcd/membership.ts';
 import type { Facts } from '../host/observation.ts';
 import type { Spec } from '../spec/schema.ts';
-import { minorOf, type Release } from '../spec/versions.ts';
+import { isOlder, minorOf, nextMinor, type Release } from '../spec/versions.ts';
 import type { Candidate } from './preflight.ts';
 
 const VERSIONED = ['kubernetes', 'etcd'] as const;
@@ -14,15 +14,6 @@ interface Step {
   /** Of the last generation that was applied whole. */
   from?: Release;
   to: Release;
-}
-
-function isOlder(version: string, other: string): boolean {
-  return version.localeCompare(other, 'en', { numeric: true }) < 0;
-}
-
-function nextMinor(version: string): string {
-  const [major, minor] = version.split('.').map(Number);
-  return `${major}.${(minor ?? 0) + 1}`;
 }
 
 export function versionFaults(step: Required<Step>): Fault[] {

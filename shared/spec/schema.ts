@@ -144,6 +144,7 @@ const artifacts = z.strictObject({
       containerd: value.componentVersion.optional(),
       runc: value.componentVersion.optional(),
       cni_plugins: value.componentVersion.optional(),
+      kube_router: value.componentVersion.optional(),
     })
     .prefault({}),
   sha256: map(access.downloadUrl, value.digest),
@@ -166,6 +167,7 @@ export const fieldsSchema = z.strictObject({
   connection: connectionSchema.optional(),
   bastion_host: z.strictObject(sshHost).optional(),
   disable_port_check: off,
+  install_packages: value.boolean.optional(),
   authentication: z.strictObject({ sans: list(value.subjectName), ...authenticationFields }).prefault({}),
   authorization: authorizationSchema,
   network: networkSchema.prefault({}),

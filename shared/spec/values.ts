@@ -12,7 +12,7 @@ import {
   withoutHostBits,
 } from './cidr.ts';
 import { isPrintable } from './problem.ts';
-import { DEFAULT_KUBERNETES_VERSION, minorOf, VERSION_TABLE } from './versions.ts';
+import { DEFAULT_KUBERNETES_VERSION, NEWEST_MINOR, OLDEST_MINOR, rowOf } from './versions.ts';
 
 type Complaint = (value: string) => string | undefined;
 
@@ -157,9 +157,8 @@ export const kubernetesVersion = checked(
     if (!/^v\d\.\d{1,3}\.(0|[1-9]\d{0,2})$/.test(version)) {
       return `Must be a full release number, such as ${DEFAULT_KUBERNETES_VERSION}.`;
     }
-    if (VERSION_TABLE[minorOf(version)]) return undefined;
-    const minors = Object.keys(VERSION_TABLE);
-    return `Kubernetes ${version} is not supported. Keelson builds ${minors[0]} to ${minors.at(-1)}.`;
+    if (rowOf(version)) return undefined;
+    return `Kubernetes ${version} is not supported. Keelson builds ${OLDEST_MINOR} to ${NEWEST_MINOR}.`;
   },
 );
 

@@ -1,35 +1,22 @@
 import { z } from 'zod';
+import { enforcesPolicy } from '../addons/network-settings.ts';
 import type { Spec } from './schema.ts';
+import table from './version-table.json' with { type: 'json' };
 
-export const DEFAULT_KUBERNETES_VERSION = 'v1.34.3';
+/** The newest patch that the lab has run, which may be behind the newest that is known. */
+export const DEFAULT_KUBERNETES_VERSION = 'v1.37.3';
 
-export interface VersionRow {
-  etcd: string;
-  containerd: string;
-  runc: string;
-  cni_plugins: string;
-  coredns: string;
-  pause: string;
-  haproxy: string;
-  /** Whether the lab's tests run this Kubernetes minor. */
-  tested: boolean;
-}
-
-const common = { containerd: '2.3.4', runc: '1.5.1', cni_plugins: '1.9.1', haproxy: '3.2.25', tested: false };
+export type VersionRow = (typeof table)[keyof typeof table];
 
 /**
- * CoreDNS, pause and the etcd minor follow kubeadm. The etcd patch is newer than kubeadm's,
- * because the upgrade to 3.6 is only safe from 3.5.26 on.
+ * By minor, oldest first. pause follows kubeadm. The etcd patch is newer than kubeadm's, because the upgrade to 3.6
+ * is only safe from 3.5.26 on, and so is CoreDNS, because the older ones have known flaws.
  */
-export const VERSION_TABLE: Readonly<Record<string, VersionRow>> = {
-  '1.30': { ...common, etcd: '3.5.33', coredns: '1.11.3', pause: '3.9', tested: true },
-  '1.31': { ...common, etcd: '3.5.33', coredns: '1.11.3', pause: '3.10', tested: true },
-  '1.32': { ...common, etcd: '3.5.33', coredns: '1.11.3', pause: '3.10', tested: true },
-  '1.33': { ...common, etcd: '3.5.33', coredns: '1.12.0', pause: '3.10', tested: true },
-  '1.34': { ...common, etcd: '3.6.14', coredns: '1.12.1', pause: '3.10.1', tested: true },
-  '1.35': { ...common, etcd: '3.6.14', coredns: '1.13.1', pause: '3.10.1' },
-  '1.36': { ...common, etcd: '3.6.14', coredns: '1.14.2', pause: '3.10.2' },
-};
+export const VERSION_TABLE: Readonly<Record<string, VersionRow>> = table;
+
+const MINORS = Object.keys(VERSION_TABLE);
+export const OLDEST_MINOR = MINORS[0] ?? '';
+export const NEWEST_MINOR = MINORS.at(-1) ?? '';
 
 export const releaseSchema = z.object({
   versions: z.object({
@@ -38,6 +25,8 @@ export const releaseSchema = z.object({
     containerd: z.string(),
     runc: z.string(),
     cni_plugins: z.string(),
+    /** Only where it enforces NetworkPolicy. */
+    kube_router: z.string().optional(),
   }),
   images: z.object({ pause: z.string(), coredns: z.string(), haproxy: z.string() }),
 });
@@ -54,11 +43,26 @@ export function isAtLeast(version: string, minor: string): boolean {
   return minorOf(version).localeCompare(minor, 'en', { numeric: true }) >= 0;
 }
 
+export function isOlder(version: string, other: string): boolean {
+  return version.localeCompare(other, 'en', { numeric: true }) < 0;
+}
+
+export function nextMinor(version: string): string {
+  const [major, minor] = minorOf(version).split('.').map(Number);
+  return `${major}.${(minor ?? 0) + 1}`;
+}
+
+/** The minor after the table's last borrows that row, so that a Kubernetes release needs no Keelson release. */
+export function rowOf(version: string): VersionRow | undefined {
+  const minor = minorOf(version);
+  return VERSION_TABLE[minor === nextMinor(NEWEST_MINOR) ? NEWEST_MINOR : minor];
+}
+
 /** With `kubernetes_version` unset a cluster stays where it is, so a new Keelson never upgrades it unasked. */
 export function resolveRelease(spec: Spec, previous?: Release): Release {
   const wanted = spec.kubernetes_version ?? previous?.versions.kubernetes ?? DEFAULT_KUBERNETES_VERSION;
   const kubernetes = wanted.replace(/^v/, '');
-  const row = VERSION_TABLE[minorOf(kubernetes)];
+  const row = rowOf(kubernetes);
   if (!row) throw new Error(`This Keelson does not know Kubernetes ${kubernetes}. Set kubernetes_version.`);
 
   const pinned = spec.artifacts.versions;
@@ -71,6 +75,7 @@ export function resolveRelease(spec: Spec, previous?: Release): Release {
       containerd: pinned.containerd ?? row.containerd,
       runc: pinned.runc ?? row.runc,
       cni_plugins: pinned.cni_plugins ?? row.cni_plugins,
+      ...(enforcesPolicy(spec) && { kube_router: pinned.kube_router ?? row.kube_router }),
     },
     images: {
       pause: images.pod_infra_container ?? `${registry ?? 'registry.k8s.io'}/pause:${row.pause}`,

@@ -27,8 +27,9 @@ export const ADDONS = [
   }),
   ...under('network', {
     plugin:
-      'By default `builtin`, which is VXLAN without NetworkPolicy. With `none`, you install one. It cannot change.',
-    mtu: "Of a pod's interface; by default automatic.",
+      'By default `builtin`, which is VXLAN with NetworkPolicy. With `none`, you install one. It cannot change.',
+    enforce_policy: 'With `false`, the built-in network ignores NetworkPolicy, and runs no enforcer.',
+    mtu: "Of a pod's interface. The built-in network's default fits the node with the smallest MTU.",
     options: "The plugins' own settings.",
     'canal_network_provider flannel_network_provider': 'Another place for the interface in `options`.',
     'canal_network_provider.iface flannel_network_provider.iface options.flannel_iface options.canal_iface':

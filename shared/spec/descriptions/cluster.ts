@@ -1,15 +1,15 @@
-import { DEFAULT_KUBERNETES_VERSION, VERSION_TABLE } from '../versions.ts';
+import { DEFAULT_KUBERNETES_VERSION, NEWEST_MINOR, OLDEST_MINOR } from '../versions.ts';
 import { under } from './group.ts';
-
-const MINORS = Object.keys(VERSION_TABLE);
 
 export const CLUSTER = [
   ...under('', {
     cluster_name: 'Up to 63 of `a-z`, `0-9`, `-` and `.`; lower-cased. Without it, commands need `--name`.',
-    kubernetes_version: `A full release from ${MINORS[0]} to ${MINORS.at(-1)}. By default the cluster's current version, or ${DEFAULT_KUBERNETES_VERSION} for a new one. The \`v\` is optional, and a \`-rancher\` suffix is dropped.`,
+    kubernetes_version: `A full release from ${OLDEST_MINOR} to ${NEWEST_MINOR}, or of the next minor, with a warning. By default the cluster's current version, or ${DEFAULT_KUBERNETES_VERSION} for a new one. The \`v\` is optional, and a \`-rancher\` suffix is dropped.`,
     nodes: 'The machines. Required, unless `connection` names a cluster that exists.',
     bastion_host: 'A host that every SSH connection goes through. With an empty address there is none.',
     disable_port_check: 'Skips the check of ports between hosts.',
+    install_packages:
+      "With `false`, a host that lacks a package is refused. By default the host's package manager installs it.",
     prefix_path:
       'A folder that holds `var/lib/etcd` and `var/lib/kubelet`, which the usual paths then link to. It cannot change.',
     private_registries: 'Registries that need a login, or that replace the default ones.',
@@ -76,7 +76,8 @@ export const CLUSTER = [
   ...under('artifacts', {
     mirror: 'An HTTP(S) URL, without credentials, to download programs and manifests from.',
     versions: 'Releases in place of those that go with the Kubernetes version.',
-    'versions.etcd versions.containerd versions.runc versions.cni_plugins': 'A full release number.',
+    'versions.etcd versions.containerd versions.runc versions.cni_plugins versions.kube_router':
+      'A full release number.',
     sha256: 'A map from an upstream URL to the digest that its file must have.',
   }),
   ...under('proxy', {
