@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { publishKubernetes } from '../infra/lab/index.ts';
-import { DEFAULT_KUBERNETES_VERSION as VERSION } from '../infra/lab/shape.ts';
+import { QUICK_KUBERNETES_VERSION as VERSION } from '../infra/lab/shape.ts';
 import type { Contender } from './contenders/contender.ts';
 import { keelson } from './contenders/keelson.ts';
 import { kubeadm } from './contenders/kubeadm.ts';

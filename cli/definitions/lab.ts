@@ -10,6 +10,10 @@ export function defineLabCommands(): void {
     .option('--workers <count>', 'worker hosts; with 0 the control planes do the work', count, 2)
     .option('--etcd <count>', 'hosts for etcd alone; with 0 it runs on the control planes', count, 0)
     .option('--bastion', 'put the nodes behind a bastion')
+    .option(
+      '--current',
+      "Keelson's default versions, with NetworkPolicy enforced; built with Go the first time",
+    )
     .option('--kubernetes-version <version>', 'the version in the mirror and the spec')
     .action(async (options) => (await commands()).up(options));
 

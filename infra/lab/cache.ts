@@ -1,18 +1,23 @@
-import { mkdir, readFile } from 'node:fs/promises';
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { ensureLayer, type Log, layerName, type Recipe } from './layer.ts';
-import { cacheDirectory } from './layout.ts';
-import { withFileLock } from './lock.ts';
+import { z } from 'zod';
+import { isOlder } from '../../shared/spec/versions.ts';
+import { ensureCurrent } from './current.ts';
+import { cachedLayer, type Log, type Recipe } from './layer.ts';
+import { ARCH } from './layout.ts';
 import condaPrograms from './recipes/conda-programs.sh?raw';
+import debianPackages from './recipes/debian-packages.sh?raw';
 import debianPrograms from './recipes/debian-programs.sh?raw';
 import hostRoot from './recipes/host-root.sh?raw';
+import imageStore from './recipes/image-store.sh?raw';
 import images from './recipes/images.sh?raw';
-import kubernetesRelease from './recipes/kubernetes-release.sh?raw';
-import runtimeReleases from './recipes/runtime-releases.sh?raw';
+import packagedVersions from './recipes/packaged-versions.sh?raw';
+import { ensureGoRelease, ensureRelease, type Runtime } from './releases.ts';
 import { run, settleAll } from './run.ts';
-import type { LabImages, LabVersions } from './types.ts';
+import { QUICK_KUBERNETES_VERSION } from './shape.ts';
+import type { LabImages, LabShape, LabVersions } from './types.ts';
 
-export const ARCH = process.arch === 'arm64' ? 'arm64' : 'amd64';
+export { ARCH };
 
 export interface Cache {
   hostRoot: string;
@@ -20,21 +25,20 @@ export interface Cache {
   programsRoot: string;
   /** Trees to lay over each other as the mirror. */
   kubernetesMirror: string;
-  runtimeMirror: string;
-  registryStorage: string;
+  otherMirrors: string[];
+  /** Trees to lay over each other as the registry's storage. */
+  registryStorages: string[];
   versions: LabVersions;
-  tags: LabImages;
+  /** References within the registry. */
+  images: LabImages;
 }
 
-/** Locked by itself, since tests use the cache without holding the lab. */
-async function layer(recipe: Recipe, log: Log): Promise<string> {
-  const locks = join(cacheDirectory(), 'locks');
-  await mkdir(locks, { recursive: true });
-  return withFileLock(join(locks, layerName(recipe)), () => ensureLayer(cacheDirectory(), recipe, log));
-}
+const text = z.string();
+const versionsSchema = z.object({ etcd: text, containerd: text, runc: text, cni_plugins: text });
+const tagsSchema = z.object({ pause: text, busybox: text, coredns: text, haproxy: text, node: text });
 
-async function readJson<T>(path: string): Promise<T> {
-  return JSON.parse(await readFile(path, 'utf8')) as T;
+async function readJson<T>(path: string, schema: z.ZodType<T>): Promise<T> {
+  return schema.parse(JSON.parse(await readFile(path, 'utf8')));
 }
 
 /** The Debian archive that this machine uses. Where it uses none, mmdebstrap picks its own. */
@@ -46,12 +50,12 @@ async function debianSources(): Promise<string[]> {
 
 /** Returns a layer whose `env` holds packages from conda-forge. */
 export function ensureCondaLayer(name: string, packages: string[], log: Log): Promise<string> {
-  return layer({ name, script: condaPrograms, inputs: packages }, log);
+  return cachedLayer({ name, script: condaPrograms, inputs: packages }, log);
 }
 
 /** Returns a layer that a recipe builds from Debian's archive. */
 export async function ensureDebianLayer(recipe: Omit<Recipe, 'sources'>, log: Log): Promise<string> {
-  return layer({ ...recipe, sources: await debianSources() }, log);
+  return cachedLayer({ ...recipe, sources: await debianSources() }, log);
 }
 
 export function ensureDebianPrograms(log: Log): Promise<string> {
@@ -63,34 +67,70 @@ export function ensureKubernetesPrograms(version: string, log: Log): Promise<str
   return ensureCondaLayer(`kubernetes-${version}`, packages, log);
 }
 
-/** Returns a tree for the mirror that holds one Kubernetes release. */
-export async function ensureKubernetes(version: string, log: Log): Promise<string> {
-  const inputs = [await ensureKubernetesPrograms(version, log), version, ARCH];
-  const release = await layer({ name: `release-${version}`, script: kubernetesRelease, inputs }, log);
-  return join(release, 'mirror');
+/** Returns a tree for the mirror that holds an apt source. */
+export async function ensureDebianPackages(log: Log): Promise<string> {
+  return join(await ensureDebianLayer({ name: 'debian-packages', script: debianPackages }, log), 'mirror');
 }
 
-export async function ensureCache(kubernetesVersion: string, log: Log): Promise<Cache> {
+/** Returns a tree for the mirror that holds one Kubernetes release. */
+export async function ensureKubernetes(version: string, log: Log): Promise<string> {
+  if (isOlder(QUICK_KUBERNETES_VERSION, version)) return ensureGoRelease('kubernetes', version, log);
+  return ensureRelease(
+    'kubernetes',
+    version,
+    join(await ensureKubernetesPrograms(version, log), 'env/bin'),
+    log,
+  );
+}
+
+async function ensurePackaged(debian: string, conda: string, log: Log): Promise<Runtime> {
+  const found = await cachedLayer(
+    { name: 'packaged-versions', script: packagedVersions, inputs: [debian, conda] },
+    log,
+  );
+  const versions = await readJson(join(found, 'versions.json'), versionsSchema);
+  const mirrors = await settleAll([
+    ensureRelease('etcd', versions.etcd, join(debian, 'root/usr/bin'), log),
+    ensureRelease('containerd', versions.containerd, join(debian, 'root/usr/bin'), log),
+    ensureRelease('runc', versions.runc, join(debian, 'root/usr/sbin'), log),
+    ensureRelease('cni_plugins', versions.cni_plugins, join(conda, 'env/lib/cni'), log),
+  ]);
+  return { versions, mirrors, registryStorages: [], images: {} };
+}
+
+export async function ensureCache(shape: LabShape, kubernetesVersion: string, log: Log): Promise<Cache> {
   const debian = ensureDebianPrograms(log);
   // One after the other, because micromamba locks its downloads.
   const kubernetes = ensureKubernetes(kubernetesVersion, log);
   const conda = kubernetes.then(() => ensureCondaLayer('conda-programs', ['coredns', 'cni-plugins'], log));
   const node = conda.then(() => ensureCondaLayer('node', ['nodejs=24'], log));
-  const packed = async (name: string, script: string, ...more: Promise<string>[]): Promise<string> =>
-    layer({ name, script, inputs: await settleAll([debian, conda, ARCH, ...more]) }, log);
 
-  const [host, runtime, registry] = await settleAll([
+  const [host, runtime, registry, packages] = await settleAll([
     ensureDebianLayer({ name: 'host-root', script: hostRoot }, log),
-    packed('runtime-releases', runtimeReleases),
-    packed('images', images, node),
+    shape.current
+      ? kubernetes.then(() => ensureCurrent(kubernetesVersion, log))
+      : settleAll([debian, conda]).then((layers) => ensurePackaged(...layers, log)),
+    settleAll([ARCH, debian, conda, node]).then((inputs) =>
+      cachedLayer({ name: 'images', script: imageStore + images, inputs }, log),
+    ),
+    shape.current ? ensureDebianPackages(log) : undefined,
   ]);
+  const tags = await readJson(join(registry, 'tags.json'), tagsSchema);
+  const tagged = (name: keyof LabImages): string => `${name}:${tags[name]}`;
   return {
     hostRoot: join(host, 'root'),
     programsRoot: join(await debian, 'root'),
     kubernetesMirror: await kubernetes,
-    runtimeMirror: join(runtime, 'mirror'),
-    registryStorage: join(registry, 'storage'),
-    versions: await readJson<LabVersions>(join(runtime, 'versions.json')),
-    tags: await readJson<LabImages>(join(registry, 'tags.json')),
+    otherMirrors: [...runtime.mirrors, ...(packages ? [packages] : [])],
+    registryStorages: [join(registry, 'storage'), ...runtime.registryStorages],
+    versions: runtime.versions,
+    images: {
+      pause: tagged('pause'),
+      busybox: tagged('busybox'),
+      coredns: tagged('coredns'),
+      haproxy: tagged('haproxy'),
+      node: tagged('node'),
+      ...runtime.images,
+    },
   };
 }

@@ -1,24 +1,25 @@
 import { randomBytes } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { mkdir, readFile, rm, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { ARCH, type Cache } from './cache.ts';
-import { GATEWAY, PORTS, paths } from './layout.ts';
+import type { Cache } from './cache.ts';
+import { ARCH, GATEWAY, MIRROR, PORTS, paths } from './layout.ts';
 import type { LabRecord } from './record.ts';
 import { bash, run, settleAll } from './run.ts';
 import createCredentials from './scripts/create-credentials.sh?raw';
 import { debianProgram } from './servers.ts';
 import { hostsOf } from './shape.ts';
-import { renderSpec } from './spec.ts';
+import { type Kernel, renderSpec } from './spec.ts';
 import type { Lab, LabShape } from './types.ts';
 
-function describeLab(shape: LabShape, { tags, versions }: Cache): Lab {
+function describeLab(shape: LabShape, { images, versions }: Cache): Lab {
   const registry = `${GATEWAY}:${PORTS.registry}`;
-  const image = (name: keyof typeof tags): string => `${registry}/${name}:${tags[name]}`;
+  const image = (name: keyof typeof images): string => `${registry}/${images[name]}`;
   return {
     specPath: paths.spec,
     hosts: hostsOf(shape),
     sshKeyPath: paths.sshKey,
-    mirror: `http://${GATEWAY}:${PORTS.mirror}`,
+    mirror: MIRROR,
     mirrorDirectory: paths.mirror,
     registry,
     gateway: GATEWAY,
@@ -30,6 +31,7 @@ function describeLab(shape: LabShape, { tags, versions }: Cache): Lab {
       node: image('node'),
     },
     versions,
+    current: shape.current,
     secure: {
       registry: `${GATEWAY}:${PORTS.secureRegistry}`,
       user: 'lab',
@@ -54,9 +56,16 @@ export async function linkKubectl(kubernetesMirror: string, version: string): Pr
   await symlink(join(kubernetesMirror, `dl.k8s.io/release/v${version}/bin/linux/${ARCH}/kubectl`), link);
 }
 
-export async function writeSpec(lab: Lab, kubernetesVersion: string): Promise<void> {
+export async function readKernel(): Promise<Kernel> {
   const swaps = await readFile('/proc/swaps', 'utf8').catch(() => '');
-  await writeFile(lab.specPath, renderSpec(lab, kubernetesVersion, swaps.trim().includes('\n')));
+  return {
+    hasSwap: swaps.trim().includes('\n'),
+    hasCgroupV1: !existsSync('/sys/fs/cgroup/cgroup.controllers'),
+  };
+}
+
+export async function writeSpec(lab: Lab, kubernetesVersion: string): Promise<void> {
+  await writeFile(lab.specPath, renderSpec(lab, kubernetesVersion, await readKernel()));
 }
 
 async function writeCredentials({ secure }: Lab, programsRoot: string): Promise<void> {
@@ -77,8 +86,8 @@ export async function createFiles(shape: LabShape, cache: Cache, version: string
   const lab = describeLab(shape, cache);
   await mkdir(paths.state, { recursive: true, mode: 0o700 });
   await settleAll([
-    copyInto(paths.mirror, cache.kubernetesMirror, cache.runtimeMirror),
-    copyInto(paths.registry, cache.registryStorage),
+    copyInto(paths.mirror, cache.kubernetesMirror, ...cache.otherMirrors),
+    copyInto(paths.registry, ...cache.registryStorages),
     linkKubectl(cache.kubernetesMirror, version),
     writeCredentials(lab, cache.programsRoot),
     writeSpec(lab, version),

@@ -3,7 +3,7 @@ import { access, mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { belongsTo, startMember, stopMember } from './cgroups.ts';
 import { confined } from './layer.ts';
-import { GATEWAY, paths, SSH_USER } from './layout.ts';
+import { GATEWAY, MIRROR, paths, SSH_USER } from './layout.ts';
 import { inHostNetwork, inLabNetwork, plug, unplug } from './network.ts';
 import type { LabRecord } from './record.ts';
 import { bash, removeTree, run } from './run.ts';
@@ -44,7 +44,7 @@ async function ensureDisk({ hostRoot }: LabRecord, { name, address }: LabHost): 
   if (existsSync(disk)) return;
   const partial = `${disk}.partial`;
   await removeTree(partial);
-  const command = bash(createDisk, partial, hostRoot, name, address, GATEWAY, `${paths.sshKey}.pub`);
+  const command = bash(createDisk, partial, hostRoot, name, address, GATEWAY, `${paths.sshKey}.pub`, MIRROR);
   await run(`install ${name}`, confined(command));
   await rename(partial, disk);
 }

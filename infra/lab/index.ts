@@ -5,7 +5,9 @@ export {
   labUp,
   powerOff,
   powerOn,
+  publishDebianPackages,
   publishKubernetes,
+  publishRelease,
   rebuildHost,
 } from './lifecycle.ts';
 export { labUnavailableReason } from './requirements.ts';

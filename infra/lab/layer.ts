@@ -2,6 +2,8 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, readdir, rename } from 'node:fs/promises';
 import { join } from 'node:path';
+import { cacheDirectory } from './layout.ts';
+import { withFileLock } from './lock.ts';
 import { bash, type Command, removeTree, run } from './run.ts';
 
 export type Log = (message: string) => void;
@@ -15,6 +17,8 @@ export interface Recipe {
   inputs?: string[];
   /** Arguments that only say where to download from, and so are no part of the key. */
   sources?: string[];
+  /** Gets this machine ready, and is called only if the layer has to be built. */
+  prepare?: () => Promise<void>;
 }
 
 export function layerName({ name, script, inputs = [] }: Recipe): string {
@@ -47,6 +51,7 @@ export async function ensureLayer(
     if (entry.startsWith(prefix)) await removeTree(join(cache, entry));
   }
 
+  await recipe.prepare?.();
   log(`Building ${recipe.name} (once; cached in ${cache})`);
   const partial = await mkdtemp(join(cache, prefix));
   const script = `umask 022\n${recipe.script}`;
@@ -54,4 +59,11 @@ export async function ensureLayer(
   await run(`build the lab's ${recipe.name}`, wrap(bash(script, ...args)));
   await rename(partial, path);
   return path;
+}
+
+/** Locked by itself, since tests use the cache without holding the lab. */
+export async function cachedLayer(recipe: Recipe, log: Log, wrap = confined): Promise<string> {
+  const locks = join(cacheDirectory(), 'locks');
+  await mkdir(locks, { recursive: true });
+  return withFileLock(join(locks, layerName(recipe)), () => ensureLayer(cacheDirectory(), recipe, log, wrap));
 }

@@ -13,6 +13,8 @@ export const PORTS = {
   secureRegistry: 5443,
   agents: 7443,
 } as const;
+export const MIRROR = `http://${GATEWAY}:${PORTS.mirror}`;
+export const ARCH = process.arch === 'arm64' ? 'arm64' : 'amd64';
 
 // Fixed, because the namespace's name is too: every user and every KEELSON_HOME sees the same lab.
 const state = '/var/lib/keelson-lab';

@@ -2,9 +2,10 @@ import { existsSync } from 'node:fs';
 import { readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { parseDocument } from 'yaml';
-import { ensureCache, ensureKubernetes } from './cache.ts';
+import { ensureCache, ensureDebianPackages, ensureKubernetes } from './cache.ts';
 import { ensureLabCgroups, removeLabCgroups } from './cgroups.ts';
-import { copyInto, createFiles, linkKubectl, writeSpec } from './create.ts';
+import { copyInto, createFiles, linkKubectl, readKernel, writeSpec } from './create.ts';
+import { CURRENT_KUBERNETES_VERSION, ensureCurrent } from './current.ts';
 import { removeDisk, startHost, stopHost } from './hosts.ts';
 import type { Log } from './layer.ts';
 import { NAMESPACE_FILE, paths } from './layout.ts';
@@ -18,17 +19,19 @@ import {
   withLock,
   writeRecord,
 } from './record.ts';
-import { installMissingTools, labUnavailableReason } from './requirements.ts';
+import { ensureGoRelease } from './releases.ts';
+import { installMissing, labUnavailableReason } from './requirements.ts';
 import { removeTree, settleAll } from './run.ts';
 import { ensureServers } from './servers.ts';
 import {
   bastionOf,
-  DEFAULT_KUBERNETES_VERSION,
   describeShape,
   parseKubernetesVersion,
+  QUICK_KUBERNETES_VERSION,
   shapeOf,
 } from './shape.ts';
-import type { Lab, LabHost, LabOptions, LabShape } from './types.ts';
+import { needsCgroupV1Flag } from './spec.ts';
+import type { Lab, LabHost, LabOptions, LabShape, Project } from './types.ts';
 
 const silent: Log = () => {};
 
@@ -51,8 +54,8 @@ async function remove(): Promise<void> {
 }
 
 async function create(shape: LabShape, version: string, log: Log): Promise<Lab> {
-  await installMissingTools(log);
-  const cache = await ensureCache(version, log);
+  await installMissing('lab', log);
+  const cache = await ensureCache(shape, version, log);
   // An interrupted attempt may have left part of a lab.
   await remove();
   const record = await createFiles(shape, cache, version);
@@ -67,12 +70,16 @@ async function publish(version: string, log: Log): Promise<string> {
   return tree;
 }
 
-/** Changes only the version, because the user may have edited the spec. */
-async function switchVersion(version: string, log: Log): Promise<void> {
+/** Changes only what the version needs, because the user may have edited the spec. */
+async function switchVersion({ shape }: LabRecord, version: string, log: Log): Promise<void> {
   const spec = parseDocument(await readFile(paths.spec, 'utf8'));
   if (spec.get('kubernetes_version') === `v${version}`) return;
   await linkKubectl(await publish(version, log), version);
+  if (shape.current) await copyInto(paths.mirror, ...(await ensureCurrent(version, log)).mirrors);
   spec.set('kubernetes_version', `v${version}`);
+  if (needsCgroupV1Flag(version, await readKernel())) {
+    spec.setIn(['services', 'kubelet', 'extra_args', 'fail-cgroupv1'], 'false');
+  }
   await writeFile(paths.spec, spec.toString());
 }
 
@@ -86,7 +93,8 @@ export async function labUp(options: LabOptions): Promise<Lab> {
 
   return withLock(async () => {
     const record = readRecord();
-    if (!record) return create(shape, version ?? DEFAULT_KUBERNETES_VERSION, log);
+    const usual = shape.current ? CURRENT_KUBERNETES_VERSION : QUICK_KUBERNETES_VERSION;
+    if (!record) return create(shape, version ?? usual, log);
     if (!isDeepStrictEqual(record.shape, shape)) {
       throw new Error(
         `This machine already has a lab of another shape (${describeShape(record.shape)}). ` +
@@ -94,7 +102,7 @@ export async function labUp(options: LabOptions): Promise<Lab> {
       );
     }
     if (!existsSync(paths.spec)) await writeSpec(record.lab, record.kubernetesVersion);
-    if (version) await switchVersion(version, log);
+    if (version) await switchVersion(record, version, log);
     await start(record, log);
     return record.lab;
   });
@@ -117,6 +125,18 @@ export async function publishKubernetes(version: string, log: Log = silent): Pro
   const parsed = parseKubernetesVersion(version);
   requireRecord();
   await withLock(() => publish(parsed, log));
+}
+
+/** Builds a release with Go, and adds it to the mirror. The spec stays as it is. */
+export async function publishRelease(project: Project, version: string, log: Log = silent): Promise<void> {
+  requireRecord();
+  await copyInto(paths.mirror, await ensureGoRelease(project, version, log));
+}
+
+/** Fills the apt source that hosts point at. A quick lab starts without, to save the download. */
+export async function publishDebianPackages(log: Log = silent): Promise<void> {
+  requireRecord();
+  await copyInto(paths.mirror, await ensureDebianPackages(log));
 }
 
 async function withHost(

@@ -10,16 +10,24 @@ export interface Machine {
   has: (program: string) => boolean;
 }
 
-/** Debian's packages, by a program that each provides. */
-const TOOLS: Record<string, string> = {
-  mmdebstrap: 'mmdebstrap',
-  ip: 'iproute2',
-  ssh: 'openssh-client',
-  openssl: 'openssl',
+/** Debian's packages, by a program or a file that each provides. */
+const TOOLS = {
+  lab: {
+    mmdebstrap: 'mmdebstrap',
+    ip: 'iproute2',
+    ssh: 'openssh-client',
+    openssl: 'openssl',
+    '/usr/share/keyrings/debian-archive-keyring.gpg': 'debian-archive-keyring',
+  },
+  seccomp: {
+    gcc: 'gcc',
+    'pkg-config': 'pkg-config',
+    '/usr/include/stdio.h': 'libc6-dev',
+    '/usr/include/seccomp.h': 'libseccomp-dev',
+  },
 };
-const KEYRING = '/usr/share/keyrings/debian-archive-keyring.gpg';
 
-function onPath(program: string): boolean {
+export function onPath(program: string): boolean {
   return systemPath()
     .split(':')
     .some((directory) => existsSync(join(directory, program)));
@@ -51,9 +59,9 @@ export function labUnavailableReason(): string | undefined {
   });
 }
 
-export async function installMissingTools(log: Log): Promise<void> {
-  const missing = Object.entries(TOOLS).flatMap(([program, name]) => (onPath(program) ? [] : [name]));
-  if (!existsSync(KEYRING)) missing.push('debian-archive-keyring');
+export async function installMissing(purpose: keyof typeof TOOLS, log: Log): Promise<void> {
+  const has = (sign: string): boolean => (sign.startsWith('/') ? existsSync(sign) : onPath(sign));
+  const missing = Object.entries(TOOLS[purpose]).flatMap(([sign, name]) => (has(sign) ? [] : [name]));
   if (missing.length === 0) return;
 
   log(`Installing ${missing.join(', ')} with apt`);

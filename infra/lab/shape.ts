@@ -1,7 +1,8 @@
 import { SUBNET } from './layout.ts';
 import type { LabHost, LabOptions, LabRole, LabShape } from './types.ts';
 
-export const DEFAULT_KUBERNETES_VERSION = '1.34.3';
+/** The newest that conda-forge has, and so the newest that needs no compiler. */
+export const QUICK_KUBERNETES_VERSION = '1.34.3';
 
 function count(what: string, value: number, least: number, most: number): number {
   if (Number.isInteger(value) && value >= least && value <= most) return value;
@@ -9,22 +10,25 @@ function count(what: string, value: number, least: number, most: number): number
 }
 
 /** The limits are the sizes of the address blocks in `hostsOf`. */
-export function shapeOf({ controlPlanes, workers, etcd = 0, bastion = false }: LabOptions): LabShape {
+export function shapeOf(options: LabOptions): LabShape {
+  const { controlPlanes, workers, etcd = 0, bastion = false, current = false } = options;
   return {
     controlPlanes: count('control planes', controlPlanes, 1, 9),
     workers: count('workers', workers, 0, 60),
     etcd: count('etcd hosts', etcd, 0, 9),
     bastion,
+    current,
   };
 }
 
-export function describeShape({ controlPlanes, workers, etcd, bastion }: LabShape): string {
+export function describeShape({ controlPlanes, workers, etcd, bastion, current }: LabShape): string {
   const counted = (n: number, noun: string): string => `${n} ${noun}${n === 1 ? '' : 's'}`;
   return [
     counted(controlPlanes, 'control plane'),
     counted(workers, 'worker'),
     ...(etcd > 0 ? [counted(etcd, 'etcd host')] : []),
     ...(bastion ? ['a bastion'] : []),
+    ...(current ? ['--current'] : []),
   ].join(', ');
 }
 

@@ -10,12 +10,14 @@ export interface LabShape {
   etcd: number;
   /** Adds `b1`, the only address from which the nodes accept SSH. */
   bastion: boolean;
+  /** Keelson's default Kubernetes and its pairings, built with Go, in place of packaged programs. */
+  current: boolean;
 }
 
 export interface LabOptions extends Partial<LabShape> {
   controlPlanes: number;
   workers: number;
-  /** Any version that conda-forge has, with or without the `v`. */
+  /** With or without the `v`. One that is newer than conda-forge's is built with Go. */
   kubernetesVersion?: string;
   log?: Log;
 }
@@ -28,7 +30,11 @@ export interface LabHost {
 }
 
 export type LabImages = Record<'pause' | 'busybox' | 'coredns' | 'haproxy' | 'node', string>;
-export type LabVersions = Record<'etcd' | 'containerd' | 'runc' | 'cni_plugins', string>;
+export type LabVersions = Record<'etcd' | 'containerd' | 'runc' | 'cni_plugins', string> & {
+  kube_router?: string;
+};
+/** Whoever publishes a release that hosts download. */
+export type Project = 'kubernetes' | keyof LabVersions;
 
 export interface Lab {
   specPath: string;
@@ -46,6 +52,8 @@ export interface Lab {
   /** Full references. */
   images: LabImages;
   versions: LabVersions;
+  /** Whether `versions` are Keelson's defaults, and include the enforcer of NetworkPolicy. */
+  current: boolean;
   /** The same registry and mirror behind TLS from a private CA. The registry also wants a password. */
   secure: { registry: string; user: string; password: string; mirror: string; caPath: string };
 }

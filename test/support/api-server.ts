@@ -8,7 +8,7 @@ import { ensureDebianPrograms, ensureKubernetesPrograms } from '../../infra/lab/
 import { installMissingTools } from '../../infra/lab/requirements.ts';
 import { settleAll } from '../../infra/lab/run.ts';
 import { debianProgram } from '../../infra/lab/servers.ts';
-import { DEFAULT_KUBERNETES_VERSION } from '../../infra/lab/shape.ts';
+import { QUICK_KUBERNETES_VERSION } from '../../infra/lab/shape.ts';
 import { retry } from '../../infra/lab/wait.ts';
 import { KubeClient } from '../../shared/kube/client.ts';
 import { createAuthority, DAY_MS, issueCertificate, type KeyPair } from '../../shared/pki/certificates.ts';
@@ -129,7 +129,7 @@ function controllerManagerFlags(directory: string): string[] {
 }
 
 export async function startApiServer(options: ApiServerOptions = {}): Promise<ApiServer> {
-  const { controllerManager = false, kubernetesVersion = DEFAULT_KUBERNETES_VERSION, flags = [] } = options;
+  const { controllerManager = false, kubernetesVersion = QUICK_KUBERNETES_VERSION, flags = [] } = options;
   await installMissingTools(console.error);
   const [debian, kubernetes] = await settleAll([
     ensureDebianPrograms(console.error),

@@ -1,11 +1,11 @@
 // Flux for the lab: controllers built from their Go modules, under the names in upstream's manifest.
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
-import { delimiter, join } from 'node:path';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { buildGoPrograms, goUnavailableReason } from '../../infra/lab/go-build.ts';
 import type { Lab } from '../../infra/lab/index.ts';
 import { sha256 } from '../../shared/digest.ts';
-import { buildGoPrograms } from './go-build.ts';
 import { publishProgram } from './lab-images.ts';
 import { suppliedProgram } from './supplied-programs.ts';
 
@@ -35,8 +35,7 @@ export function fluxManifestSkipReason(): string | undefined {
 
 /** Why `publishFlux` cannot work here. */
 export function fluxSkipReason(): string | undefined {
-  const hasGo = process.env.PATH?.split(delimiter).some((folder) => existsSync(join(folder, 'go')));
-  return fluxManifestSkipReason() ?? (hasGo ? undefined : "needs Go, to build Flux's controllers");
+  return fluxManifestSkipReason() ?? (goUnavailableReason() && "needs Go, to build Flux's controllers");
 }
 
 async function buildController(name: keyof typeof PINS): Promise<string> {

@@ -1,7 +1,7 @@
 // A one-node cluster that the real kubeadm builds on a lab host, with no help from Keelson.
 import { ARCH } from '../../infra/lab/cache.ts';
 import type { Lab } from '../../infra/lab/index.ts';
-import { DEFAULT_KUBERNETES_VERSION as VERSION } from '../../infra/lab/shape.ts';
+import { QUICK_KUBERNETES_VERSION as VERSION } from '../../infra/lab/shape.ts';
 import { publishKubeadm } from './kubeadm-release.ts';
 import { on } from './lab.ts';
 

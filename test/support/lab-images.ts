@@ -88,25 +88,40 @@ async function packLayer(stage: string, files: Record<string, string>): Promise<
   return layer;
 }
 
-/** Wraps a static program in an image that also has `/tmp` and the public CAs. Returns its reference. */
-export async function publishProgram(name: string, binary: string, image: ProgramImage): Promise<string> {
-  const { tag, user, entrypoint = `/usr/local/bin/${basename(name)}` } = image;
-  const { lab, hostRoot } = requireRecord();
-  const url = `http://${lab.registry}/v2/${name}`;
+/** Pushes uncompressed tar files, lowest first, as an image with the given OCI `config`. Returns its reference. */
+export async function publishImage(reference: string, layerFiles: string[], config: object): Promise<string> {
+  const [name, tag = 'latest'] = reference.split(':');
+  const { registry } = requireRecord().lab;
+  const url = `http://${registry}/v2/${name}`;
   const stage = await mkdtemp(join(tmpdir(), 'keelson-image-'));
   try {
-    const files = { [entrypoint]: binary, [CA_BUNDLE]: join(hostRoot, CA_BUNDLE), ...image.files };
-    const layer = await pushBlob(url, await packLayer(stage, files), `${OCI}.layer.v1.tar`);
+    const layers = await Promise.all(layerFiles.map((file) => pushBlob(url, file, `${OCI}.layer.v1.tar`)));
     const settings = {
       architecture: ARCH,
       os: 'linux',
-      config: { User: user, Env: [PATH], Entrypoint: [entrypoint] },
-      rootfs: { type: 'layers', diff_ids: [layer.digest] },
+      config: { Env: [PATH], ...config },
+      rootfs: { type: 'layers', diff_ids: layers.map((layer) => layer.digest) },
     };
     await writeFile(join(stage, 'config'), JSON.stringify(settings));
-    const config = await pushBlob(url, join(stage, 'config'), `${OCI}.config.v1+json`);
-    await pushManifest(url, tag, config, [layer]);
-    return `${lab.registry}/${name}:${tag}`;
+    await pushManifest(url, tag, await pushBlob(url, join(stage, 'config'), `${OCI}.config.v1+json`), layers);
+    return `${registry}/${name}:${tag}`;
+  } finally {
+    await rm(stage, { recursive: true, force: true });
+  }
+}
+
+/** Wraps a static program in an image that also has `/tmp` and the public CAs. Returns its reference. */
+export async function publishProgram(name: string, binary: string, image: ProgramImage): Promise<string> {
+  const { tag, user, entrypoint = `/usr/local/bin/${basename(name)}` } = image;
+  const stage = await mkdtemp(join(tmpdir(), 'keelson-layer-'));
+  try {
+    const files = {
+      [entrypoint]: binary,
+      [CA_BUNDLE]: join(requireRecord().hostRoot, CA_BUNDLE),
+      ...image.files,
+    };
+    const layer = await packLayer(stage, files);
+    return await publishImage(`${name}:${tag}`, [layer], { User: user, Entrypoint: [entrypoint] });
   } finally {
     await rm(stage, { recursive: true, force: true });
   }

@@ -1,10 +1,9 @@
 import { expect, it } from 'vitest';
-import { publishKubernetes } from '../../infra/lab/index.ts';
+import { publishKubernetes, publishRelease } from '../../infra/lab/index.ts';
 import { describeInLab, eventually, on } from '../support/lab.ts';
 import { readSecret, restore, setSecret } from '../support/operations.ts';
 import { underTraffic, website } from '../support/traffic.ts';
 import { restartedDuring } from '../support/workloads.ts';
-import { publishEtcd } from './go-programs.ts';
 
 const HOSTS = ['c1', 'c2', 'c3', 'w1', 'w2'];
 const FROM = { kubernetes: '1.33.4', etcd: '3.5.36' };
@@ -22,7 +21,7 @@ describeInLab(
     it('is rolled back on a control plane where it fails, and can then be taken back', async () => {
       const { me, lab } = world;
       await publishKubernetes(TO.kubernetes);
-      for (const { etcd } of [FROM, TO]) await publishEtcd(lab.mirrorDirectory, etcd);
+      for (const { etcd } of [FROM, TO]) await publishRelease('etcd', etcd);
       use(FROM);
       me.spec.upgrade_strategy = { drain: true };
       await me.up();

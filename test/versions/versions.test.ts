@@ -1,8 +1,8 @@
 import { expect, it } from 'vitest';
+import { publishRelease } from '../../infra/lab/index.ts';
 import { VERSION_TABLE } from '../../shared/spec/versions.ts';
 import { describeInLab, on, succeeded } from '../support/lab.ts';
 import { addedSince, deployWeb, expectWebAnswers, footprint } from '../support/workloads.ts';
-import { publishContainerd, publishEtcd } from './go-programs.ts';
 
 const SHAPE = { controlPlanes: 1, workers: 1 };
 
@@ -21,9 +21,9 @@ describeInLab('the default containerd and etcd minor', SHAPE, (world) => {
   it('run a cluster, with images from a registry that wants a password', async () => {
     const { me, lab } = world;
     const { secure } = lab;
-    const versions = { containerd: VERSION_TABLE['1.34'].containerd, etcd: '3.6.17' };
-    await publishContainerd(lab.mirrorDirectory, versions.containerd);
-    await publishEtcd(lab.mirrorDirectory, versions.etcd);
+    const versions = { containerd: VERSION_TABLE['1.34'].containerd, etcd: VERSION_TABLE['1.34'].etcd };
+    await publishRelease('containerd', versions.containerd);
+    await publishRelease('etcd', versions.etcd);
     Object.assign(me.spec.artifacts.versions, versions);
     const secured = (image) => image.replace(lab.registry, secure.registry);
     me.spec.trusted_ca = { file: secure.caPath };
@@ -34,7 +34,7 @@ describeInLab('the default containerd and etcd minor', SHAPE, (world) => {
       expect(
         await me.kubectl('get', 'node', 'w1', '-o=jsonpath={.status.nodeInfo.containerRuntimeVersion}'),
       ).toContain('containerd://2.');
-      expect(await on('c1', '/opt/keelson/etcd-*/bin/etcd --version')).toContain('3.6.17');
+      expect(await on('c1', '/opt/keelson/etcd-*/bin/etcd --version')).toContain(versions.etcd);
     });
   });
 });

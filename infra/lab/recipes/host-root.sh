@@ -7,7 +7,7 @@ shift
 
 packages=(
   systemd systemd-sysv dbus openssh-server sudo
-  curl ca-certificates openssl iproute2 iptables nftables conntrack procps util-linux mount
+  curl ca-certificates openssl iproute2 iptables ipset nftables conntrack ethtool procps util-linux mount
   # Debian's runc links to it, where upstream's is static.
   libseccomp2
   # Software that gets in a cluster's way on real hosts. It stays off until a test starts it.

@@ -1,46 +1,10 @@
 #!/bin/bash
-# One-layer OCI images, written straight into the registry's storage so that no server need run.
-# Usage: images.sh OUT DEBIAN_LAYER CONDA_LAYER ARCH NODE_LAYER
+# The images that every lab has. Follows image-store.sh.
+# Usage: images.sh OUT ARCH DEBIAN_LAYER CONDA_LAYER NODE_LAYER
 set -euo pipefail
-shopt -s inherit_errexit
-out=$1 debian=$2/root conda=$3/env arch=$4 node=$(realpath "$5/env")
-storage=$out/storage/docker/registry/v2
-stage=$out/stage
-oci=application/vnd.oci.image
-declare -A tags
+stage=$1/stage debian=$3/root conda=$4/env node=$(realpath "$5/env")
 
 first_version() { grep -oE '[0-9]+\.[0-9]+\.[0-9]+' | sed -n 1p; }
-digest_of() { sha256sum | head -c 64; }
-
-link() {
-  mkdir -p "$storage/repositories/$1"
-  printf 'sha256:%s' "$2" >"$storage/repositories/$1/link"
-}
-
-# Stores a file, links it from a folder of a repository, and prints its descriptor.
-store() {
-  local file=$1 folder=$2 type=$3 digest
-  digest=$(digest_of <"$file")
-  install -D -m 644 "$file" "$storage/blobs/sha256/${digest:0:2}/$digest/data"
-  link "$folder/sha256/$digest" "$digest"
-  printf '{"mediaType":"%s","digest":"sha256:%s","size":%s}' "$type" "$digest" "$(stat -c %s "$file")"
-}
-
-# Publishes $stage/NAME. SETTINGS are members of the image's `config` object.
-publish() {
-  local name=$1 tag=$2 settings=$3 config layer
-  tar --owner=0 --group=0 -C "$stage/$name" -cf "$stage/layer" .
-  printf '{"architecture":"%s","os":"linux","config":{"Env":["PATH=%s"],%s},%s}' \
-    "$arch" /usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin "$settings" \
-    "\"rootfs\":{\"type\":\"layers\",\"diff_ids\":[\"sha256:$(digest_of <"$stage/layer")\"]}" >"$stage/config"
-  config=$(store "$stage/config" "$name/_layers" "$oci.config.v1+json")
-  layer=$(store "$stage/layer" "$name/_layers" "$oci.layer.v1.tar")
-  printf '{"schemaVersion":2,"mediaType":"%s","config":%s,"layers":[%s]}' \
-    "$oci.manifest.v1+json" "$config" "$layer" >"$stage/manifest"
-  store "$stage/manifest" "$name/_manifests/revisions" "$oci.manifest.v1+json" >/dev/null
-  link "$name/_manifests/tags/$tag/current" "$(digest_of <"$stage/manifest")"
-  tags[$name]=$tag
-}
 
 # Reads from inside Debian's tree, where its absolute links lead to the right files.
 add_debian_file() {
@@ -90,7 +54,4 @@ for library in $(ldd "$node/bin/node" | grep -oE '/[^ ]+'); do
 done
 publish node "$("$node/bin/node" --version | first_version)" '"Cmd":["node"]'
 
-rm -r "$stage"
-for name in "${!tags[@]}"; do
-  printf '"%s":"%s"\n' "$name" "${tags[$name]}"
-done | paste -sd , | sed 's/.*/{&}/' >"$out/tags.json"
+finish

@@ -1,9 +1,9 @@
 #!/bin/bash
 # Installs a host: its own layer over the shared root, with a new identity. Needs a mount namespace.
-# Usage: create-disk.sh DISK BASE NAME ADDRESS GATEWAY PUBLIC_KEY_FILE
+# Usage: create-disk.sh DISK BASE NAME ADDRESS GATEWAY PUBLIC_KEY_FILE MIRROR
 set -euo pipefail
 umask 022
-disk=$1 base=$2 name=$3 address=$4 gateway=$5 public_key=$6
+disk=$1 base=$2 name=$3 address=$4 gateway=$5 public_key=$6 mirror=$7
 
 mkdir -p "$disk"/{upper,work,root}
 cd "$disk"
@@ -19,6 +19,7 @@ echo "$name" >etc/hostname
 printf '%s\n' '127.0.0.1 localhost' '::1 localhost' "$address $name" >etc/hosts
 rm -f etc/resolv.conf etc/machine-id var/lib/dbus/machine-id etc/ssh/ssh_host_*
 echo "nameserver $gateway" >etc/resolv.conf
+echo "deb [trusted=yes] $mirror/debian ./" >etc/apt/sources.list
 tr -d - </proc/sys/kernel/random/uuid >etc/machine-id
 for type in ed25519 ecdsa; do
   ssh-keygen -q -t "$type" -N '' -C "$name" -f "etc/ssh/ssh_host_${type}_key"

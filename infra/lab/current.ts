@@ -1,0 +1,39 @@
+// What `lab up --current` runs: the versions that Keelson picks when a spec names none.
+import { join } from 'node:path';
+import { DEFAULT_KUBERNETES_VERSION, rowOf } from '../../shared/spec/versions.ts';
+import { buildProject } from './go-programs.ts';
+import { cachedLayer, type Log } from './layer.ts';
+import { ARCH } from './layout.ts';
+import corednsImage from './recipes/coredns-image.sh?raw';
+import imageStore from './recipes/image-store.sh?raw';
+import { ensureGoRelease, type Runtime } from './releases.ts';
+
+export const CURRENT_KUBERNETES_VERSION = DEFAULT_KUBERNETES_VERSION.replace(/^v/, '');
+
+/** Older than Keelson's default: the newer releases could not be had as Go modules. */
+const KUBE_ROUTER_VERSION = '2.1.0';
+
+/** Builds the pairings of a Kubernetes version one by one, since each build uses every core. */
+export async function ensureCurrent(kubernetesVersion: string, log: Log): Promise<Runtime> {
+  const row = rowOf(kubernetesVersion);
+  if (!row)
+    throw new Error(`This Keelson has no pairings for Kubernetes ${kubernetesVersion}. Leave out --current.`);
+  const { etcd, containerd, runc, cni_plugins, coredns } = row;
+  const versions = { etcd, containerd, runc, cni_plugins, kube_router: KUBE_ROUTER_VERSION };
+
+  const mirrors: string[] = [];
+  for (const project of ['etcd', 'containerd', 'runc', 'cni_plugins', 'kube_router'] as const) {
+    mirrors.push(await ensureGoRelease(project, versions[project], log));
+  }
+  const inputs = [ARCH, await buildProject('coredns', coredns, log), coredns];
+  const image = await cachedLayer(
+    { name: `image-coredns-${coredns}`, script: imageStore + corednsImage, inputs },
+    log,
+  );
+  return {
+    versions,
+    mirrors,
+    registryStorages: [join(image, 'storage')],
+    images: { coredns: `coredns/coredns:v${coredns}` },
+  };
+}
