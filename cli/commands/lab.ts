@@ -23,8 +23,10 @@ export async function startLab(options: LabOptions): Promise<Lab> {
   return lab;
 }
 
-export async function up({ json, ...options }: LabOptions & { json?: boolean }): Promise<void> {
-  const lab = await startLab(options);
+type UpOptions = Omit<LabOptions, 'workers'> & { workers?: number; json?: boolean };
+
+export async function up({ json, workers, ...options }: UpOptions): Promise<void> {
+  const lab = await startLab({ ...options, workers: workers ?? (options.controlPlanes === 0 ? 0 : 2) });
   if (json) printJson(lab);
   else print(lab.specPath);
   tell(`Build a cluster on it with: keelson lab exec -- keelson up -f ${lab.specPath}`);

@@ -156,7 +156,10 @@ export const EXAMPLES: Record<string, Record<string, string>> = {
     'List the files and images': 'keelson artifacts',
     'Fill a mirror for a site with no internet': 'keelson artifacts -o mirror --arch amd64 --arch arm64',
   },
-  'lab up': { 'Two machines, and a spec for them': 'keelson lab up --control-planes 1 --workers 1' },
+  'lab up': {
+    'Two machines, and a spec for them': 'keelson lab up --control-planes 1 --workers 1',
+    'The default versions, on one virtual machine': 'keelson lab up --current --vms 1 --control-planes 0',
+  },
   'lab down': { 'Remove the lab': 'keelson lab down' },
   'lab exec': {
     'Build a cluster from the spec that lab up printed': 'keelson lab exec -- keelson up -f "$spec"',

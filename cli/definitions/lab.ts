@@ -6,9 +6,19 @@ export function defineLabCommands(): void {
   const lab = program.command('lab').description('local machines to try Keelson on (needs root)');
 
   reporting('up', 'start the machines, and print the path of a spec for them', lab)
-    .option('--control-planes <count>', 'control-plane hosts', count, 3)
-    .option('--workers <count>', 'worker hosts; with 0 the control planes do the work', count, 2)
+    .option(
+      '--control-planes <count>',
+      'control-plane hosts; with 0 the virtual machines have every role',
+      count,
+      3,
+    )
+    .option(
+      '--workers <count>',
+      'worker hosts; with 0 the control planes do the work (default: 2, or 0 with no control planes)',
+      count,
+    )
     .option('--etcd <count>', 'hosts for etcd alone; with 0 it runs on the control planes', count, 0)
+    .option('--vms <count>', 'virtual machines with kernels of their own, as more workers', count, 0)
     .option('--bastion', 'put the nodes behind a bastion')
     .option(
       '--current',

@@ -12,6 +12,7 @@ import hostRoot from './recipes/host-root.sh?raw';
 import imageStore from './recipes/image-store.sh?raw';
 import images from './recipes/images.sh?raw';
 import packagedVersions from './recipes/packaged-versions.sh?raw';
+import vmImageRecipe from './recipes/vm-image.sh?raw';
 import { ensureGoRelease, ensureRelease, type Runtime } from './releases.ts';
 import { run, settleAll } from './run.ts';
 import { QUICK_KUBERNETES_VERSION } from './shape.ts';
@@ -23,6 +24,8 @@ export interface Cache {
   hostRoot: string;
   /** A Debian tree that holds the registry, the web server and their libraries. */
   programsRoot: string;
+  /** Holds `kernel` and `disk.img`, if the lab has virtual machines. */
+  vmImage?: string;
   /** Trees to lay over each other as the mirror. */
   kubernetesMirror: string;
   otherMirrors: string[];
@@ -67,6 +70,10 @@ export function ensureKubernetesPrograms(version: string, log: Log): Promise<str
   return ensureCondaLayer(`kubernetes-${version}`, packages, log);
 }
 
+function ensureVmImage(log: Log): Promise<string> {
+  return ensureDebianLayer({ name: 'vm-image', script: vmImageRecipe }, log);
+}
+
 /** Returns a tree for the mirror that holds an apt source. */
 export async function ensureDebianPackages(log: Log): Promise<string> {
   return join(await ensureDebianLayer({ name: 'debian-packages', script: debianPackages }, log), 'mirror');
@@ -105,7 +112,7 @@ export async function ensureCache(shape: LabShape, kubernetesVersion: string, lo
   const conda = kubernetes.then(() => ensureCondaLayer('conda-programs', ['coredns', 'cni-plugins'], log));
   const node = conda.then(() => ensureCondaLayer('node', ['nodejs=24'], log));
 
-  const [host, runtime, registry, packages] = await settleAll([
+  const [host, runtime, registry, packages, vmImage] = await settleAll([
     ensureDebianLayer({ name: 'host-root', script: hostRoot }, log),
     shape.current
       ? kubernetes.then(() => ensureCurrent(kubernetesVersion, log))
@@ -113,13 +120,15 @@ export async function ensureCache(shape: LabShape, kubernetesVersion: string, lo
     settleAll([ARCH, debian, conda, node]).then((inputs) =>
       cachedLayer({ name: 'images', script: imageStore + images, inputs }, log),
     ),
-    shape.current ? ensureDebianPackages(log) : undefined,
+    shape.current || shape.vms > 0 ? ensureDebianPackages(log) : undefined,
+    shape.vms > 0 ? ensureVmImage(log) : undefined,
   ]);
   const tags = await readJson(join(registry, 'tags.json'), tagsSchema);
   const tagged = (name: keyof LabImages): string => `${name}:${tags[name]}`;
   return {
     hostRoot: join(host, 'root'),
     programsRoot: join(await debian, 'root'),
+    vmImage,
     kubernetesMirror: await kubernetes,
     otherMirrors: [...runtime.mirrors, ...(packages ? [packages] : [])],
     registryStorages: [join(registry, 'storage'), ...runtime.registryStorages],

@@ -1,8 +1,10 @@
+import { call } from '../../shared/ssh/shell.ts';
 import { initPid } from './hosts.ts';
 import { paths } from './layout.ts';
 import { inLabNetwork } from './network.ts';
 import { requireHost, requireRecord } from './record.ts';
 import type { Command } from './run.ts';
+import { sshTo } from './ssh.ts';
 
 const HOST_ENVIRONMENT = ['HOME=/root', 'PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin'];
 
@@ -18,11 +20,13 @@ export function labCommand(argv: readonly string[]): Command & { env: NodeJS.Pro
   return { ...inLabNetwork(argv), env: labEnvironment(process.env) };
 }
 
-/** What to spawn to run a command as root on a host, without SSH. Valid until the host goes off. */
+/** What to spawn to run a command as root on a host. Only a virtual machine needs SSH for that. Valid until the host goes off. */
 export function hostCommand(name: string, argv: readonly string[]): Command {
-  requireHost(requireRecord(), name);
+  const host = requireHost(requireRecord(), name);
   const pid = initPid(name);
   if (!pid) throw new Error(`${name} is off. \`keelson lab up\` powers it on.`);
+  const command = ['/usr/bin/env', '-i', ...HOST_ENVIRONMENT, ...argv];
+  if (host.isVirtual) return inLabNetwork(sshTo(host, call('sudo', ...command)));
   const enter = ['--target', pid, '--all', '--root', '--wd'];
-  return { file: 'nsenter', args: [...enter, '--', '/usr/bin/env', '-i', ...HOST_ENVIRONMENT, ...argv] };
+  return { file: 'nsenter', args: [...enter, '--', ...command] };
 }

@@ -98,5 +98,6 @@ export async function createFiles(shape: LabShape, cache: Cache, version: string
     kubernetesVersion: version,
     hostRoot: cache.hostRoot,
     programsRoot: cache.programsRoot,
+    vmImage: cache.vmImage,
   };
 }

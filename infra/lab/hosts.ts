@@ -1,34 +1,31 @@
+import assert from 'node:assert';
 import { existsSync, readFileSync } from 'node:fs';
-import { access, mkdir, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { belongsTo, startMember, stopMember } from './cgroups.ts';
 import { confined } from './layer.ts';
-import { GATEWAY, MIRROR, paths, SSH_USER } from './layout.ts';
+import { GATEWAY, MIRROR, paths } from './layout.ts';
 import { inHostNetwork, inLabNetwork, plug, unplug } from './network.ts';
+import { canAccelerate, qemuCommand } from './qemu.ts';
 import type { LabRecord } from './record.ts';
-import { bash, removeTree, run } from './run.ts';
+import { bash, type Command, removeTree, run } from './run.ts';
 import bootScript from './scripts/boot-host.sh?raw';
 import createDisk from './scripts/create-disk.sh?raw';
+import createVmDisk from './scripts/create-vm-disk.sh?raw';
 import { bastionOf } from './shape.ts';
+import { sshTo } from './ssh.ts';
 import type { LabHost } from './types.ts';
 import { retry } from './wait.ts';
 
 const NAMESPACES = ['--mount', '--pid', '--uts', '--ipc', '--cgroup'];
-const SSH_OPTIONS = [
-  'BatchMode=yes',
-  'ConnectTimeout=10',
-  'IdentitiesOnly=yes',
-  'IdentityAgent=none',
-  'LogLevel=ERROR',
-  'StrictHostKeyChecking=no',
-  'UserKnownHostsFile=/dev/null',
-].flatMap((option) => ['-o', option]);
+/** An emulated machine on a busy processor takes minutes. */
+const BOOT_SECONDS = { namespaces: 90, virtual: 600 };
 
 function fileOf(name: string, file: 'disk' | 'pid' | 'boot.sh' | 'boot.log'): string {
   return join(paths.hosts, name, file);
 }
 
-/** The id of a host's systemd, while the host is on. */
+/** The id of a host's systemd, or of its QEMU, while the host is on. */
 export function initPid(name: string): string | undefined {
   if (!existsSync(fileOf(name, 'pid'))) return undefined;
   const pid = readFileSync(fileOf(name, 'pid'), 'utf8').trim();
@@ -39,12 +36,29 @@ function bootFailure(name: string): string {
   return `${name} did not boot:\n${readFileSync(fileOf(name, 'boot.log'), 'utf8')}`;
 }
 
-async function ensureDisk({ hostRoot }: LabRecord, { name, address }: LabHost): Promise<void> {
+/** The layer of the cache that a host's disk starts from. */
+function baseOf({ hostRoot, vmImage }: LabRecord, { name, isVirtual }: LabHost): string {
+  const base = isVirtual ? vmImage : hostRoot;
+  if (base && existsSync(base)) return base;
+  throw new Error(`The image of ${name} has left the cache. Run \`keelson lab down\`, then start again.`);
+}
+
+async function ensureDisk(record: LabRecord, host: LabHost): Promise<void> {
+  const { name, address, isVirtual } = host;
   const disk = fileOf(name, 'disk');
   if (existsSync(disk)) return;
   const partial = `${disk}.partial`;
   await removeTree(partial);
-  const command = bash(createDisk, partial, hostRoot, name, address, GATEWAY, `${paths.sshKey}.pub`, MIRROR);
+  const command = bash(
+    isVirtual ? createVmDisk : createDisk,
+    partial,
+    baseOf(record, host),
+    name,
+    address,
+    GATEWAY,
+    `${paths.sshKey}.pub`,
+    MIRROR,
+  );
   await run(`install ${name}`, confined(command));
   await rename(partial, disk);
 }
@@ -64,6 +78,25 @@ export async function stopHost(name: string): Promise<void> {
   await rm(fileOf(name, 'pid'), { force: true });
 }
 
+async function namespacesOf({ name }: LabHost, onlySshClient: string): Promise<Command> {
+  const script = fileOf(name, 'boot.sh');
+  await writeFile(script, bootScript);
+  const init = ['bash', script, fileOf(name, 'disk'), fileOf(name, 'pid'), name, onlySshClient];
+  return inHostNetwork(name, ['unshare', ...NAMESPACES, '--fork', '--kill-child', ...init]);
+}
+
+function virtualMachineOf(record: LabRecord, host: LabHost): Command {
+  return inLabNetwork(
+    qemuCommand({
+      host,
+      kernel: join(baseOf(record, host), 'kernel'),
+      disk: join(fileOf(host.name, 'disk'), 'disk.img'),
+      pidFile: fileOf(host.name, 'pid'),
+      accelerated: canAccelerate(),
+    }),
+  );
+}
+
 async function boot(record: LabRecord, host: LabHost, onlySshClient: string): Promise<void> {
   const { name } = host;
   await mkdir(join(paths.hosts, name), { recursive: true });
@@ -71,20 +104,12 @@ async function boot(record: LabRecord, host: LabHost, onlySshClient: string): Pr
   await stopHost(name);
   await ensureDisk(record, host);
   await plug(host);
-  await writeFile(fileOf(name, 'boot.sh'), bootScript);
-  const init = [
-    'bash',
-    fileOf(name, 'boot.sh'),
-    fileOf(name, 'disk'),
-    fileOf(name, 'pid'),
-    name,
-    onlySshClient,
-  ];
-  const command = inHostNetwork(name, ['unshare', ...NAMESPACES, '--fork', '--kill-child', ...init]);
+  const command = host.isVirtual ? virtualMachineOf(record, host) : await namespacesOf(host, onlySshClient);
   await startMember(name, command, fileOf(name, 'boot.log'));
   await retry(
     30,
-    () => access(fileOf(name, 'pid')),
+    // QEMU creates the file before it writes to it.
+    () => assert(readFileSync(fileOf(name, 'pid'), 'utf8')),
     () => bootFailure(name),
   );
 }
@@ -96,18 +121,10 @@ export async function startHost(record: LabRecord, host: LabHost): Promise<void>
   if (via && !initPid(via.name)) throw new Error(`${host.name} is behind ${via.name}. Power that on first.`);
   if (!initPid(host.name)) await boot(record, host, via?.address ?? '');
 
-  const ssh = [
-    'ssh',
-    '-F',
-    '/dev/null',
-    '-i',
-    paths.sshKey,
-    ...SSH_OPTIONS,
-    `${SSH_USER}@${host.address}`,
-    'true',
-  ];
+  const ssh = sshTo(host, 'true');
   const login = via ? inHostNetwork(via.name, ssh) : inLabNetwork(ssh);
   // A host that has died will never answer, so that ends the wait too.
-  await retry(90, () => initPid(host.name) && run(`reach ${host.name} over SSH`, login));
+  const seconds = BOOT_SECONDS[host.isVirtual ? 'virtual' : 'namespaces'];
+  await retry(seconds, () => initPid(host.name) && run(`reach ${host.name} over SSH`, login));
   if (!initPid(host.name)) throw new Error(bootFailure(host.name));
 }

@@ -10,6 +10,7 @@ import { removeDisk, startHost, stopHost } from './hosts.ts';
 import type { Log } from './layer.ts';
 import { NAMESPACE_FILE, paths } from './layout.ts';
 import { ensureNetwork, removeNetwork, unplug } from './network.ts';
+import { canAccelerate } from './qemu.ts';
 import {
   type LabRecord,
   readRecord,
@@ -20,7 +21,7 @@ import {
   writeRecord,
 } from './record.ts';
 import { ensureGoRelease } from './releases.ts';
-import { installMissing, labUnavailableReason } from './requirements.ts';
+import { installMissing, labUnavailableReason, vmsUnavailableReason } from './requirements.ts';
 import { removeTree, settleAll } from './run.ts';
 import { ensureServers } from './servers.ts';
 import {
@@ -30,7 +31,7 @@ import {
   QUICK_KUBERNETES_VERSION,
   shapeOf,
 } from './shape.ts';
-import { needsCgroupV1Flag } from './spec.ts';
+import { needsCgroupV1Flag, sharesKernel } from './spec.ts';
 import type { Lab, LabHost, LabOptions, LabShape, Project } from './types.ts';
 
 const silent: Log = () => {};
@@ -38,6 +39,9 @@ const silent: Log = () => {};
 async function start(record: LabRecord, log: Log): Promise<void> {
   const { hosts } = record.lab;
   log(`Starting ${hosts.map((host) => host.name).join(', ')}`);
+  if (record.shape.vms > 0 && !canAccelerate()) {
+    log('This machine has no hardware virtualisation, so virtual machines are emulated, and slow.');
+  }
   await ensureLabCgroups(log);
   await ensureNetwork();
   const bastion = bastionOf(hosts);
@@ -55,6 +59,7 @@ async function remove(): Promise<void> {
 
 async function create(shape: LabShape, version: string, log: Log): Promise<Lab> {
   await installMissing('lab', log);
+  if (shape.vms > 0) await installMissing('vms', log);
   const cache = await ensureCache(shape, version, log);
   // An interrupted attempt may have left part of a lab.
   await remove();
@@ -71,13 +76,13 @@ async function publish(version: string, log: Log): Promise<string> {
 }
 
 /** Changes only what the version needs, because the user may have edited the spec. */
-async function switchVersion({ shape }: LabRecord, version: string, log: Log): Promise<void> {
+async function switchVersion({ lab, shape }: LabRecord, version: string, log: Log): Promise<void> {
   const spec = parseDocument(await readFile(paths.spec, 'utf8'));
   if (spec.get('kubernetes_version') === `v${version}`) return;
   await linkKubectl(await publish(version, log), version);
   if (shape.current) await copyInto(paths.mirror, ...(await ensureCurrent(version, log)).mirrors);
   spec.set('kubernetes_version', `v${version}`);
-  if (needsCgroupV1Flag(version, await readKernel())) {
+  if (sharesKernel(lab) && needsCgroupV1Flag(version, await readKernel())) {
     spec.setIn(['services', 'kubelet', 'extra_args', 'fail-cgroupv1'], 'false');
   }
   await writeFile(paths.spec, spec.toString());
@@ -88,7 +93,7 @@ export async function labUp(options: LabOptions): Promise<Lab> {
   const { kubernetesVersion, log = silent } = options;
   const shape = shapeOf(options);
   const version = kubernetesVersion === undefined ? undefined : parseKubernetesVersion(kubernetesVersion);
-  const reason = labUnavailableReason();
+  const reason = labUnavailableReason() ?? (shape.vms > 0 ? vmsUnavailableReason() : undefined);
   if (reason) throw new Error(reason);
 
   return withLock(async () => {

@@ -3,6 +3,7 @@ import { GATEWAY, NAMESPACE, NAMESPACE_FILE } from './layout.ts';
 import { bash, type Command, run } from './run.ts';
 import createNetwork from './scripts/create-network.sh?raw';
 import plugScript from './scripts/plug-host.sh?raw';
+import plugVmScript from './scripts/plug-vm.sh?raw';
 import unplugScript from './scripts/unplug-host.sh?raw';
 import type { LabHost } from './types.ts';
 
@@ -23,8 +24,11 @@ export async function removeNetwork(): Promise<void> {
   await run("remove the lab's network", { file: 'ip', args: ['netns', 'delete', NAMESPACE] });
 }
 
-export async function plug({ name, address }: LabHost): Promise<void> {
-  await run(`connect ${name}`, bash(plugScript, NAMESPACE, name, address, GATEWAY));
+export async function plug({ name, address, isVirtual }: LabHost): Promise<void> {
+  const command = isVirtual
+    ? bash(plugVmScript, NAMESPACE, name)
+    : bash(plugScript, NAMESPACE, name, address, GATEWAY);
+  await run(`connect ${name}`, command);
 }
 
 export async function unplug(name: string): Promise<void> {

@@ -10,6 +10,7 @@ export interface LabRecord {
   kubernetesVersion: string;
   hostRoot: string;
   programsRoot: string;
+  vmImage?: string;
 }
 
 export function readRecord(): LabRecord | undefined {

@@ -19,6 +19,7 @@ const TOOLS = {
     openssl: 'openssl',
     '/usr/share/keyrings/debian-archive-keyring.gpg': 'debian-archive-keyring',
   },
+  vms: { 'qemu-system-x86_64': 'qemu-system-x86', debugfs: 'e2fsprogs' },
   seccomp: {
     gcc: 'gcc',
     'pkg-config': 'pkg-config',
@@ -57,6 +58,10 @@ export function labUnavailableReason(): string | undefined {
     uid: process.getuid?.(),
     has: onPath,
   });
+}
+
+export function vmsUnavailableReason(arch: string = process.arch): string | undefined {
+  return arch === 'x64' ? undefined : "The lab's virtual machines need amd64. Leave out --vms.";
 }
 
 export async function installMissing(purpose: keyof typeof TOOLS, log: Log): Promise<void> {

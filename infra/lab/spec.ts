@@ -15,6 +15,10 @@ export interface Kernel {
   hasCgroupV1: boolean;
 }
 
+export function sharesKernel({ hosts }: Lab): boolean {
+  return hosts.some((host) => !host.isVirtual);
+}
+
 /** From 1.35 on, kubelet has to be told to start there. */
 export function needsCgroupV1Flag(kubernetesVersion: string, kernel: Kernel): boolean {
   return kernel.hasCgroupV1 && isAtLeast(kubernetesVersion, '1.35');
@@ -62,7 +66,7 @@ export function renderSpec(lab: Lab, kubernetesVersion: string, kernel: Kernel):
       image: lab.images.node,
       heartbeat_interval: '10s',
     },
-    services: servicesOn(kernel, kubernetesVersion),
+    ...(sharesKernel(lab) && { services: servicesOn(kernel, kubernetesVersion) }),
   };
-  return HEADER + stringify(spec);
+  return (sharesKernel(lab) ? HEADER : '') + stringify(spec);
 }

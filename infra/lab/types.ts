@@ -3,11 +3,14 @@ import type { Log } from './layer.ts';
 export type LabRole = 'etcd' | 'controlplane' | 'worker';
 
 export interface LabShape {
+  /** With none, the virtual machines have every role. */
   controlPlanes: number;
-  /** With none, the control planes are workers too. */
+  /** With none, and no virtual machine, the control planes are workers too. */
   workers: number;
   /** With none, etcd runs on the control planes. */
   etcd: number;
+  /** Workers with kernels of their own. */
+  vms: number;
   /** Adds `b1`, the only address from which the nodes accept SSH. */
   bastion: boolean;
   /** Keelson's default Kubernetes and its pairings, built with Go, in place of packaged programs. */
@@ -27,6 +30,8 @@ export interface LabHost {
   address: string;
   /** Empty for the bastion. */
   roles: LabRole[];
+  /** A QEMU machine, where other hosts are namespaces on this machine's kernel. */
+  isVirtual: boolean;
 }
 
 export type LabImages = Record<'pause' | 'busybox' | 'coredns' | 'haproxy' | 'node', string>;
@@ -38,7 +43,7 @@ export type Project = 'kubernetes' | keyof LabVersions;
 
 export interface Lab {
   specPath: string;
-  /** Control planes, etcd hosts, workers, then the bastion. */
+  /** Control planes, etcd hosts, workers, virtual machines, then the bastion. */
   hosts: LabHost[];
   sshKeyPath: string;
   /** The mirror's URL. */

@@ -27,14 +27,35 @@ describe("a lab's hosts", () => {
     expect(roles({ controlPlanes: 1, workers: 0 })).toEqual({ c1: 'etcd+controlplane+worker' });
   });
 
-  it('have distinct addresses in the largest lab', () => {
-    const hosts = hostsOf(shapeOf({ controlPlanes: 9, workers: 60, etcd: 9, bastion: true }));
+  it('leave the work to virtual machines, where there are any', () => {
+    expect(roles({ controlPlanes: 1, workers: 0, vms: 2 })).toEqual({
+      c1: 'etcd+controlplane',
+      v1: 'worker',
+      v2: 'worker',
+    });
+  });
 
-    expect(new Set(hosts.map((host) => host.address)).size).toBe(79);
+  it('give virtual machines every role when there is no control plane', () => {
+    expect(roles({ controlPlanes: 0, workers: 0, vms: 1 })).toEqual({ v1: 'etcd+controlplane+worker' });
+    expect(roles({ controlPlanes: 0, workers: 0, vms: 1, etcd: 1 })).toEqual({
+      e1: 'etcd',
+      v1: 'controlplane+worker',
+    });
+  });
+
+  it('have no bastion before virtual machines', () => {
+    expect(() => shapeOf({ controlPlanes: 1, workers: 0, vms: 1, bastion: true })).toThrow('not both');
+  });
+
+  it('have distinct addresses, however many there are', () => {
+    const hosts = hostsOf({ controlPlanes: 9, workers: 60, etcd: 9, vms: 9, bastion: true, current: false });
+
+    expect(new Set(hosts.map((host) => host.address)).size).toBe(88);
   });
 
   it.each([
     { controlPlanes: 0, workers: 1 },
+    { controlPlanes: 0, workers: 0, vms: 10 },
     { controlPlanes: 10, workers: 1 },
     { controlPlanes: 1, workers: -1 },
     { controlPlanes: 1, workers: Number.NaN },

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { CURRENT_KUBERNETES_VERSION } from '../../infra/lab/current.ts';
-import { hostsOf } from '../../infra/lab/shape.ts';
+import { hostsOf, shapeOf } from '../../infra/lab/shape.ts';
 import { renderSpec } from '../../infra/lab/spec.ts';
 import type { Lab } from '../../infra/lab/types.ts';
 
@@ -10,7 +10,7 @@ const KERNEL = { hasSwap: false, hasCgroupV1: true };
 function lab(bastion: boolean): Lab {
   return {
     specPath: '/lab/cluster.yml',
-    hosts: hostsOf({ controlPlanes: 1, workers: 1, etcd: 0, bastion, current: false }),
+    hosts: hostsOf({ controlPlanes: 1, workers: 1, etcd: 0, vms: 0, bastion, current: false }),
     sshKeyPath: '/lab/key',
     mirror: 'http://10.77.0.1:8080',
     mirrorDirectory: '/lab/mirror',
@@ -90,5 +90,20 @@ describe('the spec of a current lab', () => {
 
     expect(kubeletOn(true)).toEqual({ extra_args: { 'fail-cgroupv1': 'false' } });
     expect(kubeletOn(false)).toBeUndefined();
+  });
+});
+
+describe('the spec of a lab with virtual machines', () => {
+  function specOf(controlPlanes: number): Record<string, unknown> {
+    const hosts = hostsOf(shapeOf({ controlPlanes, workers: 0, vms: 1 }));
+    return parse(renderSpec({ ...lab(false), hosts }, '1.37.3', { hasSwap: true, hasCgroupV1: true }));
+  }
+
+  it("says nothing of this machine's kernel when no host shares it", () => {
+    expect(specOf(0)).not.toHaveProperty('services');
+  });
+
+  it('keeps the workarounds while one host does', () => {
+    expect(specOf(1)).toHaveProperty('services.containerd.restrict_oom_score_adj', true);
   });
 });

@@ -8,7 +8,9 @@ import { afterAll, beforeAll, describe, expect, vi } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { homeAt } from '../../infra/embedded/home.ts';
 import { stopEngine } from '../../infra/embedded/launcher.ts';
+import { goUnavailableReason } from '../../infra/lab/go-build.ts';
 import { hostCommand, labCommand, labDown, labUnavailableReason, labUp } from '../../infra/lab/index.ts';
+import { vmsUnavailableReason } from '../../infra/lab/requirements.ts';
 import { quote } from '../../shared/ssh/shell.ts';
 
 const KEEP_OPEN = Symbol('the test writes to standard input');
@@ -37,7 +39,7 @@ export function eventually(check, timeout = 180_000) {
   return vi.waitFor(check, { timeout, interval: 500 });
 }
 
-/** Runs a script as root on a host, without SSH. */
+/** Runs a script as root on a host. Only a virtual machine needs SSH for that. */
 export async function on(host, script) {
   const { file, args } = hostCommand(host, ['bash', '-euo', 'pipefail', '-c', script]);
   return succeeded(await launch(file, args).done);
@@ -155,7 +157,10 @@ export class LocalOperator extends Operator {
 
 /** A suite with a lab of its own. `body` gets an object that is filled in before its first test. */
 export function describeInLab(title, shape, body) {
-  const unavailable = labUnavailableReason();
+  const unavailable =
+    labUnavailableReason() ??
+    (shape.current ? goUnavailableReason() : undefined) ??
+    (shape.vms ? vmsUnavailableReason() : undefined);
   if (unavailable && process.env.CI) throw new Error(unavailable);
   describe.skipIf(unavailable)(unavailable ? `${title} (skipped: ${unavailable})` : title, () => {
     const operators = [];

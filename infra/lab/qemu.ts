@@ -1,0 +1,65 @@
+import { closeSync, openSync, readFileSync } from 'node:fs';
+import type { LabHost } from './types.ts';
+
+export interface VirtualMachine {
+  host: LabHost;
+  kernel: string;
+  disk: string;
+  pidFile: string;
+  accelerated: boolean;
+}
+
+const PROCESSORS = 2;
+const MEMORY_MIB = 3072;
+
+/** An emulator translates a program again for each address that it runs at, and has no use for the rest. */
+const FOR_EMULATION = [
+  'norandmaps',
+  'mitigations=off',
+  'init_on_alloc=0',
+  'nowatchdog',
+  'cryptomgr.notests',
+  'tsc=reliable',
+];
+
+export function canAccelerate(): boolean {
+  // Some sandboxes offer /dev/kvm on a processor that cannot back it.
+  if (!/^flags\s*:.*\b(vmx|svm)\b/m.test(readFileSync('/proc/cpuinfo', 'utf8'))) return false;
+  try {
+    closeSync(openSync('/dev/kvm', 'r+'));
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Runs until the guest powers off. Its console is the standard output. */
+export function qemuCommand({ host, kernel, disk, pidFile, accelerated }: VirtualMachine): string[] {
+  const mac = `02:4b:00:00:00:${Number(host.address.split('.').at(-1)).toString(16).padStart(2, '0')}`;
+  const boot = [
+    'root=/dev/nvme0n1',
+    'rootwait',
+    'rw',
+    'console=ttyS0',
+    'quiet',
+    ...(accelerated ? [] : FOR_EMULATION),
+  ];
+  return [
+    ['qemu-system-x86_64', '-nodefaults', '-no-user-config', '-machine', 'q35,sata=off,smbus=off'],
+    // Five levels of page tables make each emulated miss slower, and with SVM the guest would load KVM.
+    accelerated
+      ? ['-accel', 'kvm', '-cpu', 'host']
+      : ['-accel', 'tcg,thread=multi', '-cpu', 'max,la57=off,svm=off'],
+    ['-smp', String(PROCESSORS), '-m', String(MEMORY_MIB), '-pidfile', pidFile],
+    ['-display', 'none', '-serial', 'stdio', '-kernel', kernel, '-append', boot.join(' ')],
+    // Cutting the power ends QEMU and not this machine, so what the guest has written survives without a flush.
+    [
+      '-drive',
+      `id=disk,if=none,file=${disk},format=raw,cache=unsafe`,
+      '-device',
+      'nvme,drive=disk,serial=lab',
+    ],
+    ['-netdev', `tap,id=lab,ifname=to-${host.name},script=no,downscript=no`],
+    ['-device', `virtio-net-pci,netdev=lab,mac=${mac},romfile=`, '-device', 'virtio-rng-pci'],
+  ].flat();
+}
