@@ -10,16 +10,16 @@ import { ensureGoRelease, type Runtime } from './releases.ts';
 
 export const CURRENT_KUBERNETES_VERSION = DEFAULT_KUBERNETES_VERSION.replace(/^v/, '');
 
-/** Older than Keelson's default: the newer releases could not be had as Go modules. */
-const KUBE_ROUTER_VERSION = '2.1.0';
+/** Older than Keelson's defaults, which could not be had whole as Go modules. The lab's spec names them. */
+export const HELD_BACK = { containerd: '2.3.8', kube_router: '2.1.0' };
 
 /** Builds the pairings of a Kubernetes version one by one, since each build uses every core. */
 export async function ensureCurrent(kubernetesVersion: string, log: Log): Promise<Runtime> {
   const row = rowOf(kubernetesVersion);
   if (!row)
     throw new Error(`This Keelson has no pairings for Kubernetes ${kubernetesVersion}. Leave out --current.`);
-  const { etcd, containerd, runc, cni_plugins, coredns } = row;
-  const versions = { etcd, containerd, runc, cni_plugins, kube_router: KUBE_ROUTER_VERSION };
+  const { etcd, runc, cni_plugins, coredns } = row;
+  const versions = { etcd, runc, cni_plugins, ...HELD_BACK };
 
   const mirrors: string[] = [];
   for (const project of ['etcd', 'containerd', 'runc', 'cni_plugins', 'kube_router'] as const) {

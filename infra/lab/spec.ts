@@ -1,6 +1,6 @@
 import { stringify } from 'yaml';
 import { isAtLeast } from '../../shared/spec/versions.ts';
-import { CURRENT_KUBERNETES_VERSION } from './current.ts';
+import { CURRENT_KUBERNETES_VERSION, HELD_BACK } from './current.ts';
 import { PORTS, SSH_USER } from './layout.ts';
 import { bastionOf } from './shape.ts';
 import type { Lab } from './types.ts';
@@ -41,7 +41,7 @@ export function renderSpec(lab: Lab, kubernetesVersion: string, kernel: Kernel):
   const bastion = bastionOf(lab.hosts);
   const nodes = lab.hosts.filter((host) => host !== bastion);
   const isDefault = lab.current && kubernetesVersion === CURRENT_KUBERNETES_VERSION;
-  const versions = lab.current ? { kube_router: lab.versions.kube_router } : lab.versions;
+  const versions = lab.current ? HELD_BACK : lab.versions;
   const spec = {
     cluster_name: 'lab',
     ...(!isDefault && { kubernetes_version: `v${kubernetesVersion}` }),

@@ -57,7 +57,7 @@ export interface Lab {
   /** Full references. */
   images: LabImages;
   versions: LabVersions;
-  /** Whether `versions` are Keelson's defaults, and include the enforcer of NetworkPolicy. */
+  /** Whether it has Keelson's default versions, and the enforcer of NetworkPolicy. */
   current: boolean;
   /** The same registry and mirror behind TLS from a private CA. The registry also wants a password. */
   secure: { registry: string; user: string; password: string; mirror: string; caPath: string };

@@ -66,18 +66,14 @@ describe("the lab's spec", () => {
 });
 
 describe('the spec of a current lab', () => {
-  const current = {
-    ...lab(false),
-    current: true,
-    versions: { ...lab(false).versions, kube_router: '2.1.0' },
-  };
+  const current = { ...lab(false), current: true };
 
-  it("leaves every version but the enforcer's to Keelson, and the network as it comes", () => {
+  it('leaves to Keelson every version that the lab can build, and the network as it comes', () => {
     const spec = parse(renderSpec(current, CURRENT_KUBERNETES_VERSION, KERNEL));
 
     expect(spec).not.toHaveProperty('kubernetes_version');
     expect(spec).not.toHaveProperty('network');
-    expect(spec.artifacts.versions).toEqual({ kube_router: '2.1.0' });
+    expect(spec.artifacts.versions).toEqual({ containerd: '2.3.8', kube_router: '2.1.0' });
   });
 
   it('names a Kubernetes that is not the default', () => {

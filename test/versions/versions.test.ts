@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { HELD_BACK } from '../../infra/lab/current.ts';
 import { publishRelease } from '../../infra/lab/index.ts';
 import { VERSION_TABLE } from '../../shared/spec/versions.ts';
 import { describeInLab, on, succeeded } from '../support/lab.ts';
@@ -21,7 +22,7 @@ describeInLab('the default containerd and etcd minor', SHAPE, (world) => {
   it('run a cluster, with images from a registry that wants a password', async () => {
     const { me, lab } = world;
     const { secure } = lab;
-    const versions = { containerd: VERSION_TABLE['1.34'].containerd, etcd: VERSION_TABLE['1.34'].etcd };
+    const versions = { containerd: HELD_BACK.containerd, etcd: VERSION_TABLE['1.34'].etcd };
     await publishRelease('containerd', versions.containerd);
     await publishRelease('etcd', versions.etcd);
     Object.assign(me.spec.artifacts.versions, versions);
