@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, describe, expect, it, onTestFailed } from 'vitest';
 import { archiveOf } from '../support/files.ts';
 import { configMap, namespace, read, statusBecomes } from '../support/flux-cluster.ts';
-import { fluxSkipReason, publishFlux } from '../support/flux-programs.ts';
+import { FLUX_VERSION, fluxSkipReason, publishFlux } from '../support/flux-programs.ts';
 import { type GitServer, startGitServer } from '../support/git-server.ts';
 import { chartArchive, HelmRepository } from '../support/helm-repository.ts';
 import { describeInLab, eventually, succeeded } from '../support/lab.ts';
@@ -104,7 +104,7 @@ describe.skipIf(reason)(reason ? `Flux (skipped: ${reason})` : 'Flux', () => {
       };
       const { registry, user, password, caPath } = lab.secure;
       me.spec.services.kubelet = { ...me.spec.services.kubelet, cluster_domain: DOMAIN };
-      me.spec.flux_system = { registry: lab.registry };
+      me.spec.flux_system = { version: FLUX_VERSION, registry: lab.registry };
       me.spec.trusted_ca = git.ca;
       me.spec.flux = {
         apps: {

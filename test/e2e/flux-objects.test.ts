@@ -17,13 +17,13 @@ import { SOURCE_FORMS } from '../flux/source-forms.ts';
 import { type ApiServer, apiServerSkipReason, startApiServer } from '../support/api-server.ts';
 import { specWith } from '../support/fixtures.ts';
 import { connectionTo } from '../support/flux-processes.ts';
-import { FLUX_MANIFEST, fluxManifestSkipReason } from '../support/flux-programs.ts';
+import { FLUX_MANIFEST, FLUX_VERSION, fluxManifestSkipReason } from '../support/flux-programs.ts';
 import { eventually } from '../support/lab.ts';
 
 const reason = apiServerSkipReason() ?? fluxManifestSkipReason();
 
 const SYSTEM = {
-  flux_system: { controllers: CONTROLLERS, registry: 'registry.example.com/mirror' },
+  flux_system: { version: FLUX_VERSION, controllers: CONTROLLERS, registry: 'registry.example.com/mirror' },
   services: { kubelet: { cluster_domain: 'edge.internal' } },
   proxy: { https_proxy: 'http://me:hunter22@proxy.example.com:3128', no_proxy: ['git.example.com'] },
   private_registries: [{ url: 'registry.example.com', user: 'me', password: 'hunter22' }],

@@ -71,7 +71,7 @@ describe("Flux's version", () => {
   it.for([
     ['1.30.3', undefined, undefined, '2.5.1'],
     ['1.32.0', undefined, undefined, '2.7.5'],
-    ['1.36.0', undefined, undefined, '2.9.0'],
+    ['1.36.0', undefined, undefined, '2.9.5'],
     ['1.34.3', undefined, '2.6.4', '2.6.4'],
     ['1.34.3', '2.10.1', '2.6.4', '2.10.1'],
   ])(
@@ -93,7 +93,7 @@ describe("Flux's manifest", () => {
     await expect(fetchManifest(serving(MANIFEST, '1'.repeat(64)), '2.9.0')).rejects.toThrow(
       'has the SHA-256',
     );
-    const artifacts = { sha256: { [manifestUrl('2.9.0')]: '2'.repeat(64) } };
+    const artifacts = { sha256: { [manifestUrl('2.9.5')]: '2'.repeat(64) } };
     await expect(plan({ ...apps(), artifacts })).rejects.toThrow(`not ${'2'.repeat(64)}`);
   });
 

@@ -2,7 +2,7 @@
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFailed } from 'vitest';
 import { type ApiServer, apiServerSkipReason, startApiServer } from './api-server.ts';
 import { connectionTo, runFluxPods } from './flux-processes.ts';
-import { fluxSkipReason, publishFluxManifest } from './flux-programs.ts';
+import { FLUX_VERSION, fluxSkipReason, publishFluxManifest } from './flux-programs.ts';
 import { type GitServer, startGitServer } from './git-server.ts';
 import { eventually, LocalOperator, type Operator } from './lab.ts';
 import { LOOPBACK } from './servers.ts';
@@ -87,6 +87,7 @@ export function describeLinked(title: string, body: (world: LinkedWorld) => void
         connection: connectionTo(world.api),
         agent: { enabled: false },
         artifacts: { mirror: world.git.http },
+        flux_system: { version: FLUX_VERSION },
       };
       world.me = new LinkingOperator(spec, world.api);
     });

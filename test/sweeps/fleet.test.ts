@@ -7,7 +7,7 @@ import { stopEngine } from '../../infra/embedded/launcher.ts';
 import { type ApiServer, apiServerSkipReason, startApiServer } from '../support/api-server.ts';
 import { configMap } from '../support/flux-cluster.ts';
 import { connectionTo, runFluxPods } from '../support/flux-processes.ts';
-import { fluxSkipReason, publishFluxManifest } from '../support/flux-programs.ts';
+import { FLUX_VERSION, fluxSkipReason, publishFluxManifest } from '../support/flux-programs.ts';
 import { type GitServer, startGitServer } from '../support/git-server.ts';
 import { eventually, LocalOperator, succeeded } from '../support/lab.ts';
 import { everythingWritten, placesHolding } from '../support/secret-search.ts';
@@ -76,6 +76,7 @@ describe.skipIf(reason)(reason ? `a fleet (skipped: ${reason})` : 'a fleet', () 
       connection: { ...connection, client_key: { file: path } },
       agent: { enabled: false, labels: Object.entries(labels).map(([label, value]) => ({ label, value })) },
       artifacts: { mirror: git.http },
+      flux_system: { version: FLUX_VERSION },
     });
   }
 
