@@ -3,7 +3,8 @@ import { sha256 } from '../digest.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { whyPodsWait } from '../kube/pods.ts';
 import type { Blueprint } from '../plan/generation.ts';
-import type { Spec } from '../spec/schema.ts';
+import { budgetsOf, spentBy } from '../plan/waves.ts';
+import { ROLES, type Spec } from '../spec/schema.ts';
 import { contains, type KubeObject } from './object.ts';
 import { essentialTolerations, openWorkers, schedulingOf, strategyOf } from './placement.ts';
 import { clusterRole, clusterRoleBinding } from './rbac.ts';
@@ -58,6 +59,31 @@ function replicasOf({ nodes, dns }: Spec): number {
   } = dns.linear_autoscaler_params;
   const wanted = Math.ceil(nodes.length / Number(nodes_per_replica));
   return Math.min(Math.max(wanted, min, prevent_single_point_failure ? 2 : 1), max, room);
+}
+
+/**
+ * Two pods never share a node, so one that is evicted may have to wait for its own. The budget leaves room for all
+ * that a wave of drains can strand, and for any that is not sure of a node at all.
+ */
+function disruptionBudget(spec: Spec): KubeObject {
+  const { nodes, dns } = spec;
+  const open = openWorkers(nodes);
+  const hosts = (open.length > 0 ? open : nodes).filter(({ labels }) => contains(labels, dns.node_selector));
+  const [most, present] = [
+    budgetsOf(spec),
+    spentBy(spec, new Set(hosts.map((node) => node.hostname_override))),
+  ];
+  const left = ROLES.reduce((sum, role) => sum + Math.max(0, present[role] - most[role]), 0);
+  return {
+    apiVersion: 'policy/v1',
+    kind: 'PodDisruptionBudget',
+    metadata: { ...METADATA, name: 'keelson-coredns' },
+    spec: {
+      selector: { matchLabels: LABELS },
+      maxUnavailable: Math.max(1, replicasOf(spec) - left),
+      unhealthyPodEvictionPolicy: 'AlwaysAllow',
+    },
+  };
 }
 
 function deployment({ spec, release }: Blueprint): KubeObject {
@@ -134,6 +160,7 @@ export function corednsObjects(blueprint: Blueprint): KubeObject[] {
       spec: { selector: LABELS, clusterIP: spec.services.kubelet.cluster_dns_server, ports: PORTS },
     },
     deployment(blueprint),
+    disruptionBudget(spec),
   ];
 }
 
