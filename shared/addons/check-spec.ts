@@ -3,11 +3,18 @@ import { MASK } from '../spec/access-values.ts';
 import type { WasRejected } from '../spec/check-nodes.ts';
 import { cidrContains } from '../spec/cidr.ts';
 import { describeRefusal } from '../spec/kube-yaml.ts';
-import { error, type Finding, unused, warning } from '../spec/problem.ts';
+import { error, type Finding, unused, userKeyPath, warning } from '../spec/problem.ts';
 import type { Spec } from '../spec/schema.ts';
 import { flannelSettingsOf } from './network-settings.ts';
 import { nameOf } from './object.ts';
-import { type AddonImage, DEFAULT_VXLAN, kindOfInclude, type Placement } from './schema.ts';
+import {
+  type AddonImage,
+  DEFAULT_VXLAN,
+  isTraefikFlag,
+  kindOfInclude,
+  NGINX_SETTINGS,
+  type Placement,
+} from './schema.ts';
 
 /** Gone before the oldest Kubernetes that Keelson builds. Not exhaustive. */
 const REMOVED_API =
@@ -88,20 +95,31 @@ function* checkDns({ dns, services }: Spec, wasRejected: WasRejected): Generator
     );
 }
 
-function* checkProviders({ ingress = {}, monitoring = {} }: Spec): Generator<Finding> {
-  for (const [block, { provider, ...settings }, name] of [
-    ['ingress', ingress, 'nginx'],
-    ['monitoring', monitoring, 'metrics-server'],
+function* checkProviders({ ingress = {}, monitoring = {}, storage = {} }: Spec): Generator<Finding> {
+  for (const [block, { provider, ...settings }, names] of [
+    ['ingress', ingress, '"traefik" or "nginx"'],
+    ['monitoring', monitoring, '"metrics-server"'],
+    ['storage', storage, '"local-path"'],
   ] as const) {
+    if ((provider ?? 'none') !== 'none') continue;
     const given = Object.entries(settings).filter(([, value]) => value !== false);
-    if (provider === name) continue;
-    for (const [field] of given) yield unused(`${block}.${field}`, `${block}.provider is not "${name}"`);
+    for (const [field] of given) yield unused(`${block}.${field}`, `${block}.provider is not ${names}`);
   }
-  if (ingress.provider !== 'nginx') return;
-  yield warning(
-    'ingress.provider',
-    'ingress-nginx is retired, and has had no security fixes since March 2026. Move to another controller.',
-  );
+}
+
+function* checkIngress({ ingress = {} }: Spec): Generator<Finding> {
+  if (ingress.provider === 'nginx') {
+    yield warning(
+      'ingress.provider',
+      'ingress-nginx is retired, and has had no security fixes since March 2026. Move to another controller, such as "traefik".',
+    );
+  } else if (ingress.provider === 'traefik') {
+    for (const field of NGINX_SETTINGS)
+      if (ingress[field]) yield unused(`ingress.${field}`, 'it is for ingress-nginx');
+    for (const flag of Object.keys(ingress.extra_args ?? {}))
+      if (!isTraefikFlag(flag))
+        yield unused(userKeyPath('ingress.extra_args', flag), 'Traefik has no such flag');
+  } else return;
   const { network_mode, http_port = 80, https_port = 443 } = ingress;
   if (network_mode === 'none' && (http_port !== 80 || https_port !== 443))
     yield unused(`ingress.${http_port === 80 ? 'https_port' : 'http_port'}`, 'network_mode is "none"');
@@ -128,7 +146,7 @@ function* checkStrategies(spec: Spec): Generator<Finding> {
   }
 }
 
-function isImageUsed({ network, dns, ingress, monitoring }: Spec, field: string): boolean {
+function isImageUsed({ network, dns, ingress, monitoring, storage }: Spec, field: string): boolean {
   const used: Partial<Record<AddonImage | 'coredns', boolean>> = {
     coredns: dns.provider === 'coredns',
     nodelocal: dns.nodelocal?.ip_address !== undefined,
@@ -136,6 +154,9 @@ function isImageUsed({ network, dns, ingress, monitoring }: Spec, field: string)
     ingress: ingress?.provider === 'nginx',
     ingress_webhook: ingress?.provider === 'nginx',
     ingress_backend: ingress?.provider === 'nginx' && ingress.default_backend === true,
+    traefik: ingress?.provider === 'traefik',
+    local_path: storage?.provider === 'local-path',
+    local_path_helper: storage?.provider === 'local-path',
   };
   const plugin = /^(flannel|canal|calico)/.exec(field)?.[0];
   return plugin ? plugin === network.plugin : (new Map(Object.entries(used)).get(field) ?? true);
@@ -145,7 +166,8 @@ function* checkImages(spec: Spec): Generator<Finding> {
   for (const [field, image] of Object.entries(spec.system_images)) {
     const path = `system_images.${field}`;
     if (!isImageUsed(spec, field)) yield unused(path, 'the spec does not install that add-on');
-    else if (field !== 'pod_infra_container' && /(^|\/)rancher\//.test(image))
+    // Rancher is the upstream of the local-path provisioner.
+    else if (!/^(pod_infra_container|local_path)/.test(field) && /(^|\/)rancher\//.test(image))
       yield warning(
         path,
         "This is RKE's image, which may not suit the version that Keelson sets up. Remove it to use upstream's.",
@@ -157,6 +179,7 @@ export function* checkAddons(spec: Spec, wasRejected: WasRejected): Generator<Fi
   if (!wasRejected('network.plugin')) yield* checkNetwork(spec);
   yield* checkDns(spec, wasRejected);
   yield* checkProviders(spec);
+  yield* checkIngress(spec);
   yield* checkStrategies(spec);
   yield* checkImages(spec);
   yield* checkManifests(spec);

@@ -84,7 +84,7 @@ export const dnsSchema = z.strictObject({
 const flags = sparseMap(value.flagName, value.flagValue);
 
 export const ingressSchema = sparse({
-  provider: unsetIf('none', value.oneOf(['nginx', 'none'])),
+  provider: unsetIf('none', value.oneOf(['traefik', 'nginx', 'none'])),
   options: sparseMap(value.line.regex(/^[\w.-]+$/, 'Must be the name of a setting.'), z.string()),
   extra_args: flags,
   extra_envs: secret(named('variables')),
@@ -99,6 +99,35 @@ export const ingressSchema = sparse({
   default_http_backend_priority_class_name: className,
   nginx_ingress_controller_priority_class_name: className,
   ...placement,
+});
+
+/** The fields of `ingress` that Traefik has no use for. */
+export const NGINX_SETTINGS = [
+  'options',
+  'default_backend',
+  'default_http_backend_priority_class_name',
+  'nginx_ingress_controller_priority_class_name',
+] as const;
+
+/** Traefik will not start with a flag that is under none of its sections, such as one of ingress-nginx's. */
+export function isTraefikFlag(name: string): boolean {
+  return /^(accesslog|api|certificatesresolvers|core|entrypoints|experimental|global|hostresolver|log|metrics|ocsp|ping|providers|serverstransport|spiffe|tcpserverstransport|tracing)(\.|$)/i.test(
+    name,
+  );
+}
+
+export const DEFAULT_VOLUME_PATH = '/opt/local-path-provisioner';
+
+const storageSchema = sparse({
+  provider: unsetIf('none', value.oneOf(['local-path', 'none'])),
+  path: value.absolutePath.refine(
+    (path) =>
+      !/^\/($|((var\/)?run|(etc|opt|var\/lib)\/keelson|var\/lib\/(kubelet|etcd)|var\/log\/(pods|containers|kube-audit))(\/|$))/.test(
+        path,
+      ),
+    'Volumes need a folder of their own, which neither a reboot nor the cleaning of a host empties.',
+  ),
+  default_class: value.boolean,
 });
 
 export const monitoringSchema = sparse({
@@ -125,6 +154,9 @@ export const addonImageFields = z
     ingress: value.image,
     ingress_webhook: value.image,
     ingress_backend: value.image,
+    traefik: value.image,
+    local_path: value.image,
+    local_path_helper: value.image,
   })
   .partial().shape;
 export type AddonImage = keyof typeof addonImageFields;
@@ -147,6 +179,7 @@ const include = value.checked(
 );
 
 export const userAddonFields = {
+  storage: storageSchema,
   addons: secret(z.string()).optional(),
   addons_include: z.array(verbatim(include)).optional(),
   addon_job_timeout: zeroIsUnset(value.integer(1, 65_535)).optional(),

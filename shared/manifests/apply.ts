@@ -6,7 +6,7 @@ import { type KubeClient, RefusedError } from '../kube/client.ts';
 import { Discovery } from '../kube/discovery.ts';
 import { liveObjectSchema } from '../kube/owned.ts';
 import type { Generation } from '../plan/generation.ts';
-import { findLeftovers } from './leftovers.ts';
+import { findLeftovers, isReplaced, type Leftover } from './leftovers.ts';
 import { carries, prepared, runsOnce, wasCreatedForAddon } from './live.ts';
 import { rolloutProblem } from './rollout.ts';
 import { DEFAULT_NAMESPACE, type Manifest, objectsOf } from './stored.ts';
@@ -85,14 +85,22 @@ export async function applyManifests(
     if (obstacle) return wait(String(index), `${nameOf(object)} is not applied: ${obstacle}`, timeout);
   }
 
+  const confirmed = async (): Promise<Leftover[]> => {
+    const leftovers =
+      toRemove.size > 0 ? await findLeftovers(kube, discovery, await earlier(), manifests) : [];
+    return leftovers.filter(({ object }) => toRemove.has(nameOf(object)));
+  };
+  if (stage !== ROLLOUT) {
+    for (const leftover of await confirmed())
+      if (isReplaced(leftover, manifests)) await kube.delete(leftover.path + AND_ITS_PODS);
+  }
+
   const problem = await rolloutProblem(
     kube,
     manifests.filter(({ objects }) => objects.some(isDue)),
   );
   if (problem) return wait(ROLLOUT, problem, Math.max(timeout, DEFAULT_TIMEOUT_SECONDS));
 
-  const leftovers = toRemove.size > 0 ? await findLeftovers(kube, discovery, await earlier(), manifests) : [];
-  const confirmed = leftovers.filter(({ object }) => toRemove.has(nameOf(object)));
-  for (const { path } of confirmed) await kube.delete(path + AND_ITS_PODS);
-  return { done: `${due.length} objects applied, ${confirmed.length} removed` };
+  for (const { path } of await confirmed()) await kube.delete(path + AND_ITS_PODS);
+  return { done: `${due.length} objects applied, ${toRemove.size} removed` };
 }

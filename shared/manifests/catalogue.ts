@@ -1,19 +1,23 @@
-// The add-ons that others maintain, each at one version, and which of them a spec asks for.
+// The add-ons that others maintain, and which of them a spec asks for.
 import type { KubeObject } from '../addons/object.ts';
 import { essentialTolerations } from '../addons/placement.ts';
 import type { Spec } from '../spec/schema.ts';
+import { isOlder, type VersionRow } from '../spec/versions.ts';
+import digests from './digests.json' with { type: 'json' };
 import { patchIngress } from './ingress.ts';
+import { patchLocalPath } from './local-path.ts';
 import { patchCalico, patchCanal, patchFlannel } from './network.ts';
+import type { Manifest } from './stored.ts';
 import { containerOf, find, place, setFlags, setImages, tolerate, workloadOf } from './workloads.ts';
 
 export interface Upstream {
   field: string;
+  /** `{version}` stands for the value in `column` of the version table. */
   url: string;
-  /** Where none is known, a cluster keeps the file that it first got. */
-  digest?: string;
+  column?: keyof VersionRow;
   isWanted(spec: Spec): boolean;
   /** May change the objects that it is given. */
-  patch(objects: KubeObject[], spec: Spec): KubeObject[];
+  patch(objects: KubeObject[], spec: Spec, row: VersionRow): KubeObject[];
 }
 
 function patchMetricsServer(objects: KubeObject[], spec: Spec): KubeObject[] {
@@ -57,22 +61,22 @@ const SOURCE = 'https://raw.githubusercontent.com';
 export const UPSTREAMS = {
   flannel: {
     field: 'network.plugin',
-    url: `${SOURCE}/flannel-io/flannel/v0.28.9/Documentation/kube-flannel.yml`,
-    digest: 'e875824be2f552b45711dbda91af81b17eb961d00025d914d9fef18fad8f09c0',
+    url: `${SOURCE}/flannel-io/flannel/v{version}/Documentation/kube-flannel.yml`,
+    column: 'flannel',
     isWanted: ({ network }) => network.plugin === 'flannel',
     patch: patchFlannel,
   },
   canal: {
     field: 'network.plugin',
-    url: `${SOURCE}/projectcalico/calico/v3.32.1/manifests/canal.yaml`,
-    digest: 'aa58a7b245586a90d75d969b9184326f6218acea7e4951ce2931113cd8e91e39',
+    url: `${SOURCE}/projectcalico/calico/v{version}/manifests/canal.yaml`,
+    column: 'calico',
     isWanted: ({ network }) => network.plugin === 'canal',
     patch: patchCanal,
   },
   calico: {
     field: 'network.plugin',
-    url: `${SOURCE}/projectcalico/calico/v3.32.1/manifests/calico.yaml`,
-    digest: 'a1df919d9721cf667accdc3e72848911b0cb25cfab7d2478ad0c996302c95744',
+    url: `${SOURCE}/projectcalico/calico/v{version}/manifests/calico.yaml`,
+    column: 'calico',
     isWanted: ({ network }) => network.plugin === 'calico',
     patch: patchCalico,
   },
@@ -84,14 +88,21 @@ export const UPSTREAMS = {
   },
   metrics: {
     field: 'monitoring',
-    url: 'https://github.com/kubernetes-sigs/metrics-server/releases/download/v0.9.0/components.yaml',
+    url: 'https://github.com/kubernetes-sigs/metrics-server/releases/download/v{version}/components.yaml',
+    column: 'metrics_server',
     isWanted: ({ monitoring }) => monitoring?.provider === 'metrics-server',
     patch: patchMetricsServer,
+  },
+  localPath: {
+    field: 'storage',
+    url: `${SOURCE}/rancher/local-path-provisioner/v{version}/deploy/local-path-storage.yaml`,
+    column: 'local_path',
+    isWanted: ({ storage }) => storage?.provider === 'local-path',
+    patch: patchLocalPath,
   },
   ingress: {
     field: 'ingress',
     url: `${SOURCE}/kubernetes/ingress-nginx/controller-v1.15.1/deploy/static/provider/baremetal/deploy.yaml`,
-    digest: '16b9b62df45b8ed8f1ecaed0341d583b3360e4b63c41fe00413f6a1fa2f95bec',
     isWanted: ({ ingress }) => ingress?.provider === 'nginx',
     patch: patchIngress,
   },
@@ -99,4 +110,18 @@ export const UPSTREAMS = {
 
 export function upstreamsOf(spec: Spec): Upstream[] {
   return Object.values<Upstream>(UPSTREAMS).filter(({ isWanted }) => isWanted(spec));
+}
+
+/** Where none is known, a cluster keeps the file that it first got. */
+export const DIGESTS: Readonly<Record<string, string>> = digests;
+
+/** A newer version among `applied` stays: going back would take away kinds that the add-on has put to use. */
+export function urlOf({ url, column }: Upstream, row: VersionRow, applied: Manifest[] = []): string {
+  if (!column) return url;
+  const [before = '', after = ''] = url.split('{version}');
+  const newer = applied
+    .map(({ upstream }) => upstream?.url ?? '')
+    .filter((each) => each.startsWith(before) && each.endsWith(after))
+    .find((each) => isOlder(row[column], each.slice(before.length, -after.length)));
+  return newer ?? before + row[column] + after;
 }

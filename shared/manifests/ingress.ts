@@ -1,35 +1,13 @@
 // Makes of upstream's ingress-nginx what RKE ran: a controller on every worker, on the hosts' ports.
 import { z } from 'zod';
 import type { KubeObject } from '../addons/object.ts';
-import { blocksShape, namedShape } from '../addons/schema.ts';
-import { readStructure } from '../spec/kube-yaml.ts';
 import type { Spec } from '../spec/schema.ts';
-import {
-  containerOf,
-  dataOf,
-  find,
-  place,
-  setFlags,
-  setImages,
-  setVariables,
-  tolerate,
-  workloadOf,
-} from './workloads.ts';
-
-type Ingress = NonNullable<Spec['ingress']>;
+import { addUserSettings, classAnnotations, type Ingress, runOnWorkers } from './ingress-pod.ts';
+import { containerOf, dataOf, find, place, setFlags, setImages, tolerate, workloadOf } from './workloads.ts';
 
 const NAMESPACE = 'ingress-nginx';
 const CONTROLLER = 'ingress-nginx-controller';
 const BACKEND = 'default-http-backend';
-const ON_WORKERS = {
-  nodeAffinity: {
-    requiredDuringSchedulingIgnoredDuringExecution: {
-      nodeSelectorTerms: [
-        { matchExpressions: [{ key: 'node-role.kubernetes.io/worker', operator: 'Exists' }] },
-      ],
-    },
-  },
-};
 
 function defaultBackend(ingress: Ingress): KubeObject[] {
   const labels = { app: BACKEND };
@@ -65,9 +43,7 @@ function fitController(controller: KubeObject, ingress: Ingress): void {
   const pod = workload.template.spec;
   const container = containerOf(workload, 'controller');
   const isOnHost = mode === 'hostNetwork';
-  pod.affinity = ON_WORKERS;
-  pod.dnsPolicy = ingress.dns_policy ?? (isOnHost ? 'ClusterFirstWithHostNet' : 'ClusterFirst');
-  if (isOnHost) pod.hostNetwork = true;
+  runOnWorkers(pod, ingress);
   const portField = isOnHost ? 'containerPort' : 'hostPort';
   for (const port of mode === 'none' ? [] : (container.ports ?? [])) {
     if (port.name === 'http') port[portField] = http;
@@ -79,11 +55,7 @@ function fitController(controller: KubeObject, ingress: Ingress): void {
     ...(ingress.default_backend && { 'default-backend-service': `${NAMESPACE}/${BACKEND}` }),
     ...ingress.extra_args,
   });
-  setVariables(container, readStructure(ingress.extra_envs, namedShape) ?? []);
-  container.volumeMounts?.push(...(readStructure(ingress.extra_volume_mounts, blocksShape) ?? []));
-  pod.volumes?.push(...(readStructure(ingress.extra_volumes, blocksShape) ?? []));
-  if (!ingress.tolerations) tolerate(controller, [{ operator: 'Exists' }]);
-  place(controller, ingress, ingress.nginx_ingress_controller_priority_class_name);
+  addUserSettings(controller, 'controller', ingress, ingress.nginx_ingress_controller_priority_class_name);
 }
 
 export function patchIngress(upstream: KubeObject[], spec: Spec): KubeObject[] {
@@ -96,9 +68,7 @@ export function patchIngress(upstream: KubeObject[], spec: Spec): KubeObject[] {
   const service = find(objects, 'Service', CONTROLLER);
   if (ingress.network_mode !== 'none')
     service.spec = { ...z.looseObject({}).parse(service.spec), type: 'ClusterIP' };
-  find(objects, 'IngressClass', 'nginx').metadata.annotations = {
-    'ingressclass.kubernetes.io/is-default-class': String(ingress.default_ingress_class ?? true),
-  };
+  find(objects, 'IngressClass', 'nginx').metadata.annotations = classAnnotations(ingress);
   setImages(objects, spec, {
     'ingress-nginx/controller': 'ingress',
     'ingress-nginx/kube-webhook-certgen': 'ingress_webhook',

@@ -88,3 +88,20 @@ export function prunesOf(leftovers: Leftover[], manifests: Manifest[]): string[]
     );
   return [...new Set([...emptied.map((field) => `spec/${field}`), ...stores])];
 }
+
+/** One ingress controller gives way to another. It holds the hosts' ports, so it has to go first. */
+export function isReplaced({ field }: Leftover, manifests: Manifest[]): boolean {
+  return field === 'ingress' && manifests.some((manifest) => manifest.field === field);
+}
+
+/** What the list of removed objects does not make plain. */
+export function notesOn(leftovers: Leftover[], manifests: Manifest[]): string[] {
+  return leftovers.flatMap((leftover) => {
+    const { kind, metadata } = leftover.object;
+    if (kind === 'IngressClass' && isReplaced(leftover, manifests))
+      return `No Ingress is served until the new controller has started. After that, those of the class "${metadata.name}" stay unserved, and the old controller's annotations do nothing, even those that restrict access.`;
+    if (kind === 'StorageClass' && leftover.field === 'storage')
+      return `Volumes of the class "${metadata.name}" keep their data, and pods can still use them. None is made or deleted any more.`;
+    return [];
+  });
+}

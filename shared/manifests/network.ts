@@ -2,7 +2,6 @@
 import { flannelSettingsOf } from '../addons/network-settings.ts';
 import type { KubeObject } from '../addons/object.ts';
 import { essentialTolerations } from '../addons/placement.ts';
-import { sha256 } from '../digest.ts';
 import { firstRangeOf, ipv6RangeOf, prefixLength } from '../spec/cidr.ts';
 import type { Spec } from '../spec/schema.ts';
 import {
@@ -11,9 +10,11 @@ import {
   find,
   literal,
   place,
+  restartOnChange,
   setImages,
   setVariables,
   tolerate,
+  UNCONFINED,
   workloadOf,
 } from './workloads.ts';
 
@@ -41,12 +42,7 @@ function flannelInterface(spec: Spec): { name: string } {
 
 function fitAgents(daemonSet: KubeObject, config: KubeObject, spec: Spec, priorityClass?: string): void {
   place(daemonSet, { ...spec.network, tolerations: undefined }, priorityClass);
-  // They read their configuration only when they start.
-  const { metadata } = workloadOf(daemonSet).template;
-  metadata.annotations = {
-    ...metadata.annotations,
-    'keelson.dev/config': sha256(JSON.stringify(config.data)),
-  };
+  restartOnChange(daemonSet, config);
 }
 
 function fitControllers(objects: KubeObject[], spec: Spec): void {
@@ -61,6 +57,8 @@ export function patchFlannel(objects: KubeObject[], spec: Spec): KubeObject[] {
   dataOf(config)['net-conf.json'] = flannelConfiguration(spec);
   const agents = find(objects, 'DaemonSet', 'kube-flannel-ds');
   setVariables(containerOf(workloadOf(agents), 'kube-flannel'), [flannelInterface(spec)]);
+  // Unlike Calico's and canal's, its containers are not privileged.
+  workloadOf(agents).template.spec.securityContext = UNCONFINED;
   // A node with etcd alone has a NoExecute taint.
   tolerate(agents, [{ operator: 'Exists', effect: 'NoExecute' }]);
   fitAgents(agents, config, spec, spec.network.options.kube_flannel_priority_class_name);

@@ -10,7 +10,7 @@ import { liveObjectSchema } from '../kube/owned.ts';
 import type { PartObservation, PartPlan, PartPlanInput, PartVerdict } from '../plan/part.ts';
 import { isLinked, type Spec } from '../spec/schema.ts';
 import { resolveRelease } from '../spec/versions.ts';
-import { earlierManifests, findLeftovers, prunesOf } from './leftovers.ts';
+import { earlierManifests, findLeftovers, notesOn, prunesOf } from './leftovers.ts';
 import { carries, isStale, runsOnce } from './live.ts';
 import { renderManifests } from './render.ts';
 import { rolloutProblem } from './rollout.ts';
@@ -53,16 +53,23 @@ async function staleObjects(
 }
 
 export async function planManifests(input: PartPlanInput): Promise<PartPlan<Manifest[]>> {
-  const { spec, state, cluster, previous, isRepair, kube } = input;
+  const { spec, state, cluster, previous, isRepair, kube, kubernetesVersion, download } = input;
   if (isLinked(spec)) return { changes: [] };
+  const whole = (await state.generation(cluster.appliedGeneration))?.manifests;
   const manifests = isRepair
     ? (previous?.manifests ?? [])
-    : await renderManifests(spec, input.download, previous?.manifests);
+    : await renderManifests({
+        spec,
+        kubernetesVersion,
+        download,
+        previous: previous?.manifests,
+        applied: whole,
+      });
   const stored = manifests.length > 0 ? manifests : undefined;
   const earlier = isRepair ? [] : await earlierManifests(state, cluster);
   if (stored && !isRepair) refuseBuiltIn(spec, manifests);
 
-  const applied = objectsOf((await state.generation(cluster.appliedGeneration))?.manifests);
+  const applied = objectsOf(whole);
   const toApply = (objects: KubeObject[]): PartPlan['changes'] =>
     objects.map((object) => ({ action: 'apply', object: nameOf(object) }));
   if (!kube) {
@@ -85,7 +92,7 @@ export async function planManifests(input: PartPlanInput): Promise<PartPlan<Mani
     changes.push(...toApply(await staleObjects(kube, discovery, manifest, applied)));
   const leftovers = await findLeftovers(kube, discovery, earlier, manifests);
   changes.push(...leftovers.map(({ object }) => ({ action: 'remove' as const, object: nameOf(object) })));
-  return { stored, changes, prunes: prunesOf(leftovers, manifests) };
+  return { stored, changes, prunes: prunesOf(leftovers, manifests), notes: notesOn(leftovers, manifests) };
 }
 
 export async function observeManifests({

@@ -7,12 +7,24 @@ import { sha256 } from '../digest.ts';
 import { PermanentError } from '../errors.ts';
 import { describeRefusal } from '../spec/kube-yaml.ts';
 import type { Spec } from '../spec/schema.ts';
-import { type Upstream, upstreamsOf } from './catalogue.ts';
+import { rowOf, type VersionRow } from '../spec/versions.ts';
+import { DIGESTS, type Upstream, upstreamsOf, urlOf } from './catalogue.ts';
 import { parseManifest } from './parse.ts';
-import { identityOf, type Manifest } from './stored.ts';
+import { identityOf, type Manifest, manifestSchema } from './stored.ts';
+import { traefikObjects } from './traefik.ts';
 
 /** Takes upstream's URL. */
 export type Download = (url: string) => Promise<string>;
+
+export interface ManifestInput {
+  spec: Spec;
+  kubernetesVersion: string;
+  download: Download;
+  /** Of the last generation that was stored. */
+  previous?: Manifest[];
+  /** Of the last that was applied whole. */
+  applied?: Manifest[];
+}
 
 function objectsIn(text: string, source: string): KubeObject[] {
   try {
@@ -36,13 +48,13 @@ async function verified(download: Download, url: string, digest: string | undefi
 
 async function fromUpstream(
   upstream: Upstream,
-  spec: Spec,
-  download: Download,
-  previous: Manifest[],
+  row: VersionRow,
+  { spec, download, previous = [], applied = [] }: ManifestInput,
 ): Promise<Manifest> {
-  const { field, url, patch } = upstream;
-  const digest = spec.artifacts.sha256[url] ?? upstream.digest;
-  const kept = previous
+  const { field, patch } = upstream;
+  const url = urlOf(upstream, row, applied);
+  const digest = spec.artifacts.sha256[url] ?? DIGESTS[url];
+  const kept = [...previous, ...applied]
     .map((manifest) => manifest.upstream)
     .find((each) => each?.url === url && each.digest === (digest ?? each.digest));
   const text = kept
@@ -50,7 +62,7 @@ async function fromUpstream(
     : await verified(download, url, digest);
   return {
     field,
-    objects: patch(objectsIn(text, url), spec),
+    objects: patch(objectsIn(text, url), spec, row),
     upstream: kept ?? { url, digest: sha256(text), packed: gzipSync(text).toString('base64') },
   };
 }
@@ -74,19 +86,19 @@ function withoutRepeats(manifests: Manifest[]): Manifest[] {
   return manifests.map((manifest) => ({ ...manifest, objects: manifest.objects.flatMap(take) }));
 }
 
-/** An upstream file that `previous` holds is not downloaded again. The user's own URLs always are. */
-export async function renderManifests(
-  spec: Spec,
-  download: Download,
-  previous: Manifest[] = [],
-): Promise<Manifest[]> {
+/** An upstream file that a stored generation holds is not downloaded again. The user's own URLs always are. */
+export async function renderManifests(input: ManifestInput): Promise<Manifest[]> {
+  const { spec, kubernetesVersion, download } = input;
+  const row = rowOf(kubernetesVersion);
+  if (!row) throw new Error(`This Keelson has no add-ons for Kubernetes ${kubernetesVersion}.`);
   const secret = cloudSecret(spec.cloud_provider);
   const manifests: Manifest[] = secret ? [{ field: 'cloud_provider', objects: [secret] }] : [];
-  for (const upstream of upstreamsOf(spec))
-    manifests.push(await fromUpstream(upstream, spec, download, previous));
+  for (const upstream of upstreamsOf(spec)) manifests.push(await fromUpstream(upstream, row, input));
+  if (spec.ingress?.provider === 'traefik')
+    manifests.push({ field: 'ingress', objects: traefikObjects(spec, row) });
   if (spec.addons) manifests.push({ field: 'addons', objects: objectsIn(spec.addons, 'addons') });
   for (const [index, entry] of (spec.addons_include ?? []).entries())
     manifests.push(await fromInclude(entry, index, spec, download));
-  // Without its undefined fields, so that it equals its stored form.
-  return JSON.parse(JSON.stringify(withoutRepeats(manifests)));
+  // In its stored form, even to the order of its fields, on which the digest of each applied object depends.
+  return manifestSchema.array().parse(JSON.parse(JSON.stringify(withoutRepeats(manifests))));
 }

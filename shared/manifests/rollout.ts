@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { type KubeObject, nameOf, pathOf } from '../addons/object.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { whyPodsWait } from '../kube/pods.ts';
-import { type Manifest, objectsOf } from './stored.ts';
+import { isOffered, type Manifest, objectsOf } from './stored.ts';
 
 const count = z.number().default(0);
 const workloadSchema = z.object({
@@ -41,9 +41,9 @@ async function problemOf(kube: KubeClient, object: KubeObject): Promise<string |
   return `${nameOf(object)} is not available: ${reason}`;
 }
 
-/** Why one of upstream's add-ons is not serving, if one is not. The user's own are only applied. */
+/** Why one of the offered add-ons is not serving, if one is not. The user's own are only applied. */
 export async function rolloutProblem(kube: KubeClient, manifests: Manifest[]): Promise<string | undefined> {
-  const workloads = objectsOf(manifests.filter(({ upstream }) => upstream)).filter(({ kind }) =>
+  const workloads = objectsOf(manifests.filter(isOffered)).filter(({ kind }) =>
     ['DaemonSet', 'Deployment'].includes(kind),
   );
   return (await Promise.all(workloads.map((object) => problemOf(kube, object)))).find(Boolean);

@@ -22,6 +22,11 @@ export function objectsOf(manifests: Manifest[] = []): KubeObject[] {
   return manifests.flatMap(({ objects }) => objects);
 }
 
+/** Whether Keelson offers the add-on, and so answers for its pods. Traefik's objects come from no upstream file. */
+export function isOffered({ field, upstream }: Manifest): boolean {
+  return upstream !== undefined || field === 'ingress';
+}
+
 /** Where RKE's add-on jobs put an object that names no namespace. */
 export const DEFAULT_NAMESPACE = 'kube-system';
 

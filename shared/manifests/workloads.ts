@@ -3,6 +3,7 @@ import { z } from 'zod';
 import type { KubeObject } from '../addons/object.ts';
 import { schedulingOf, strategyOf } from '../addons/placement.ts';
 import type { AddonImage, Placement } from '../addons/schema.ts';
+import { sha256 } from '../digest.ts';
 import { PermanentError } from '../errors.ts';
 import type { Spec } from '../spec/schema.ts';
 
@@ -107,13 +108,37 @@ export function containersOf(objects: KubeObject[]): Container[] {
     .flatMap(({ initContainers = [], containers }) => [...initContainers, ...containers]);
 }
 
+/** `image` names its registry, which the spec's default one replaces. */
+export function imageFor(spec: Spec, image: string, field?: AddonImage): string {
+  const registry = spec.private_registries.find((entry) => entry.is_default)?.url.replace(/^http:\/\//, '');
+  return (field && spec.system_images[field]) ?? (registry ? `${registry}/${withoutRegistry(image)}` : image);
+}
+
+function withoutRegistry(image: string): string {
+  return image.replace(/^[^/]+\//, '');
+}
+
+/** For pods that read their configuration only when they start. */
+export function restartOnChange(workload: KubeObject, configMap: KubeObject): void {
+  const { metadata } = workloadOf(workload).template;
+  metadata.annotations = {
+    ...metadata.annotations,
+    'keelson.dev/config': sha256(JSON.stringify(configMap.data)),
+  };
+}
+
 /** `overrides` gives the field of system_images for each repository, named without its registry. */
 export function setImages(objects: KubeObject[], spec: Spec, overrides: Record<string, AddonImage>): void {
-  const registry = spec.private_registries.find((entry) => entry.is_default)?.url.replace(/^http:\/\//, '');
   for (const container of containersOf(objects)) {
-    const path = container.image.replace(/^[^/]+\//, '');
-    const field = overrides[path.replace(/[:@].*/, '')];
-    container.image =
-      (field && spec.system_images[field]) ?? (registry ? `${registry}/${path}` : container.image);
+    const repository = withoutRegistry(container.image).replace(/[:@].*/, '');
+    container.image = imageFor(spec, container.image, overrides[repository]);
   }
 }
+
+/** The labels of a namespace whose pods use a host's ports or folders, whatever the cluster's default level is. */
+export const PRIVILEGED = Object.fromEntries(
+  ['enforce', 'audit', 'warn'].map((mode) => [`pod-security.kubernetes.io/${mode}`, 'privileged']),
+);
+
+/** Under SELinux, a pod of any other type may not write to the host's folders. Other hosts ignore it. */
+export const UNCONFINED = { seLinuxOptions: { type: 'spc_t' } };

@@ -7,7 +7,9 @@ import { chooseVersion, fetchManifest, manifestUrl } from '../flux/release.ts';
 import { controllersOf, systemOf } from '../flux/wanted.ts';
 import { artifactsOf, findDigest, type Platform } from '../host/artifacts.ts';
 import { imageOf as kubeVipImageOf } from '../kube-vip/version.ts';
-import { type Download, renderManifests } from '../manifests/render.ts';
+import { helperPodsIn } from '../manifests/local-path.ts';
+import { type Download, type ManifestInput, renderManifests } from '../manifests/render.ts';
+import { objectsOf } from '../manifests/stored.ts';
 import { isLinked, type Spec } from '../spec/schema.ts';
 import { resolveRelease } from '../spec/versions.ts';
 
@@ -34,6 +36,11 @@ function imagesIn(value: unknown): string[] {
   );
 }
 
+async function addonImages(input: ManifestInput): Promise<string[]> {
+  const objects = objectsOf(await renderManifests(input));
+  return imagesIn([...objects, ...helperPodsIn(objects)]);
+}
+
 async function fluxImages(spec: Spec, download: Download): Promise<string[]> {
   const controllers = controllersOf(spec);
   const system = systemOf(spec);
@@ -47,7 +54,8 @@ async function fluxImages(spec: Spec, download: Download): Promise<string[]> {
 
 /** In an order that does not depend on registries or overrides. */
 async function imagesOf(spec: Spec, download: Download): Promise<string[]> {
-  const { pause, coredns, haproxy } = resolveRelease(spec).images;
+  const { images, versions } = resolveRelease(spec);
+  const { pause, coredns, haproxy } = images;
   const ofHosts = [
     pause,
     spec.dns.provider === 'coredns' && coredns,
@@ -55,7 +63,9 @@ async function imagesOf(spec: Spec, download: Download): Promise<string[]> {
     spec.kube_vip && kubeVipImageOf(spec.kube_vip, spec.private_registries),
   ];
   return [
-    ...(isLinked(spec) ? [] : [...ofHosts, ...imagesIn(await renderManifests(spec, download))]),
+    ...(isLinked(spec)
+      ? []
+      : [...ofHosts, ...(await addonImages({ spec, kubernetesVersion: versions.kubernetes, download }))]),
     spec.agent?.enabled && agentImageOf(spec, spec.agent),
     ...(await fluxImages(spec, download)),
   ].filter((image) => typeof image === 'string');

@@ -42,7 +42,7 @@ const ROWS: Unsupported[] = [
   refuse('dns.provider', 'Use "coredns", which replaced it.', { only: /^kube-?dns$/i }),
   warn('dns.options.{coredns_autoscaler,kube_dns,kube_dns_autoscaler}_priority_class_name', 'There is no such pod.'),
   warn('dns.linear_autoscaler_params.cores_per_replica', "Replicas follow the spec's nodes. Use nodes_per_replica."),
-  warn('ingress.provider', 'Only "nginx" is installed. Put any other controller in addons_include.', { only: /^(?!nginx$|none$).+/is }),
+  warn('ingress.provider', 'Only "traefik" and "nginx" are installed. Put any other controller in addons_include.', { only: /^(?!traefik$|nginx$|none$).+/is }),
   warn('monitoring.provider', 'Only "metrics-server" is installed.', { only: /^(?!metrics[-_ ]?server$|none$).+/is }),
   warn('cloud_provider.useInstanceMetadataHostname', 'Set hostname_override to the name that the cloud knows the node by.'),
 

@@ -5,6 +5,7 @@ import { addonObjects } from '../../shared/addons/addons.ts';
 import { applyManifests } from '../../shared/manifests/apply.ts';
 import { earlierManifests } from '../../shared/manifests/leftovers.ts';
 import { planManifests } from '../../shared/manifests/part.ts';
+import { manifestSchema } from '../../shared/manifests/stored.ts';
 import { yamlDocuments } from '../../shared/yaml.ts';
 import { apiServerSkipReason, startApiServer } from '../support/api-server.ts';
 import { generationOf, specWith } from '../support/fixtures.ts';
@@ -45,7 +46,16 @@ describe.skipIf(skipReason)(`add-ons${skipReason ? ` (skipped: ${skipReason})` :
     const cluster = { generation: 0, appliedGeneration: 0 };
     const state = { generation: async (number) => generations[number] };
     const plan = (spec, isRepair = false) =>
-      planManifests({ spec, state, cluster, previous: generations.at(-1), isRepair, kube, download });
+      planManifests({
+        spec,
+        state,
+        cluster,
+        previous: generations.at(-1),
+        isRepair,
+        kube,
+        download,
+        kubernetesVersion: '1.34.3',
+      });
     const drift = async () =>
       (await plan(generations.at(-1).spec, true)).changes.map((change) => change.object);
 
@@ -53,7 +63,7 @@ describe.skipIf(skipReason)(`add-ons${skipReason ? ` (skipped: ${skipReason})` :
     async function up(fields, isRepair = false) {
       const spec = isRepair ? generations.at(-1).spec : specWith(fields);
       const planned = await plan(spec, isRepair);
-      const generation = { spec, manifests: planned.stored };
+      const generation = { spec, manifests: manifestSchema.array().optional().parse(planned.stored) };
       cluster.generation = generations.push(generation) - 1;
       const addons = planned.changes.map((change) => ({ ...change, part: 'Addons' }));
       const input = { kube, generation, plan: { addons }, earlier: () => earlierManifests(state, cluster) };
@@ -84,7 +94,7 @@ describe.skipIf(skipReason)(`add-ons${skipReason ? ` (skipped: ${skipReason})` :
   async function install(fields) {
     const cluster = newCluster();
     expect((await cluster.up(fields)).waiting).toContain('is not available');
-    expect(await cluster.drift()).toEqual([]);
+    expect([await cluster.drift(), (await cluster.plan(fields)).changes]).toEqual([[], []]);
     return cluster;
   }
 
@@ -213,6 +223,38 @@ describe.skipIf(skipReason)(`add-ons${skipReason ? ` (skipped: ${skipReason})` :
     await cluster.up({ ingress: { provider: 'nginx', network_mode: 'none' } });
     expect(JSON.stringify(await pod())).not.toMatch(/hostPort|hostNetwork|"more"/);
     expect((await cluster.plan({})).prunes).toEqual(['namespace/ingress-nginx']);
+  });
+
+  it("accepts Traefik in each mode, and frees the hosts' ports of ingress-nginx before it waits for it", async () => {
+    const cluster = await install({ ingress: { provider: 'nginx' } });
+    const ingress = {
+      provider: 'traefik',
+      ...placement,
+      extra_envs: [{ name: 'TZ', value: 'UTC' }],
+      extra_volumes: [{ name: 'more', emptyDir: {} }],
+      extra_volume_mounts: [{ name: 'more', mountPath: '/more' }],
+    };
+    expect(await cluster.up({ ingress })).toMatchObject({
+      waiting: expect.stringContaining('DaemonSet traefik/traefik is not available'),
+      prunes: ['namespace/ingress-nginx'],
+      notes: [expect.stringContaining('the class "nginx" stay unserved')],
+    });
+    expect(await exists('-n', 'ingress-nginx', 'daemonset/ingress-nginx-controller')).toBe(false);
+    expect((await read('-n', 'traefik', 'daemonset/traefik')).spec).toMatchObject({
+      updateStrategy: { rollingUpdate: { maxUnavailable: 2 } },
+      template: {
+        spec: {
+          nodeSelector: { zone: 'a' },
+          tolerations: placement.tolerations,
+          containers: [{ env: ingress.extra_envs, volumeMounts: [{}, { name: 'more' }] }],
+        },
+      },
+    });
+
+    for (const network_mode of ['hostNetwork', 'none', 'hostPort']) {
+      await cluster.up({ ingress: { ...ingress, network_mode } });
+      expect(await cluster.drift()).toEqual([]);
+    }
   });
 
   it("refuses an upstream file that is not the pinned one, and a user's that is empty", async () => {

@@ -1,17 +1,13 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
-import { buildGoPrograms } from '../../infra/lab/go-build.ts';
 import { sha256 } from '../../shared/digest.ts';
-import { UPSTREAMS } from '../../shared/manifests/catalogue.ts';
 import { createAuthority, DAY_MS, issueCertificate } from '../../shared/pki/certificates.ts';
 import { call } from '../../shared/ssh/shell.ts';
 import { yaml } from '../../shared/yaml.ts';
 import { describeInLab, eventually, LocalOperator, on, succeeded } from '../support/lab.ts';
-import { publishProgram } from '../support/lab-images.ts';
 import { confirming, readSecret, setSecret } from '../support/operations.ts';
-import { readUpstream, upstreamSkipReason } from '../support/upstream-manifests.ts';
 import { addedSince, footprint, pod } from '../support/workloads.ts';
 
 const SERVING = 'cat /etc/keelson/kube-scheduler/scheduler.crt';
@@ -99,26 +95,6 @@ describeInLab("RKE's settings", { controlPlanes: 1, workers: 1 }, (world) => {
     expect((await me.tryUp()).stderr).toContain('--confirm spec/addons@');
     await me.up(...(await confirming(me, 'spec/addons')));
     expect(await me.kubectl('get', '-n', 'kube-system', 'configmaps')).not.toContain('inline');
-  });
-
-  it.skipIf(upstreamSkipReason())('runs metrics-server', async () => {
-    const { me, lab } = world;
-    const programs = { 'metrics-server': 'sigs.k8s.io/metrics-server/cmd/metrics-server' };
-    const bin = await buildGoPrograms({ label: 'metrics-server', version: '0.8.1', programs });
-    const manifest = join(lab.mirrorDirectory, UPSTREAMS.metrics.url.replace('https://', ''));
-    mkdirSync(dirname(manifest), { recursive: true });
-    writeFileSync(manifest, await readUpstream(UPSTREAMS.metrics.url));
-    me.spec.monitoring = { provider: 'metrics-server' };
-    me.spec.system_images.metrics_server = await publishProgram(
-      'metrics-server',
-      join(bin, 'metrics-server'),
-      { tag: 'v0.8.1' },
-    );
-    await me.up();
-    await eventually(async () => expect(await me.kubectl('top', 'nodes')).toMatch(/c1 +\d+m[\s\S]*w1 +\d+m/));
-    expect((await me.json('status', 'lab')).parts).toContainEqual(
-      expect.objectContaining({ type: 'Addons', status: 'True' }),
-    );
   });
 
   it('copies what the spec needs into a mirror', async () => {

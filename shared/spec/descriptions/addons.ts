@@ -7,7 +7,8 @@ export const ADDONS = [
   ...under('', {
     network: 'The pod network.',
     dns: "The cluster's DNS.",
-    ingress: 'ingress-nginx, which is installed only if `provider` names it.',
+    ingress: 'An ingress controller, which is installed only if `provider` names it.',
+    storage: "A StorageClass on the nodes' own disks, which is installed only if `provider` names it.",
     monitoring: 'metrics-server, which is installed only if `provider` names it.',
     cloud_provider:
       "Runs kubelets with an external cloud provider, and writes that provider's configuration to a Secret.",
@@ -62,15 +63,15 @@ export const ADDONS = [
     prevent_single_point_failure: 'At least two replicas where there is room, unless this is `false`.',
   }),
   ...under('ingress', {
-    provider: 'The controller to install.',
-    options: "The controller's ConfigMap.",
+    provider: 'The controller to install. `nginx` is ingress-nginx, which is retired.',
+    options: "ingress-nginx's ConfigMap.",
     extra_args: "The controller's flags by name.",
     'extra_envs extra_volumes extra_volume_mounts': 'A list for its pod, as Kubernetes writes it.',
     dns_policy: "Its pod's DNS policy.",
     network_mode: 'By default `hostPort`. `none` gives a NodePort Service.',
     http_port: 'On the hosts; by default 80.',
     https_port: 'On the hosts; by default 443.',
-    default_backend: 'A separate pod answers for unknown hosts.',
+    default_backend: 'With ingress-nginx, a separate pod answers for unknown hosts.',
     default_ingress_class: 'It is the default class, unless this is `false`.',
     'default_http_backend_priority_class_name nginx_ingress_controller_priority_class_name': PRIORITY,
   }),
@@ -79,6 +80,16 @@ export const ADDONS = [
     options: 'Its flags by name.',
     replicas: 'Its number of pods.',
     metrics_server_priority_class_name: PRIORITY,
+  }),
+  ...under('storage', {
+    provider: 'The provisioner to install.',
+    path: 'The folder on each node that holds new volumes; by default `/opt/local-path-provisioner`.',
+    default_class: 'It is the default class, unless this is `false`.',
+  }),
+  ...under('system_images', {
+    traefik: 'For `ingress.provider: traefik`.',
+    local_path: 'The local-path provisioner.',
+    local_path_helper: "Makes and deletes the local-path provisioner's folders. It needs a shell.",
   }),
   ...under('cloud_provider', {
     name: 'Such as `aws` or `external`.',
