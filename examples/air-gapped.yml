@@ -3,7 +3,7 @@
 # `keelson artifacts --output FOLDER` downloads the former, and lists the latter.
 # The secrets are references, so this file can live in Git.
 cluster_name: edge-1
-kubernetes_version: v1.34.3
+kubernetes_version: v1.37.3
 ssh_key: { env: EDGE_SSH_KEY }
 
 nodes:
@@ -24,6 +24,13 @@ private_registries:
     is_default: true
 
 trusted_ca: { file: ./company-ca.pem }
+
+# Volumes are folders on the nodes. The mirror and the registry hold what these need, too.
+storage:
+  provider: local-path
+  path: /srv/volumes
+ingress:
+  provider: traefik
 
 dns:
   upstreamnameservers: [192.0.2.53]

@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../schema.json
 # Three control planes and two workers on a private network, behind a bastion.
 cluster_name: production
-kubernetes_version: v1.34.3
+kubernetes_version: v1.37.3
 ssh_key_path: ~/.ssh/production
 
 bastion_host:

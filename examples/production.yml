@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../schema.json
 # Survives the loss of any one machine: three control planes behind a virtual IP, with workloads from Git.
 cluster_name: shop
-kubernetes_version: v1.34.3
+kubernetes_version: v1.37.3
 
 nodes:
   - { address: 10.0.0.11, hostname_override: c1, user: ops, role: [etcd, controlplane] }
@@ -15,6 +15,13 @@ kube_vip:
   address: 10.0.0.10
   vip_arp: true
   cp_enable: true
+
+# On ports 80 and 443 of both workers.
+ingress:
+  provider: traefik
+
+monitoring:
+  provider: metrics-server
 
 flux:
   platform:

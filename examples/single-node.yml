@@ -5,3 +5,8 @@ nodes:
   - address: 203.0.113.11
     user: ubuntu
     role: [etcd, controlplane, worker]
+
+# To serve Ingresses, keep data on the machine's disk, and have `kubectl top`:
+# ingress: { provider: traefik }
+# storage: { provider: local-path }
+# monitoring: { provider: metrics-server }

@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../schema.json
 # Three control planes that share one address for the API, and announce LoadBalancer Services.
 cluster_name: edge
-kubernetes_version: v1.34.3
+kubernetes_version: v1.37.3
 
 nodes:
   - { address: 10.0.0.11, hostname_override: c1, user: ops, role: [etcd, controlplane, worker] }

@@ -1,6 +1,7 @@
-// Turns a cluster.yml that RKE accepted into one that Keelson does, and that asks for the same cluster.
+// Turns a cluster.yml that RKE accepted into one that Keelson does, and that asks for as like a cluster as is safe.
 
 import { isMap } from 'yaml';
+import { isTraefikFlag, NGINX_SETTINGS } from '../addons/schema.ts';
 import { flagComplaint, SERVICES } from '../spec/check-flags.ts';
 import { prefixLength } from '../spec/cidr.ts';
 import { readDocument } from '../spec/document.ts';
@@ -23,11 +24,10 @@ const FIELDS_OF_FLAGS: Record<string, string> = {
 const REMOVED_GATES =
   /^(IPv6DualStack|SupportIPVSProxyMode|TTLAfterFinished|EphemeralContainers|RemoveSelfLink|VolumeSnapshotDataSource|CSINodeInfo|CSIDriverRegistry|CSIBlockVolume|ExpandCSIVolumes|ExpandPersistentVolumes|PodSecurity|PodPriority|PodShareProcessNamespace|MountPropagation|ServiceTopology|SCTPSupport|StartupProbe|TokenRequest|TokenRequestProjection|EndpointSlice|RuntimeClass)=/;
 
-/** Each of the last three was what RKE installed when the file named nothing. */
+/** Each of the last two was what RKE installed when the file named nothing. */
 const RKE_DEFAULTS = {
   cluster_name: 'local',
   'network.plugin': 'canal',
-  'ingress.provider': 'nginx',
   'monitoring.provider': 'metrics-server',
 };
 
@@ -125,6 +125,21 @@ function dropRetired(editor: Editor, { problems }: ParseResult): void {
   }
 }
 
+/** RKE installed ingress-nginx unless the file said otherwise. A file that names it keeps it. */
+function chooseIngress(editor: Editor): void {
+  if (editor.find('ingress.provider').some(({ text }) => text !== '')) return;
+  editor.set(
+    'ingress.provider',
+    'traefik',
+    'Set to "traefik", since ingress-nginx, which was RKE\'s default, is retired. Traefik serves no Ingress of the class "nginx", and ignores nginx.ingress.kubernetes.io annotations, even those that restrict access. Set "nginx" to keep that controller without security fixes, or "none" to install your own.',
+  );
+  const settings = NGINX_SETTINGS.flatMap((name) => editor.find(`ingress.${name}`));
+  const flags = editor.find('ingress.extra_args.*').filter(({ name }) => !isTraefikFlag(name));
+  for (const field of [...settings, ...flags])
+    if (field.text !== '' || (isMap(field.value) && field.value.items.length > 0) || flags.includes(field))
+      field.remove('Removed. It was for ingress-nginx.');
+}
+
 function writeDefaults(editor: Editor): void {
   for (const [path, value] of Object.entries(RKE_DEFAULTS)) {
     if (editor.find(path).every((field) => field.text === ''))
@@ -162,6 +177,7 @@ export function convertSpec(source: string): Conversion {
   }
   dropRetired(editor, original);
   writeDefaults(editor);
+  chooseIngress(editor);
   const text = editor.toString();
   const changes = editor.changes.toSorted(
     (a, b) => (a.line ?? Number.MAX_VALUE) - (b.line ?? Number.MAX_VALUE),

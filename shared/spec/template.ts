@@ -29,9 +29,22 @@ nodes:
     user: ubuntu
     role: [worker]
 
-# The built-in pod network does not enforce NetworkPolicy. Choose "none" to install your own.
+# The built-in pod network enforces NetworkPolicy, unless enforce_policy is false. Choose "none" to install your own.
 network:
   plugin: builtin
+
+# Each of these add-ons is installed only if it is named.
+# metrics-server, for "kubectl top" and autoscalers.
+monitoring:
+  provider: metrics-server
+
+# Traefik serves Ingresses on ports 80 and 443 of every worker, to whoever can reach them.
+# ingress:
+#   provider: traefik
+
+# A default StorageClass. Each volume is a folder on one node: it is not backed up, and is lost with that node.
+# storage:
+#   provider: local-path
 
 # bastion_host:
 #   address: bastion.example.com

@@ -3,6 +3,7 @@ import { expect, it } from 'vitest';
 import { stringify } from 'yaml';
 import { convertSpec } from '../../shared/convert/convert.ts';
 import { parseSpec } from '../../shared/spec/parse.ts';
+import { DEFAULT_KUBERNETES_VERSION } from '../../shared/spec/versions.ts';
 import { hostileLine, SEEDED } from '../support/fixtures.ts';
 import { ONE_NODE } from './fixtures.ts';
 
@@ -28,12 +29,40 @@ services:
     [13, 'services.kube-api.extra_args.feature-gates'],
     [13, 'services.kube-api.extra_args.cloud-provider'],
     [undefined, 'cluster_name'],
-    [undefined, 'ingress.provider'],
     [undefined, 'monitoring.provider'],
+    [undefined, 'ingress.provider'],
   ]);
-  expect(spec).toMatchObject({ network: { plugin: 'canal' }, ingress: { provider: 'nginx' } });
+  expect(spec).toMatchObject({ network: { plugin: 'canal' }, ingress: { provider: 'traefik' } });
   expect(spec.services['kube-api'].extra_args).toEqual({ 'feature-gates': 'Other=false', v: '1.10' });
-  expect(text).toMatch(/v1\.34\.3 # since 2021[\s\S]*# asked for by audit/);
+  expect(text).toContain(`${DEFAULT_KUBERNETES_VERSION} # since 2021`);
+  expect(text).toContain('# asked for by audit');
+});
+
+const NGINX =
+  'http_port: 81, options: {use-gzip: true}, extra_args: {enable-ssl-passthrough: ""}, default_backend: true';
+
+it('chooses Traefik where RKE chose ingress-nginx, and says what is lost', () => {
+  const { spec, changes, problems } = convertSpec(`${ONE_NODE}ingress: {${NGINX}}`);
+  const said = changes.filter(({ path }) => path.startsWith('ingress'));
+
+  expect([spec.ingress, problems]).toEqual([{ provider: 'traefik', http_port: 81 }, []]);
+  expect(said.map(({ path }) => path)).toEqual([
+    'ingress.options',
+    'ingress.default_backend',
+    'ingress.extra_args.enable-ssl-passthrough',
+    'ingress.provider',
+  ]);
+  expect(said.at(-1).message).toMatch(/retired.*annotations.*Set "nginx".*"none"/);
+});
+
+it('keeps ingress-nginx and its settings where the file names it, with a warning', () => {
+  const source = `${ONE_NODE}ingress: {provider: nginx, ${NGINX}}`;
+  const { spec, problems } = convertSpec(source);
+
+  expect(spec.ingress).toEqual(parseSpec(source).spec.ingress);
+  expect(problems).toMatchObject([
+    { severity: 'warning', message: expect.stringMatching(/retired.*traefik/) },
+  ]);
 });
 
 it('keeps a choice, a supported version, and what an anchor in a removed field held', () => {
