@@ -138,7 +138,7 @@ export function formatStatus(cluster: ClusterStatus, now = Date.now()): string {
   const sections = [
     `${cluster.name}: ${stateOf(cluster)} (generation ${cluster.generation}${checked})${labels}`,
     conditions.join('\n'),
-    cluster.warnings.map(formatWarning).join('\n'),
+    [...cluster.warnings.map(formatWarning), ...cluster.notes.map((note) => `Note: ${note}`)].join('\n'),
     upkeep.filter(Boolean).join('\n'),
     formatNodes(cluster),
     cluster.agent ? formatAgent(cluster.agent) : NO_AGENT,

@@ -1,7 +1,7 @@
 // Reads a spec and nothing that it names, which is all that `validate` has to load.
 import { createReadStream } from 'node:fs';
 import { MAX_SPEC_BYTES, TOO_LARGE } from '../shared/spec/limits.ts';
-import { type ParseResult, parseSpec } from '../shared/spec/parse.ts';
+import { type ParseOptions, type ParseResult, parseSpec } from '../shared/spec/parse.ts';
 import { error } from '../shared/spec/problem.ts';
 import { maskSecrets } from '../shared/spec/secrets.ts';
 import { cannotRead } from './connection/files.ts';
@@ -29,7 +29,7 @@ export async function parseFile<Result extends ParseResult>(
 }
 
 /** Offline: reads this one file, or stdin for `-`, and masks the secrets in the result. */
-export async function checkSpecFile(path: string): Promise<ParseResult> {
-  const result = await parseFile(path, parseSpec);
+export async function checkSpecFile(path: string, options?: ParseOptions): Promise<ParseResult> {
+  const result = await parseFile(path, (text) => parseSpec(text, options));
   return result.spec ? { ...result, spec: maskSecrets(result.spec) } : result;
 }

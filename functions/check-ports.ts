@@ -1,5 +1,6 @@
 import pMap from 'p-map';
 import { PermanentError } from '../shared/errors.ts';
+import { hasFirewall } from '../shared/host/components/firewall.ts';
 import { checkPorts } from '../shared/host/port-check.ts';
 import { isServer } from '../shared/plan/guards.ts';
 import { chunks } from '../shared/plan/waves.ts';
@@ -11,7 +12,7 @@ const WORKERS_PER_ROUND = 100;
 
 /**
  * Tests the paths to and from new hosts. It runs twice: before anything is written, and again once the hosts are
- * prepared, for those whose firewalld was closed until then.
+ * prepared, for those whose firewall was closed until then.
  */
 export const handler = clusterStep('check-ports', async (context) => {
   const { spec } = present(await context.data.candidate(), 'The planned spec');
@@ -22,9 +23,10 @@ export const handler = clusterStep('check-ports', async (context) => {
   const isNew = (node: NodeSpec): boolean => newNames.has(node.hostname_override);
   const isPrepared = context.run.generation !== undefined;
   const dueOrNot = async (node: NodeSpec): Promise<NodeSpec[]> =>
-    (await context.seen(node)).facts.has.includes('firewalld') === isPrepared ? [node] : [];
-  const due = (await pMap(spec.nodes.filter(isNew), dueOrNot, { concurrency: 16 })).flat();
-  if (newNames.size === 0 || (isPrepared && due.length === 0)) return { summary: 'nothing new to check' };
+    hasFirewall((await context.seen(node)).facts) === isPrepared ? [node] : [];
+  const dueAmong = async (nodes: NodeSpec[]): Promise<NodeSpec[]> =>
+    (await pMap(nodes, dueOrNot, { concurrency: 16 })).flat();
+  if (newNames.size === 0) return { summary: 'nothing new to check' };
 
   const servers = spec.nodes.filter((node) => isServer(node) && !skipped.includes(node.hostname_override));
   const workers = spec.nodes.filter((node) => isNew(node) && !servers.includes(node));
@@ -32,7 +34,9 @@ export const handler = clusterStep('check-ports', async (context) => {
   const incomplete = hosts.filter(({ changes }) =>
     changes.some(({ action }) => ['install', 'start'].includes(action)),
   );
-  const serving = servers.filter((node) => !incomplete.some((host) => host.name === node.hostname_override));
+  const complete = servers.filter((node) => !incomplete.some((host) => host.name === node.hostname_override));
+  const [due, serving] = await Promise.all([dueAmong(spec.nodes.filter(isNew)), dueAmong(complete)]);
+  if (due.length + serving.length === 0) return { summary: 'nothing new to check' };
   const connections = context.connections(spec);
   for (const round of workers.length > 0 ? chunks(workers, WORKERS_PER_ROUND) : [[]]) {
     const sources = [...servers, ...round];

@@ -5,6 +5,7 @@ import { asJoiner } from '../shared/etcd/membership.ts';
 import { membersToJoin } from '../shared/etcd/survey.ts';
 import { hostChanges } from '../shared/host/drift.ts';
 import { noteGeneration, runJob } from '../shared/host/jobs.ts';
+import type { Facts } from '../shared/host/observation.ts';
 import { phaseScript } from '../shared/host/provision.ts';
 import { renderHost } from '../shared/host/render.ts';
 import { membersOf } from '../shared/plan/batches.ts';
@@ -25,7 +26,7 @@ export interface Provisioned {
 }
 
 interface Hooks {
-  before?(context: StepContext, node: NodeSpec, changes: Change[]): Promise<void>;
+  before?(context: StepContext, node: NodeSpec, due: { changes: Change[]; facts: Facts }): Promise<void>;
   /** Runs once the host's script has succeeded. */
   after?(context: StepContext, node: NodeSpec, result: Provisioned): Promise<void>;
 }
@@ -92,7 +93,7 @@ export async function provision(
     }),
     claim: phase === 'prepare' ? { keysId: keys.id, clusterName: cluster.name } : undefined,
   };
-  await hooks.before?.(context, node, changes);
+  await hooks.before?.(context, node, { changes, facts });
   const output = changes.length > 0 ? await runJob(await session(), context.writer(name), job) : '';
   await hooks.after?.(context, node, {
     wasNode: 'kubelet' in facts.units || facts.rke !== undefined,

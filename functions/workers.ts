@@ -1,24 +1,18 @@
 import { bringsNetwork, usesBuiltinNetwork } from '../shared/addons/network-settings.ts';
-import type { Change } from '../shared/contract/plan.ts';
 import { PermanentError } from '../shared/errors.ts';
 import { tagged } from '../shared/host/jobs.ts';
+import { isKubeletBusy } from '../shared/host/progress.ts';
 import { cordon, uncordon } from '../shared/kube/cordon.ts';
 import { drain } from '../shared/kube/drain.ts';
 import { awaitNodeBack, awaitRegistration, ensureNode } from '../shared/kube/nodes.ts';
+import { interruptsPods, isDrained, leavesDocker } from '../shared/plan/drains.ts';
 import type { NodeSpec } from '../shared/spec/schema.ts';
 import { labelOf } from '../shared/ssh/connections.ts';
-import { handoverSubject } from '../shared/takeover/containers.ts';
 import { awaitPods } from '../shared/takeover/pods.ts';
 import { provisionStep } from './provision-step.ts';
 import type { StepContext } from './step-context.ts';
 
-const RUNS_PODS = ['kubelet', 'keelson-containerd'];
-
 const PODS_TIMEOUT_MS = 300_000;
-
-function leavesDocker(changes: Change[]): boolean {
-  return changes.some(({ subject }) => subject === handoverSubject('kubelet'));
-}
 
 /** A registry that only Docker could reach would otherwise take down one node after another. */
 async function requirePodsBack(context: StepContext, node: NodeSpec, sinceMs: number): Promise<void> {
@@ -38,15 +32,12 @@ async function requirePodsBack(context: StepContext, node: NodeSpec, sinceMs: nu
 
 /** Every host is a node, whatever its roles. A new one is left to Verify; one that served must be back first. */
 export const handler = provisionStep('workers', 'node', {
-  async before(context, node, changes) {
-    const restarts =
-      leavesDocker(changes) ||
-      changes.some(({ subject, action }) => RUNS_PODS.includes(subject) && action === 'restart');
+  async before(context, node, { changes, facts }) {
     // A repair or a restore moves no pod.
-    if (!restarts || context.run.repair || context.isRestore) return;
-    const [kube, { spec }] = await Promise.all([context.kube(), context.generation()]);
-    if (spec.upgrade_strategy.drain)
-      await drain(kube, node, spec.upgrade_strategy.node_drain_input, context.run.id);
+    if (!interruptsPods(changes) || context.run.repair || context.isRestore) return;
+    const [kube, generation] = await Promise.all([context.kube(), context.generation()]);
+    if (isDrained(generation, node, facts))
+      await drain(kube, node, generation.spec.upgrade_strategy.node_drain_input, context.run.id);
     else await cordon(kube, node.hostname_override, context.run.id);
   },
 
@@ -54,17 +45,19 @@ export const handler = provisionStep('workers', 'node', {
     const kube = await context.kube();
     const hasStarted = changes.some(({ subject, action }) => subject === 'kubelet' && action !== 'update');
     const startedAtMs = Number(tagged(output, 'started')[0]) * 1000;
-    if (hasStarted) await awaitRegistration(kube, node);
+    const { spec } = await context.generation();
+    const isBusy = async (): Promise<boolean> => isKubeletBusy(await context.connections(spec).to(node));
+    if (hasStarted) await awaitRegistration(kube, node, isBusy);
     await ensureNode(kube, node);
     // A restored Node object says Ready whatever has become of its host.
     if (wasNode || context.isRestore) {
-      const { spec } = await context.generation();
       // A network plugin is installed, or mended, only after the workers.
       const comesLater =
         !usesBuiltinNetwork(spec) && (await context.plan()).addons.some(({ part }) => part === 'Addons');
       await awaitNodeBack(kube, node, {
         kubeletRestartedAtMs: hasStarted ? startedAtMs : undefined,
         expectsNetwork: bringsNetwork(spec) && !comesLater,
+        isBusy,
       });
     }
     if (leavesDocker(changes)) await requirePodsBack(context, node, startedAtMs);

@@ -2,6 +2,7 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { fleetFileOf } from '../../shared/fleet/file.ts';
 import { clusterNameSchema, isLinked } from '../../shared/spec/schema.ts';
+import { checkSupport } from '../../shared/spec/support.ts';
 import { SCHEMA_FILE, SCHEMA_LINES, starterSpec } from '../../shared/spec/template.ts';
 import { formatProblem, print, printJson, tell } from '../output.ts';
 import { checkSpecFile } from '../parse-file.ts';
@@ -29,7 +30,9 @@ export async function init({ file, name }: { file: string; name: string }): Prom
 }
 
 export async function validate({ file, json }: { file: string; json?: boolean }): Promise<void> {
-  const { ok, problems, spec } = await checkSpecFile(file);
+  const { ok, problems, spec } = await checkSpecFile(file, {
+    finish: (each) => checkSupport(each, Date.now()),
+  });
   if (json) {
     printJson({ ok, problems, spec });
   } else {

@@ -5,6 +5,7 @@ import type { RepairStatus } from '../../shared/contract/repair.ts';
 import { reportedHealth } from '../../shared/link/observe.ts';
 import { isSuspended } from '../../shared/plan/schedule.ts';
 import { warningsOf } from '../../shared/repair/warnings.ts';
+import { supportOf } from '../../shared/spec/support.ts';
 import type { Cluster } from '../../shared/store/clusters.ts';
 
 type Verdict = [status: Condition['status'], reason: string, message: string];
@@ -71,6 +72,8 @@ export function repairStatusOf(cluster: Cluster): RepairStatus {
 export function summaryOf(stored: Cluster, agent?: AgentStatus): ClusterSummary {
   const cluster = agent ? withHeartbeats(stored, agent) : stored;
   const { name, id, generation, appliedGeneration, kubernetesVersion, nodeCount, specRestore } = cluster;
+  // Others support the clusters that they build for as long as they choose.
+  const support = kubernetesVersion && !cluster.linked ? supportOf(kubernetesVersion, Date.now()) : undefined;
   const condition = (type: Condition['type'], [status, reason, message]: Verdict): Condition => {
     return { type, status, reason, message, observedGeneration: generation };
   };
@@ -92,7 +95,8 @@ export function summaryOf(stored: Cluster, agent?: AgentStatus): ClusterSummary 
     takeover: cluster.takeover,
     restoredBySpec:
       specRestore && specRestore.generation <= appliedGeneration ? specRestore.snapshot : undefined,
-    warnings: warningsOf(cluster, Date.now()),
+    warnings: [...warningsOf(cluster, Date.now()), ...(support?.warnings ?? [])],
+    notes: support?.notes ?? [],
     conditions: [
       condition('Ready', ready(cluster)),
       condition('Reconciling', reconciling(cluster)),

@@ -3,9 +3,9 @@ import { sha256 } from '../digest.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { Blueprint } from '../plan/generation.ts';
 import { corednsObjects } from './coredns.ts';
-import { usesBuiltinNetwork } from './network-settings.ts';
+import { enforcesPolicy, usesBuiltinNetwork } from './network-settings.ts';
 import { contains, type KubeObject, pathOf } from './object.ts';
-import { ACCESS_OBJECTS, NETWORK_OBJECTS } from './rbac.ts';
+import { ACCESS_OBJECTS, NETWORK_OBJECTS, POLICY_OBJECTS } from './rbac.ts';
 
 const OURS = { metadata: { labels: { 'app.kubernetes.io/managed-by': 'keelson' } } };
 
@@ -28,6 +28,7 @@ export function addonObjects(blueprint: Blueprint): AddonChange[] {
     objects.map((object) => ({ action: isWanted ? 'apply' : 'remove', object: stamped(object) }));
   return [
     ...group(NETWORK_OBJECTS, usesBuiltinNetwork(spec)),
+    ...group(POLICY_OBJECTS, enforcesPolicy(spec)),
     ...group(ACCESS_OBJECTS, true),
     ...group(corednsObjects(blueprint), spec.dns.provider === 'coredns'),
   ];

@@ -34,3 +34,19 @@ export const NETWORK_OBJECTS = [
   clusterRole('keelson:network', [{ apiGroups: [''], resources: ['nodes'], verbs: ['list', 'watch'] }]),
   clusterRoleBinding('keelson:network', 'keelson:network', { kind: 'Group', name: NETWORK_GROUP }),
 ];
+
+/** What kube-router's firewall reads. */
+export const POLICY_OBJECTS = [
+  clusterRole(
+    'keelson:network-policy',
+    Object.entries({
+      '': ['endpoints', 'namespaces', 'nodes', 'pods', 'services'],
+      'discovery.k8s.io': ['endpointslices'],
+      'networking.k8s.io': ['networkpolicies'],
+    }).map(([group, resources]) => ({ apiGroups: [group], resources, verbs: ['get', 'list', 'watch'] })),
+  ),
+  clusterRoleBinding('keelson:network-policy', 'keelson:network-policy', {
+    kind: 'Group',
+    name: NETWORK_GROUP,
+  }),
+];

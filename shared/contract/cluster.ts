@@ -46,6 +46,8 @@ export const clusterSummarySchema = z.object({
   /** The snapshot that the spec's `restore` names, once it has been restored. */
   restoredBySpec: z.string().optional(),
   warnings: z.array(warningSchema).default([]),
+  /** What is worth knowing and needs no haste, such as a newer patch. */
+  notes: z.array(z.string()).default([]),
 });
 export type ClusterSummary = z.infer<typeof clusterSummarySchema>;
 

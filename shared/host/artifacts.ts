@@ -1,5 +1,5 @@
 import type { NodeSpec } from '../spec/schema.ts';
-import type { Release } from '../spec/versions.ts';
+import { isAtLeast, type Release } from '../spec/versions.ts';
 import type { Facts } from './observation.ts';
 
 export type Platform = Pick<Facts, 'machine' | 'glibc'>;
@@ -45,6 +45,18 @@ function needsStaticContainerd({ glibc = '0.0' }: Platform): boolean {
   return major * 1000 + minor < 2035;
 }
 
+function kubeRouter(version: string, arch: Architecture | undefined): Artifact {
+  const release = releaseUrl('cloudnativelabs/kube-router', version);
+  const checksums = isAtLeast(version, '2.11') ? 'checksums.txt' : `kube-router_${version}_checksums.txt`;
+  return {
+    name: 'kube-router',
+    version,
+    url: `${release}/kube-router_${version}_linux_${arch}.tar.gz`,
+    checksumUrl: `${release}/${checksums}`,
+    members: ['kube-router'],
+  };
+}
+
 export function artifactsOf(
   node: NodeSpec,
   { versions }: Release,
@@ -88,6 +100,8 @@ export function artifactsOf(
       members: ['bridge', 'host-local', 'loopback', 'portmap', 'bandwidth'],
     },
   );
+
+  if (versions.kube_router) artifacts.push(kubeRouter(versions.kube_router, arch));
 
   if (node.role.includes('etcd')) {
     const etcd = releaseUrl('etcd-io/etcd', versions.etcd);

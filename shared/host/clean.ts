@@ -4,7 +4,9 @@ import { UNIT_NAMES } from './components/component.ts';
 import { runJob, tagged, type Writer } from './jobs.ts';
 import { OUTSIDE_FILES } from './render.ts';
 import cleanScript from './scripts/clean.sh?raw';
+import firewallScript from './scripts/firewall.sh?raw';
 import kubeVipScript from './scripts/kube-vip.sh?raw';
+import netfilterScript from './scripts/netfilter.sh?raw';
 
 /** A host that was never claimed, is already clean, or now holds something else, is not touched. */
 export const UNLESS_OURS = `
@@ -20,7 +22,7 @@ export function cleaningFunctions({ isEtcd }: { isEtcd: boolean }): string {
     outside_files: OUTSIDE_FILES,
     is_etcd: isEtcd ? 'yes' : '',
   });
-  return [variables, kubeVipScript, cleanScript].join('\n');
+  return [variables, kubeVipScript, firewallScript, netfilterScript, cleanScript].join('\n');
 }
 
 /** Removes Keelson from a host, and says what came of it. */

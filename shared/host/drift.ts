@@ -4,6 +4,7 @@ import { handoverChanges } from '../takeover/containers.ts';
 import { type Artifact, directoryOf } from './artifacts.ts';
 import { type Component, type ComponentName, needsRestart } from './components/component.ts';
 import type { Facts } from './observation.ts';
+import { packagesFor } from './packages.ts';
 import { componentOfPath, type HostRendering } from './render.ts';
 
 export function missingArtifacts(
@@ -38,7 +39,7 @@ export function obsoleteComponents({ components }: HostRendering, facts: Facts):
 
 /** kube-vip goes before the API server does, or loses the virtual IP from its certificate. */
 export function removalPhase(name: ComponentName): Phase {
-  if (name === 'keelson-backup') return 'prepare';
+  if (name === 'keelson-backup' || name === 'firewall') return 'prepare';
   return name === 'kube-vip' ? 'controlplane' : 'node';
 }
 
@@ -84,9 +85,9 @@ export function hostChanges(
   const downloads = missingArtifacts(rendering, digests, facts).map(
     ({ name, version }) => `${name} ${version}`,
   );
-  const changes: Change[] = downloads.length
-    ? [{ phase: 'prepare', action: 'install', subject: 'programs', details: downloads }]
-    : [];
+  const changes = Object.entries({ packages: packagesFor(rendering.lacks), programs: downloads })
+    .filter(([, details]) => details.length > 0)
+    .map(([subject, details]): Change => ({ phase: 'prepare', action: 'install', subject, details }));
   changes.push(...rendering.components.flatMap((component) => componentChange(component, facts) ?? []));
   changes.push(...handoverChanges(rendering.components, facts));
   for (const subject of obsoleteComponents(rendering, facts)) {

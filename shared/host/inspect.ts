@@ -5,15 +5,10 @@ import { assign } from '../ssh/shell.ts';
 import { UNIT_NAMES } from './components/component.ts';
 import { fenced, outputOf, type Writer } from './jobs.ts';
 import { type Observation, parseFacts } from './observation.ts';
+import { REQUIRED_COMMANDS } from './packages.ts';
 import { API_PORT } from './ports.ts';
 import { OUTSIDE_FILES } from './render.ts';
 import inspectScript from './scripts/inspect.sh?raw';
-
-const REQUIRED_COMMANDS = [
-  ...['curl', 'tar', 'gzip', 'sha256sum', 'base64', 'find', 'xargs', 'timeout', 'flock', 'findmnt', 'mount'],
-  ...['ip', 'ss', 'bridge', 'iptables', 'iptables-save', 'systemd-run', 'systemd-socket-activate'],
-  ...['conntrack', 'openssl'],
-];
 
 /** One round trip. With `fence`, a host that is already ours first stops obeying older runs. */
 export async function inspectHost(

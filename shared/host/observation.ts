@@ -13,6 +13,7 @@ const traitSchema = z.enum([
   'containerPolicy',
   'firewalld',
   'ufw',
+  'vmxnet3',
   'networkManager',
   'resolvedUpstream',
   'etcdData',
@@ -25,12 +26,24 @@ const traitSchema = z.enum([
 const strings = z.array(z.string());
 
 /** Its IPv4 addresses have their prefix lengths. */
-const interfaceSchema = z.object({ name: z.string(), isUp: z.boolean(), addresses: strings });
+const interfaceSchema = z.object({
+  name: z.string(),
+  isUp: z.boolean(),
+  addresses: strings,
+  mtu: z.coerce.number().optional(),
+});
 export type NetworkInterface = z.infer<typeof interfaceSchema>;
+
+const packageManagerSchema = z.enum(['apt-get', 'dnf', 'zypper']);
+export type PackageManager = z.infer<typeof packageManagerSchema>;
 
 export const factsSchema = z.object({
   kernel: z.string(),
+  kernelRelease: z.string().optional(),
   machine: z.string(),
+  cpus: z.coerce.number().optional(),
+  memoryKibibytes: z.coerce.number().optional(),
+  packageManager: packageManagerSchema.optional(),
   os: z.string().default('Linux'),
   machineId: z.string().default(''),
   bootId: z.string(),
@@ -88,6 +101,11 @@ export const factsSchema = z.object({
 });
 export type Facts = z.infer<typeof factsSchema>;
 
+/** Of the program that one of the host's units is set to run. */
+export function installedVersion({ programs = [] }: Facts, name: string): string | undefined {
+  return programs.find((program) => program.startsWith(`${name}-`))?.slice(name.length + 1);
+}
+
 const faultSchema: z.ZodType<Fault> = z.object({
   host: z.string().optional(),
   cause: z.string(),
@@ -127,9 +145,15 @@ export function parseFacts(host: string, output: string, nowMs: number): Facts {
   const owner = words('owner')[0];
   const [epoch = 0, generation = 0] = words('epoch')[0] ?? [];
 
+  const mtus = new Map(words('mtu').map(([name, mtu]) => [name, mtu]));
+
   const parsed = factsSchema.safeParse({
     kernel: all('kernel')[0],
+    kernelRelease: all('kernelRelease')[0],
     machine: all('machine')[0],
+    cpus: all('cpus')[0],
+    memoryKibibytes: all('memoryKibibytes')[0],
+    packageManager: all('packageManager')[0],
     os: all('os')[0],
     machineId: all('machineId')[0],
     bootId: all('bootId')[0],
@@ -141,12 +165,12 @@ export function parseFacts(host: string, output: string, nowMs: number): Facts {
     freeMebibytes: all('freeMebibytes')[0],
     clockSkewSeconds: Number(all('clock')[0]) - Math.floor(nowMs / 1000),
     addresses: all('address'),
-    interfaces: words('interface').map(([name = '', state = '', ...addresses]) => ({
+    interfaces: words('interface').map(([listed = '', state = '', ...addresses]) => {
       // A VLAN or a veth is listed as name@parent.
-      name: name.replace(/@[^@]*$/, ''),
-      isUp: ['UP', 'UNKNOWN'].includes(state),
-      addresses: addresses.filter(isIpv4Cidr),
-    })),
+      const name = listed.replace(/@[^@]*$/, '');
+      const isUp = ['UP', 'UNKNOWN'].includes(state);
+      return { name, isUp, addresses: addresses.filter(isIpv4Cidr), mtu: mtus.get(name) };
+    }),
     resolvedAddresses: all('resolvedAddress'),
     nameservers: all('nameserver'),
     listening: all('listening'),

@@ -14,6 +14,8 @@ export interface InboundPort {
   port: string;
   purpose: string;
   usedBy(peer: NodeSpec): boolean;
+  /** Whom else a firewall admits. */
+  alsoOpenTo?: 'nodes' | 'anyone';
 }
 
 /** The ports on which other nodes reach this one. */
@@ -22,7 +24,8 @@ export function inboundPorts(spec: Spec, node: NodeSpec): InboundPort[] {
   const isControlPlane = (peer: NodeSpec): boolean => peer.role.includes('controlplane');
   const kubeletPort = spec.services.kubelet.extra_args.port ?? KUBELET_PORT;
   const ports: InboundPort[] = [
-    { port: `${kubeletPort}/tcp`, purpose: 'the kubelet', usedBy: isControlPlane },
+    // A pod on another node, such as metrics-server's, comes from that node's address.
+    { port: `${kubeletPort}/tcp`, purpose: 'the kubelet', usedBy: isControlPlane, alsoOpenTo: 'nodes' },
   ];
   if (isEtcd(node)) {
     ports.push(
@@ -35,7 +38,12 @@ export function inboundPorts(spec: Spec, node: NodeSpec): InboundPort[] {
     );
   }
   if (isControlPlane(node))
-    ports.push({ port: `${API_PORT}/tcp`, purpose: 'the Kubernetes API', usedBy: () => true });
+    ports.push({
+      port: `${API_PORT}/tcp`,
+      purpose: 'the Kubernetes API',
+      usedBy: () => true,
+      alsoOpenTo: 'anyone',
+    });
   const port = podNetworkPort(spec);
   if (port) ports.push({ port, purpose: 'the pod network', usedBy: () => true });
   return ports;

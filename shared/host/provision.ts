@@ -1,7 +1,7 @@
 import type { Phase } from '../contract/plan.ts';
 import { sha256 } from '../digest.ts';
 import { controlPlanesOf, type Generation } from '../plan/generation.ts';
-import { call } from '../ssh/shell.ts';
+import { assign, call } from '../ssh/shell.ts';
 import { handoverCommand } from '../takeover/handover.ts';
 import { type Artifact, directoryOf, mirrored } from './artifacts.ts';
 import { type Component, type ComponentName, needsRestart, staticPodPath } from './components/component.ts';
@@ -15,9 +15,15 @@ import {
   removalPhase,
 } from './drift.ts';
 import type { Facts } from './observation.ts';
+import { packagesFor } from './packages.ts';
+import { proxyEnvironment } from './proxy.ts';
 import type { HostRendering } from './render.ts';
 import componentsScript from './scripts/components.sh?raw';
+import firewallScript from './scripts/firewall.sh?raw';
 import kubeVipScript from './scripts/kube-vip.sh?raw';
+import netfilterScript from './scripts/netfilter.sh?raw';
+import packagesScript from './scripts/packages.sh?raw';
+import progressScript from './scripts/progress.sh?raw';
 import rollbackScript from './scripts/rollback.sh?raw';
 import systemScript from './scripts/system.sh?raw';
 
@@ -30,6 +36,27 @@ export function downloadCommands({ spec, digests }: Generation, artifacts: Artif
   // biome-ignore lint/suspicious/noTemplateCurlyInString: the braces are the shell's.
   return [downloader(spec), 'downloads=()', ...installs, 'wait_for_downloads "${downloads[@]}"'];
 }
+
+function packageCommands(
+  { spec }: Generation,
+  { lacks }: HostRendering,
+  { packageManager }: Facts,
+): string[] {
+  if (lacks.length === 0 || !packageManager) return [];
+  const commands = lacks.filter(({ kind }) => kind === 'command').map(({ name }) => name);
+  return [
+    assign({ proxy_environment: proxyEnvironment(spec) }),
+    packagesScript,
+    call('install_packages', packageManager, ...packagesFor(lacks)),
+    call('require_installed', ...commands),
+  ];
+}
+
+/** What a component leaves in effect once it is gone. */
+const UNDOING: Partial<Record<ComponentName, string[]>> = {
+  firewall: ['close_firewall'],
+  'keelson-policy': ['systemctl stop keelson-policy || true', netfilterScript, 'remove_policy_rules'],
+};
 
 function fileCommands(component: Component): string[] {
   return component.files.map((file) =>
@@ -123,13 +150,15 @@ export function phaseScript(
   const losesKubeVip = obsolete.includes('kube-vip');
   const canStepAside =
     staticPodPath('kube-vip') in facts.files && !losesKubeVip && controlPlanesOf(generation.spec).length > 1;
-  const commands = [componentsScript, ...preamble];
+  const commands = [progressScript, componentsScript, ...preamble];
   if (phase === 'kube-vip' || canStepAside || losesKubeVip) commands.push(kubeVipScript);
   const keepsPrevious = rollsBack && (phase === 'etcd' || phase === 'controlplane');
   if (keepsPrevious) commands.push(rollbackScript);
   if (phase === 'prepare') {
     commands.push(
       systemScript,
+      firewallScript,
+      ...packageCommands(generation, rendering, facts),
       ...downloadCommands(generation, missingArtifacts(rendering, generation.digests, facts)),
     );
   }
@@ -147,6 +176,6 @@ export function phaseScript(
     }
   }
   if (phase === 'node') commands.push(call('report_start_time', 'kubelet'));
-  commands.push(...obsolete.map((name) => call('remove_component', name)));
+  commands.push(...obsolete.flatMap((name) => [...(UNDOING[name] ?? []), call('remove_component', name)]));
   return commands.join('\n');
 }

@@ -17,12 +17,17 @@ import {
 import { renderContainerd } from './components/containerd.ts';
 import { renderControlPlane } from './components/control-plane.ts';
 import { renderEtcd } from './components/etcd.ts';
+import { hasFirewall, renderFirewall } from './components/firewall.ts';
+import { renderKubeProxy } from './components/kube-proxy.ts';
 import { renderKubeVip } from './components/kube-vip.ts';
 import { renderKubelet } from './components/kubelet.ts';
-import { renderKubeProxy, renderPodNetwork } from './components/networking.ts';
+import { renderPodNetwork, renderPolicyEnforcer } from './components/pod-network.ts';
 import { renderSystem, SYSTEM_FILE_PATHS } from './components/system.ts';
+import { type Lack, lacksOf } from './packages.ts';
 
 export interface HostRendering {
+  /** What has to come from the distribution first. */
+  lacks: Lack[];
   artifacts: Artifact[];
   /** In the order in which they start. */
   components: Component[];
@@ -47,11 +52,14 @@ export function componentOfPath(path: string): ComponentName | undefined {
 export function renderHost(input: RenderInput): HostRendering {
   const { spec, node, release, facts } = input;
   const isControlPlane = node.role.includes('controlplane');
+  const enforcer = release.versions.kube_router;
   const takesBackups = input.hasBackups && node.role.includes('etcd') && backupSettingsOf(spec).isScheduled;
   return {
+    lacks: lacksOf(input),
     artifacts: artifactsOf(node, release, facts, input.hasBackups),
     components: [
       renderSystem(input),
+      ...(hasFirewall(facts) ? [renderFirewall(input)] : []),
       ...(takesBackups ? [renderBackup(input)] : []),
       ...(node.role.includes('etcd') ? [renderEtcd(input)] : []),
       ...(isControlPlane ? renderControlPlane(input) : []),
@@ -60,6 +68,7 @@ export function renderHost(input: RenderInput): HostRendering {
       ...(isControlPlane ? [] : [renderBalancer(input)]),
       ...(usesBuiltinNetwork(spec) ? [renderPodNetwork(input)] : []),
       renderKubeProxy(input),
+      ...(enforcer ? [renderPolicyEnforcer(input, enforcer)] : []),
       ...(isControlPlane && spec.kube_vip ? [renderKubeVip(input, spec.kube_vip)] : []),
     ],
   };

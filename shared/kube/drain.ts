@@ -6,6 +6,7 @@ import { DEFAULT_DRAIN_SECONDS, type DrainOptions, type NodeSpec } from '../spec
 import { labelOf } from '../ssh/connections.ts';
 import type { KubeClient } from './client.ts';
 import { cordon, uncordon } from './cordon.ts';
+import { labelSelectorSchema, selects } from './label-selector.ts';
 import { kubeNodeSchema, notReadyReason } from './node-metadata.ts';
 import { NODES } from './nodes.ts';
 
@@ -21,13 +22,23 @@ const podSchema = z.object({
     namespace: z.string(),
     uid: z.string(),
     deletionTimestamp: z.string().optional(),
+    labels: z.record(z.string(), z.string()).default({}),
     annotations: z.record(z.string(), z.string()).default({}),
     ownerReferences: z.array(z.object({ kind: z.string(), controller: z.boolean().optional() })).default([]),
   }),
-  spec: z.object({ volumes: z.array(z.object({ emptyDir: z.object({}).optional() })).default([]) }),
+  spec: z.object({
+    nodeName: z.string().default(''),
+    volumes: z.array(z.object({ emptyDir: z.object({}).optional() })).default([]),
+  }),
   status: z.object({ phase: z.string().optional() }),
 });
 type Pod = z.infer<typeof podSchema>;
+
+const budgetSchema = z.object({
+  metadata: z.object({ name: z.string(), namespace: z.string() }),
+  spec: z.object({ selector: labelSelectorSchema.optional() }),
+  status: z.object({ disruptionsAllowed: z.number(), currentHealthy: z.number(), expectedPods: z.number() }),
+});
 
 function controllerOf({ metadata }: Pod): string | undefined {
   return metadata.ownerReferences.find(({ controller }) => controller)?.kind;
@@ -37,8 +48,12 @@ function describe({ metadata }: Pod, reason: string): string {
   return `${metadata.namespace}/${metadata.name}: ${reason}`;
 }
 
-async function podsToEvict(kube: KubeClient, name: string, options: DrainOptions): Promise<Pod[]> {
-  const pods = await kube.list('/api/v1/pods', podSchema, { fieldSelector: `spec.nodeName=${name}` });
+async function podsToEvict(kube: KubeClient, options: DrainOptions, name?: string): Promise<Pod[]> {
+  const pods = await kube.list(
+    '/api/v1/pods',
+    podSchema,
+    name ? { fieldSelector: `spec.nodeName=${name}` } : {},
+  );
   return pods.filter(
     (pod) =>
       !('kubernetes.io/config.mirror' in pod.metadata.annotations) &&
@@ -47,14 +62,49 @@ async function podsToEvict(kube: KubeClient, name: string, options: DrainOptions
   );
 }
 
+/** The add-ons that Keelson installs keep only scratch files there, and any pod can say so of itself. */
+function keepsLocalData({ metadata: { namespace, labels, annotations }, spec }: Pod): boolean {
+  const isScratch =
+    annotations['cluster-autoscaler.kubernetes.io/safe-to-evict'] === 'true' ||
+    (namespace === 'flux-system' &&
+      /^(source|kustomize|helm|notification|image-\w+)-controller$/.test(labels.app ?? '')) ||
+    (namespace === 'kube-system' && labels['k8s-app'] === 'metrics-server');
+  return !isScratch && spec.volumes.some(({ emptyDir }) => emptyDir);
+}
+
 function objectionTo(pod: Pod, { force, delete_local_data }: DrainOptions): string[] {
   const objections = {
     'it belongs to a DaemonSet (set ignore_daemonsets)': controllerOf(pod) === 'DaemonSet',
     'no controller would start it again (set force)': !force && !controllerOf(pod),
-    'it keeps data in an emptyDir (set delete_local_data)':
-      !delete_local_data && pod.spec.volumes.some(({ emptyDir }) => emptyDir),
+    'it keeps data in an emptyDir (set delete_local_data)': !delete_local_data && keepsLocalData(pod),
   };
   return Object.entries(objections).flatMap(([reason, applies]) => (applies ? describe(pod, reason) : []));
+}
+
+/** The pods on these nodes that are bound to block a drain, and those that would as things stand. It changes nothing. */
+export async function foreseeDrains(
+  kube: KubeClient,
+  nodes: Set<string>,
+  options: DrainOptions,
+): Promise<Record<'certain' | 'possible', string[]>> {
+  const [all, budgets] = await Promise.all([
+    podsToEvict(kube, options),
+    kube.list('/apis/policy/v1/poddisruptionbudgets', budgetSchema),
+  ]);
+  const pods = all.filter(({ spec, metadata }) => nodes.has(spec.nodeName) && !metadata.deletionTimestamp);
+  const found = { certain: pods.flatMap((pod) => objectionTo(pod, options)), possible: [] as string[] };
+  for (const { metadata, spec, status } of budgets) {
+    const { selector } = spec;
+    if (!selector || status.disruptionsAllowed > 0) continue;
+    const held = pods.filter(
+      (pod) => pod.metadata.namespace === metadata.namespace && selects(selector, pod.metadata.labels),
+    );
+    // With every pod healthy, waiting will not help.
+    const isFinal = status.expectedPods > 0 && status.currentHealthy >= status.expectedPods;
+    const reason = `the disruption budget ${metadata.name} allows no eviction${isFinal ? ' (give it more replicas)' : ' now'}`;
+    found[isFinal ? 'certain' : 'possible'].push(...held.map((pod) => describe(pod, reason)));
+  }
+  return found;
 }
 
 /** Says why the pod is still there. */
@@ -96,7 +146,7 @@ export async function drain(
   };
   const attemptEnds = Date.now() + ATTEMPT_MS;
   for (let reasons: string[] = []; ; await sleep(PAUSE_MS)) {
-    const pods = await podsToEvict(kube, name, options);
+    const pods = await podsToEvict(kube, options, name);
     if (pods.length === 0) return;
     const objections = pods.flatMap((pod) => objectionTo(pod, options));
     if (objections.length > 0)

@@ -8,6 +8,8 @@ import { type KubeNode, kubeNodeSchema, newNodeObject, nodePatch, notReadyReason
 
 export const NODES = '/api/v1/nodes';
 const READY_TIMEOUT_MS = 120_000;
+/** As many of those as fit in a step. */
+const MAX_WAITS = 4;
 
 const leaseSchema = z.object({ spec: z.object({ renewTime: z.string() }) });
 
@@ -15,9 +17,22 @@ export async function listNodes(kube: KubeClient): Promise<Map<string, KubeNode>
   return new Map((await kube.list(NODES, kubeNodeSchema)).map((node) => [node.metadata.name, node]));
 }
 
+type IsBusy = () => Promise<boolean>;
+
+/** A host that is still at work when the time is up gets it again. */
+async function pollPatiently<Problem>(
+  isBusy: IsBusy,
+  check: () => Promise<Problem | undefined>,
+): Promise<Problem | undefined> {
+  for (let waits = 1; ; waits++) {
+    const problem = await pollUntilClear(READY_TIMEOUT_MS, check);
+    if (problem === undefined || waits === MAX_WAITS || !(await isBusy())) return problem;
+  }
+}
+
 /** A kubelet has to register itself, or its own labels, provider id and cloud taint would be lost. */
-export async function awaitRegistration(kube: KubeClient, node: NodeSpec): Promise<void> {
-  const isMissing = await pollUntilClear(READY_TIMEOUT_MS, async () =>
+export async function awaitRegistration(kube: KubeClient, node: NodeSpec, isBusy: IsBusy): Promise<void> {
+  const isMissing = await pollPatiently(isBusy, async () =>
     (await kube.get(`${NODES}/${node.hostname_override}`, kubeNodeSchema)) ? undefined : true,
   );
   if (!isMissing) return;
@@ -50,10 +65,14 @@ export function deleteNode(kube: KubeClient, name: string): Promise<void> {
 export async function awaitNodeBack(
   kube: KubeClient,
   node: NodeSpec,
-  { kubeletRestartedAtMs, expectsNetwork }: { kubeletRestartedAtMs?: number; expectsNetwork: boolean },
+  {
+    kubeletRestartedAtMs,
+    expectsNetwork,
+    isBusy,
+  }: { kubeletRestartedAtMs?: number; expectsNetwork: boolean; isBusy: IsBusy },
 ): Promise<void> {
   const name = node.hostname_override;
-  const reason = await pollUntilClear(READY_TIMEOUT_MS, async () => {
+  const reason = await pollPatiently(isBusy, async () => {
     if (kubeletRestartedAtMs !== undefined) {
       const lease = await kube.get(
         `/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/${name}`,

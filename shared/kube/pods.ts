@@ -33,3 +33,21 @@ export async function whyPodsWait(
   ]);
   return reasons[0]?.trim() ?? 'no pod is available';
 }
+
+const eventSchema = z.object({
+  involvedObject: z.object({ uid: z.string().default(''), fieldPath: z.string().default('') }),
+  reason: z.string().default(''),
+});
+
+/** Whether a first pull has begun and has neither ended nor failed. containerd ends one that stalls. */
+export async function isPullingImage(kube: KubeClient, namespace: string): Promise<boolean> {
+  const events = await kube.list(`/api/v1/namespaces/${namespace}/events`, eventSchema, {
+    fieldSelector: 'involvedObject.kind=Pod',
+  });
+  const containersWith = (...reasons: string[]): string[] =>
+    events.flatMap(({ reason, involvedObject: { uid, fieldPath } }) =>
+      reasons.includes(reason) ? uid + fieldPath : [],
+    );
+  const ended = new Set(containersWith('Pulled', 'Failed'));
+  return containersWith('Pulling').some((container) => !ended.has(container));
+}

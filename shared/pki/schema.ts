@@ -11,9 +11,12 @@ const lifetime = value.line.refine(
   'Must be a duration from 1m to 36500d, such as 90d.',
 );
 
+/** Only a run of Keelson renews a certificate, and a cluster has to outlive its home. */
+const FOR_GOOD = '36500d';
+
 export const certificatesSchema = z.strictObject({
-  lifetime: lifetime.default('365d'),
-  ca_lifetime: lifetime.default('3650d'),
+  lifetime: lifetime.default(FOR_GOOD),
+  ca_lifetime: lifetime.default(FOR_GOOD),
   ca_certificate: referable(access.certificates).optional(),
   ca_key: secret(access.tlsKey).optional(),
   service_account_key: secret(access.tlsKey).optional(),

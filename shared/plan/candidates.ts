@@ -5,6 +5,7 @@ import { whileStopped } from '../backup/restore.ts';
 import { secondsOf } from '../duration.ts';
 import type { Fault } from '../errors.ts';
 import { asJoiner } from '../etcd/membership.ts';
+import type { SeenNode } from '../host/measures.ts';
 import type { Observation, SeenHost } from '../host/observation.ts';
 import { renderHost } from '../host/render.ts';
 import { authorityExpiry, type ClusterKeys, UNISSUED_KEYS } from '../pki/cluster-keys.ts';
@@ -36,6 +37,13 @@ export function withResolvedAddresses({ draft, observations }: PlanInput): Spec 
     };
   });
   return { ...draft, nodes };
+}
+
+export function seenNodes({ nodes }: Spec, observations: Observation[]): SeenNode[] {
+  return nodes.flatMap((node, index) => {
+    const facts = seen(observations[index])?.facts;
+    return facts ? { node, facts } : [];
+  });
 }
 
 /** One for each node that could be inspected. */

@@ -17,7 +17,7 @@ import type { NodeSpec } from '../spec/schema.ts';
 import { Connections } from '../ssh/connections.ts';
 import type { ClusterState, NodeRecord } from '../store/cluster-state.ts';
 import type { Cluster } from '../store/clusters.ts';
-import { seen } from './candidates.ts';
+import { seenNodes } from './candidates.ts';
 import { controlPlanesOf, type Generation } from './generation.ts';
 import type { PartHome } from './part.ts';
 import { observeParts } from './parts.ts';
@@ -67,10 +67,7 @@ async function findDrift(
     return observation;
   };
   const observations = await pMap(spec.nodes, inspect, { concurrency: HOSTS_AT_ONCE });
-  const reached = spec.nodes.flatMap((node, index) => {
-    const facts = seen(observations[index])?.facts;
-    return facts ? { node, facts } : [];
-  });
+  const reached = seenNodes(spec, observations);
   // Also when no plan can be made, since nothing is then being renewed.
   const warnings = inspectionWarnings(spec, reached, input.keys, Date.now());
   try {

@@ -14,7 +14,7 @@ export async function resolveDigests(input: PlanInput, hosts: Candidate[]): Prom
     hosts.flatMap((host) => host.rendering.artifacts.map((each) => [each.url, each])),
   );
   const unknown = [...artifacts.values()].filter(({ url }) => !known[url]);
-  const via = hosts[0]?.node;
+  const via = hosts.find(({ facts }) => !facts.missingCommands.includes('curl'))?.node;
   if (via && unknown.length > 0)
     Object.assign(known, await fetchDigests(await connections.to(via), draft, unknown));
   return Object.fromEntries(Object.entries(known).filter(([url]) => artifacts.has(url)));

@@ -3,6 +3,7 @@ import { storedAgentSchema } from '../agent/stored.ts';
 import { etcdOriginSchema } from '../etcd/stored.ts';
 import { pinSchema } from '../fleet/stored.ts';
 import { storedFluxSchema } from '../flux/stored.ts';
+import { measuresSchema } from '../host/measures.ts';
 import { manifestSchema } from '../manifests/stored.ts';
 import { type NodeSpec, type Spec, specSchema } from '../spec/schema.ts';
 import { releaseSchema } from '../spec/versions.ts';
@@ -22,6 +23,7 @@ export const generationSchema = z.object({
   etcd: etcdOriginSchema.optional(),
   /** False or absent in generations from before Keelson took backups, which a repair must not add. */
   hasBackups: z.boolean().optional(),
+  measures: measuresSchema.optional(),
   /** By node, after a takeover in place. */
   dockerSockets: z.record(z.string(), z.string()).optional(),
   manifests: z.array(manifestSchema).optional(),
@@ -33,7 +35,7 @@ export const generationSchema = z.object({
 export type Generation = z.infer<typeof generationSchema>;
 
 /** The part of a generation that the hosts' files and the cluster's objects follow from. */
-export type Blueprint = Pick<Generation, 'spec' | 'release' | 'etcd' | 'hasBackups'>;
+export type Blueprint = Pick<Generation, 'spec' | 'release' | 'etcd' | 'hasBackups' | 'measures'>;
 
 export function controlPlanesOf(spec: Spec): NodeSpec[] {
   return spec.nodes.filter((node) => node.role.includes('controlplane'));

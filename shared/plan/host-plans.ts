@@ -1,20 +1,19 @@
 // What the plan says of each host.
 
+import { usesBuiltinNetwork } from '../addons/network-settings.ts';
 import type { Change, Plan } from '../contract/plan.ts';
 import { PermanentError } from '../errors.ts';
 import { hostChanges } from '../host/drift.ts';
+import { tooNarrowFor } from '../host/measures.ts';
 import { isChanging } from '../kube/cordon.ts';
 import { type KubeNode, nodePatch } from '../kube/node-metadata.ts';
 import { restrain, situationOf } from '../repair/deferral.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
 import type { Generation } from './generation.ts';
+import { isServer } from './guards.ts';
 import type { PlanInput } from './planner.ts';
 import { type Candidate, hasServed, hostNotes } from './preflight.ts';
 import { budgetFaults, planWaves, spentBy, type WaveHost } from './waves.ts';
-
-const NO_POLICY_NOTE =
-  "network.plugin is unset, so the built-in pod network is used. Unlike RKE's default, canal, it does not enforce " +
-  'NetworkPolicy. Set `network.plugin: builtin` to accept that.';
 
 function nodeObjectChanges(node: NodeSpec, live: KubeNode | undefined): Change[] {
   const differences = live ? nodePatch(node, live)?.details : [];
@@ -45,11 +44,19 @@ function toWaveHost(
   };
 }
 
+/** A server's firewall still has to admit new workers. Preparing a host restarts nothing. */
+function spared(host: WaveHost): WaveHost {
+  const admitsOthers = host.changes.some(({ subject }) => subject === 'firewall');
+  return { ...host, changes: host.changes.filter(({ phase }) => admitsOthers && phase === 'prepare') };
+}
+
 interface Scene {
   spec: Spec;
   /** Those of the inspected hosts that may be changed. */
   hosts: Candidate[];
   inspected: Candidate[];
+  /** For `update_only`. */
+  sparesServers?: boolean;
   digests: Generation['digests'];
   /** Undefined while no API server answers. */
   liveNodes?: Map<string, KubeNode>;
@@ -66,6 +73,7 @@ export function planHosts(
   const situation = situationOf(spec, scene.inspected, liveNodes);
   const differing = hosts
     .map((host) => toWaveHost(host, digests, virtualIp, liveNodes?.get(host.node.hostname_override)))
+    .map((host) => (scene.sparesServers && isServer({ role: host.roles }) ? spared(host) : host))
     .filter((host) => host.changes.length > 0)
     .map((host) => ({
       ...host,
@@ -96,8 +104,15 @@ export function notesFor(spec: Spec, hosts: Candidate[]): string[] {
       hostsByNote.set(note, [...(hostsByNote.get(note) ?? []), host.node.hostname_override]);
     }
   }
+  const narrow = (usesBuiltinNetwork(spec) ? tooNarrowFor(spec, hosts) : []).map(
+    ({ node }) => node.hostname_override,
+  );
   return [
-    ...(spec.network.plugin === undefined ? [NO_POLICY_NOTE] : []),
+    ...(narrow.length > 0
+      ? [
+          `${narrow.join(', ')}: network.mtu is too large for the link between nodes, so large packets may be lost.`,
+        ]
+      : []),
     ...[...hostsByNote].map(([note, names]) => `${names.join(', ')}: ${note}.`),
   ];
 }

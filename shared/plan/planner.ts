@@ -9,6 +9,7 @@ import { type Fault, refuse, TransientError } from '../errors.ts';
 import { type Membership, membershipPrunes, planMembership } from '../etcd/membership.ts';
 import { surveyMembers } from '../etcd/survey.ts';
 import { downloadThrough } from '../host/download.ts';
+import { measure } from '../host/measures.ts';
 import type { Facts, Observation } from '../host/observation.ts';
 import { KubeClient, stepAccess } from '../kube/client.ts';
 import { listNodes } from '../kube/nodes.ts';
@@ -21,18 +22,28 @@ import { holdNotes, nodesToSkip } from '../repair/skipping.ts';
 import { inspectionWarnings } from '../repair/warnings.ts';
 import { requestedRotations, rotationFaults } from '../rotation/requested.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
+import { supportOf } from '../spec/support.ts';
 import { resolveRelease } from '../spec/versions.ts';
 import type { Connections } from '../ssh/connections.ts';
 import type { ClusterState, NodeRecord } from '../store/cluster-state.ts';
 import type { Cluster } from '../store/clusters.ts';
-import { candidatesOf, firstExpiry, hostFaults, seen, withResolvedAddresses } from './candidates.ts';
+import {
+  candidatesOf,
+  firstExpiry,
+  hostFaults,
+  seen,
+  seenNodes,
+  withResolvedAddresses,
+} from './candidates.ts';
 import { differencesFrom } from './differences.ts';
 import { resolveDigests } from './digests.ts';
+import { planDrains } from './drains.ts';
 import type { Generation } from './generation.ts';
-import { addressFaults, isServer, transitionFaults, updateOnlyFaults } from './guards.ts';
+import { addressFaults, transitionFaults, updateOnlyFaults } from './guards.ts';
 import { notesFor, planHosts } from './host-plans.ts';
 import type { PartHome } from './part.ts';
 import { planParts } from './parts.ts';
+import { policyNotes } from './policies.ts';
 import type { Candidate } from './preflight.ts';
 import { hostDigestsOf, renderingDigest } from './rendering-digest.ts';
 import { snapshotHost, upgradeNotes } from './upgrade.ts';
@@ -131,7 +142,9 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
     isRepair && previous ? previous.release : resolveRelease(spec, (backup ?? previous)?.release);
   const membership = membershipOf(input, spec, previous, records);
   const etcd = membership?.origin ?? previous?.etcd;
-  const blueprint = { spec, release, ...(etcd && { etcd }), hasBackups: !isRepair || previous?.hasBackups };
+  const measures = isRepair ? previous?.measures : measure(seenNodes(spec, observations));
+  const hasBackups = !isRepair || previous?.hasBackups;
+  const blueprint = { spec, release, ...(etcd && { etcd }), hasBackups, measures };
   const inspected = await candidatesOf(input, blueprint, { keys, records, joining: membership?.joining });
   const { skipped, faults: unseen } = nodesToSkip(input, previous);
   const isSkipped = (node?: NodeSpec): boolean => skipped.includes(node?.hostname_override ?? '');
@@ -179,7 +192,8 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
   const generation = { ...base, ...parts.stored, ...(dockerSockets && { dockerSockets }) };
   const onHosts = planHosts(input, {
     spec,
-    hosts: hosts.filter(({ node }) => !(sparesServers && isServer(node))),
+    hosts,
+    sparesServers,
     inspected,
     digests,
     liveNodes,
@@ -194,6 +208,11 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
   const rotations = isChange ? requestedRotations(applied?.spec, spec) : [];
   refuse(rotations.flatMap((request) => rotationFaults(request, spec)));
   const edits = differencesFrom(isRepair ? undefined : previous, { spec, release });
+  const [drains, policies] = await Promise.all([
+    isChange ? planDrains(blueprint, { hosts, changing: onHosts.hosts, kube, liveNodes }) : [],
+    policyNotes(kube, onHosts.hosts),
+  ]);
+  const support = supportOf(release.versions.kubernetes, Date.now());
 
   const plan: Plan = {
     cluster: cluster.name,
@@ -222,7 +241,10 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
     notes: [
       ...edits.notes,
       ...suppliedKeyNotes(keys, spec),
-      ...upgradeNotes(spec, { from: applied?.release, to: release }),
+      ...support.notes,
+      ...upgradeNotes({ from: applied?.release, to: release }),
+      ...drains,
+      ...policies,
       ...notesFor(spec, hosts),
       ...holdNotes(
         input,
@@ -232,7 +254,7 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
       ...parts.notes,
     ],
     certificatesExpireAt: firstExpiry(spec, inspected, keys),
-    warnings: inspectionWarnings(spec, inspected, keys, Date.now()),
+    warnings: [...support.warnings, ...inspectionWarnings(spec, inspected, keys, Date.now())],
   };
   return { plan, generation, unseen, kube };
 }

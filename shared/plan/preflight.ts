@@ -1,17 +1,18 @@
-import { flannelSettingsOf, usesBuiltinNetwork } from '../addons/network-settings.ts';
 import { sha256 } from '../digest.ts';
 import type { Fault } from '../errors.ts';
 import { architectureOf } from '../host/artifacts.ts';
-import { hasOnlyLoopbackResolvers } from '../host/components/kubelet.ts';
+import { acceptsCgroupV1, hasOnlyLoopbackResolvers } from '../host/components/kubelet.ts';
 import { isInstalled } from '../host/drift.ts';
 import type { Facts, SeenHost } from '../host/observation.ts';
+import { type Lack, packagesFor } from '../host/packages.ts';
 import type { HostRendering } from '../host/render.ts';
 import { cidrContains } from '../spec/cidr.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
-import { isAtLeast, type Release } from '../spec/versions.ts';
+import type { Release } from '../spec/versions.ts';
 import type { NodeRecord } from '../store/cluster-state.ts';
 import type { Cluster } from '../store/clusters.ts';
 import { containersInTheWay } from '../takeover/containers.ts';
+import { controlPlanesOf } from './generation.ts';
 import { checkNotAhead } from './upgrade.ts';
 
 const MAX_CLOCK_SKEW_SECONDS = 30;
@@ -117,8 +118,7 @@ function* checkOwner(candidate: Candidate): Generator<Finding> {
   }
 }
 
-function* checkPlatform({ facts, release, spec, node }: Candidate): Generator<Finding> {
-  const kubernetesVersion = release.versions.kubernetes;
+function* checkPlatform({ facts, release, spec }: Candidate): Generator<Finding> {
   if (facts.kernel !== 'Linux' || !facts.has.includes('systemd')) {
     yield {
       cause: `It does not run systemd on Linux (${facts.os}).`,
@@ -128,28 +128,6 @@ function* checkPlatform({ facts, release, spec, node }: Candidate): Generator<Fi
   if (!architectureOf(facts)) {
     yield { cause: `Its architecture is ${facts.machine}.`, remedy: 'Use an amd64 or arm64 machine.' };
   }
-  // Before 1.32, kube-proxy runs conntrack to forget UDP flows to pods that are gone, such as a replaced CoreDNS.
-  const isNeeded: Record<string, boolean> = {
-    conntrack: !isAtLeast(kubernetesVersion, '1.32'),
-    openssl: node.role.includes('etcd'),
-  };
-  const missing = facts.missingCommands.filter((name) => isNeeded[name] ?? true);
-  if (missing.length > 0) {
-    yield {
-      cause: `It lacks these commands: ${missing.join(', ')}.`,
-      remedy:
-        "Install the distribution's packages for them (curl, tar, iproute2, iptables, util-linux, conntrack, openssl).",
-    };
-  }
-  const missingModules = facts.missingModules.filter(
-    (name) => name !== 'vxlan' || usesBuiltinNetwork(spec) || flannelSettingsOf(spec)?.type === 'vxlan',
-  );
-  if (missingModules.length > 0) {
-    yield {
-      cause: `Its kernel lacks these modules: ${missingModules.join(', ')}.`,
-      remedy: 'Install the package with the extra modules for the running kernel.',
-    };
-  }
   const disabled = CONTROLLERS.filter((controller) => !facts.controllers.includes(controller));
   if (disabled.length > 0) {
     yield {
@@ -157,10 +135,11 @@ function* checkPlatform({ facts, release, spec, node }: Candidate): Generator<Fi
       remedy: `Boot it with ${disabled.map((controller) => `cgroup_enable=${controller}`).join(' ')}.`,
     };
   }
-  if (!facts.has.includes('cgroup2') && isAtLeast(kubernetesVersion, '1.35')) {
+  if (!facts.has.includes('cgroup2') && !acceptsCgroupV1({ spec, release })) {
     yield {
-      cause: `It uses cgroup v1, which the kubelet of Kubernetes ${kubernetesVersion} refuses.`,
-      remedy: 'Boot it with systemd.unified_cgroup_hierarchy=1.',
+      cause: `It uses cgroup v1, which the kubelet of Kubernetes ${release.versions.kubernetes} refuses.`,
+      remedy:
+        'Boot it with systemd.unified_cgroup_hierarchy=1, or set `fail-cgroupv1: false` in services.kubelet.extra_args.',
     };
   }
   if (facts.has.includes('swap') && spec.services.kubelet.fail_swap_on) {
@@ -169,18 +148,35 @@ function* checkPlatform({ facts, release, spec, node }: Candidate): Generator<Fi
       remedy: "Run 'swapoff -a' and take swap out of /etc/fstab, or unset fail_swap_on.",
     };
   }
-  if (facts.has.includes('selinuxEnforcing') && !facts.has.includes('containerPolicy')) {
-    yield {
-      cause: 'SELinux is enforcing without a policy for containers.',
-      remedy: 'Install container-selinux.',
-    };
-  }
   if (Math.abs(facts.clockSkewSeconds) > MAX_CLOCK_SKEW_SECONDS) {
     const direction = facts.clockSkewSeconds > 0 ? 'ahead of' : 'behind';
     yield {
       cause: `Its clock is ${Math.abs(facts.clockSkewSeconds)} s ${direction} the clock where Keelson runs.`,
       remedy: "Turn on time synchronisation on whichever is wrong: 'timedatectl set-ntp true'.",
     };
+  }
+}
+
+const LACKING: Record<Lack['kind'], (names: string) => string> = {
+  command: (names) => `It lacks these commands: ${names}.`,
+  module: (names) => `Its kernel lacks these modules: ${names}.`,
+  policy: (names) => `SELinux is enforcing without a policy for containers, such as ${names}.`,
+};
+
+/** What the plan cannot install. Planning itself downloads checksums and manifests, through the first control plane. */
+function* checkLacks({ spec, node, facts, rendering }: Candidate): Generator<Finding> {
+  const isForbidden = spec.install_packages === false;
+  const isNeededToPlan = ({ name }: Lack): boolean =>
+    ['curl', 'gzip'].includes(name) && controlPlanesOf(spec)[0] === node;
+  for (const [kind, describe] of Object.entries(LACKING)) {
+    const lacks = rendering.lacks.filter(
+      (lack) => lack.kind === kind && (isForbidden || !lack.package || isNeededToPlan(lack)),
+    );
+    if (lacks.length === 0) continue;
+    const install = lacks.every((lack) => lack.package)
+      ? `Run '${facts.packageManager} install ${packagesFor(lacks).join(' ')}' there${isForbidden ? ', or unset install_packages' : ''}.`
+      : "Install the distribution's packages for that.";
+    yield { cause: describe(lacks.map(({ name }) => name).join(', ')), remedy: install };
   }
 }
 
@@ -251,13 +247,14 @@ export function preflight(candidate: Candidate): Finding[] {
   return [
     ...(candidate.isRestored ? [] : checkNotAhead(candidate.facts, candidate.release)),
     ...checkPlatform(candidate),
+    ...checkLacks(candidate),
     ...checkDisk(candidate),
     ...checkNetwork(candidate),
   ];
 }
 
 /** What is worth knowing about a host that is about to be installed, and does not stop the run. */
-export function hostNotes({ facts, spec, record }: Candidate): string[] {
+export function hostNotes({ facts, spec, node, record }: Candidate): string[] {
   if (facts.owner || facts.rke) return [];
   const loops =
     hasOnlyLoopbackResolvers(facts) &&
@@ -267,8 +264,8 @@ export function hostNotes({ facts, spec, record }: Candidate): string[] {
   const notes = {
     'Was rebuilt, and is installed afresh': record !== undefined && record.machineId !== facts.machineId,
     'Swap is on; pods will not use it': facts.has.includes('swap'),
-    'ufw is on, and Keelson does not configure it; allow the node ports and the pod range':
-      facts.has.includes('ufw'),
+    'ufw is opened to the nodes and pods alone; allow 6443/tcp for whoever uses kubectl':
+      facts.has.includes('ufw') && node.role.includes('controlplane'),
     'No DNS server that a pod can reach; CoreDNS will not start there without dns.upstreamnameservers': loops,
   };
   return Object.entries(notes).flatMap(([note, applies]) => (applies ? note : []));

@@ -13,7 +13,9 @@ export function hostDigest(
 ): string {
   const input = { ...blueprint, clusterId, node, facts, keys: UNISSUED_KEYS, certificates: {} };
   const { artifacts, components } = renderHost(input);
-  return sha256(JSON.stringify([artifacts, components.map((component) => component.files)]));
+  // A firewall's rules name the other nodes, so with them a new worker would be a change to every server.
+  const files = components.map(({ name, files }) => (name === 'firewall' ? name : files));
+  return sha256(JSON.stringify([artifacts, files]));
 }
 
 /** In the order of the nodes. One that a repair skips is taken to be as it was stored. */

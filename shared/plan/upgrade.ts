@@ -1,8 +1,7 @@
 // Which changes of version are safe, and what goes before them.
 import type { Fault } from '../errors.ts';
 import type { Membership } from '../etcd/membership.ts';
-import type { Facts } from '../host/observation.ts';
-import type { Spec } from '../spec/schema.ts';
+import { type Facts, installedVersion } from '../host/observation.ts';
 import { isOlder, minorOf, nextMinor, type Release } from '../spec/versions.ts';
 import type { Candidate } from './preflight.ts';
 
@@ -41,15 +40,12 @@ export function versionFaults(step: Required<Step>): Fault[] {
 }
 
 /** An upgrade that failed can be taken back only until a host has kept the new minor, which writes data its own way. */
-export function* checkNotAhead(
-  { programs = [] }: Facts,
-  { versions }: Release,
-): Generator<Omit<Fault, 'host'>> {
+export function* checkNotAhead(facts: Facts, { versions }: Release): Generator<Omit<Fault, 'host'>> {
   for (const [program, wanted] of Object.entries({
     'kube-apiserver': versions.kubernetes,
     etcd: versions.etcd,
   })) {
-    const found = programs.find((each) => each.startsWith(`${program}-`))?.slice(program.length + 1);
+    const found = installedVersion(facts, program);
     if (!found || !isOlder(minorOf(wanted), minorOf(found))) continue;
     yield {
       cause: `It already runs ${program} ${found}, which cannot go back to ${wanted}.`,
@@ -70,15 +66,10 @@ export function snapshotHost(
   return host?.node.hostname_override;
 }
 
-export function upgradeNotes({ upgrade_strategy }: Spec, { from, to }: Step): string[] {
+export function upgradeNotes({ from, to }: Step): string[] {
   const minor = minorOf(to.versions.kubernetes);
   if (!from || minorOf(from.versions.kubernetes) === minor) return [];
   return [
     `Kubernetes ${minor} cannot be taken back once a control plane runs it. Check that nothing uses an API that it removes.`,
-    ...(upgrade_strategy.drain
-      ? []
-      : [
-          'Kubernetes supports a new minor of the kubelet only on a drained node. Set upgrade_strategy.drain for that.',
-        ]),
   ];
 }

@@ -20,6 +20,7 @@ const DEFAULT_QUOTA_BYTES = 2 * 1024 ** 3;
 const NEAR_QUOTA = 0.8;
 /** The kubelet starts to evict pods at 85% to 90%. */
 const LOW_DISK_PERCENT = 85;
+const CERTIFICATE_NOTICE_MS = 30 * DAY_MS;
 const AUTHORITY_NOTICE_MS = 180 * DAY_MS;
 /** Several ticks. */
 const SILENCE_MS = 30 * 60 * 1000;
@@ -72,7 +73,9 @@ const HOST_RULES: HostRule[] = [
     kind: 'CertificatesExpiring',
     remedy: "Run 'keelson reconcile', which renews it.",
     finding({ certificatesExpireAt: expiry }, spec, nowMs) {
-      if (expiry === undefined || expiry - nowMs > lifetimeMsOf(spec) * WARNED_OF) return undefined;
+      // A host may also hold a certificate that the spec supplied, with a life of its own.
+      const notice = Math.min(lifetimeMsOf(spec) * WARNED_OF, CERTIFICATE_NOTICE_MS);
+      if (expiry === undefined || expiry - nowMs > notice) return undefined;
       return `A certificate is valid only until ${minuteOf(expiry)}.`;
     },
   },

@@ -40,7 +40,7 @@ function* checkOverridden(spec: Spec, fields: SpecFields): Generator<Finding> {
   const { drain, node_drain_input: options } = spec.upgrade_strategy;
   const { timeout, grace_period, force, delete_local_data } = options;
   if (
-    !drain &&
+    drain === false &&
     (force || delete_local_data || grace_period > 0 || ![0, DEFAULT_DRAIN_SECONDS].includes(timeout))
   ) {
     yield unused('upgrade_strategy.node_drain_input', 'upgrade_strategy.drain is off');

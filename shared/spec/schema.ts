@@ -218,7 +218,7 @@ export const fieldsSchema = z.strictObject({
     .strictObject({
       max_unavailable_worker: value.budget.default('10%'),
       max_unavailable_controlplane: value.budget.default('1'),
-      drain: off,
+      drain: value.boolean.optional(),
       node_drain_input: drainOptions.prefault({}),
     })
     .prefault({}),

@@ -1,7 +1,7 @@
 // Against a real API server. No kubelet runs, so the pods are given no time to end.
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { cordon, uncordon } from '../../shared/kube/cordon.ts';
-import { drain } from '../../shared/kube/drain.ts';
+import { drain, foreseeDrains } from '../../shared/kube/drain.ts';
 import { apiServerSkipReason, startApiServer } from '../support/api-server.ts';
 import { specWith } from '../support/fixtures.ts';
 import { pod } from '../support/workloads.ts';
@@ -83,6 +83,29 @@ describe.skipIf(skipReason)(`draining a node${skipReason ? ` (skipped: ${skipRea
       /within 1 s.*default\/db: The disruption budget keep-db needs 1/s,
     );
     expect([await podsOn('second'), await isCordoned('second')]).toEqual(['db', false]);
+  });
+
+  it('foresees which pods would block it, and changes nothing', async () => {
+    const scratch = { kind: 'ReplicaSet', volumes: [{ name: 'data', emptyDir: {} }] };
+    await nodeWith('foreseen', { lone: {}, cache: scratch, marked: scratch, queue: { kind: 'StatefulSet' } });
+    await api.kubectl('annotate', 'pod/marked', 'cluster-autoscaler.kubernetes.io/safe-to-evict=true');
+    await api.kubectl('create', 'pdb', 'keep-queue', '--selector=app in (queue)', '--max-unavailable=1');
+    await setStatus('pdb/keep-queue', {
+      disruptionsAllowed: 0,
+      currentHealthy: 2,
+      desiredHealthy: 2,
+      expectedPods: 3,
+    });
+    expect(await foreseeDrains(kube, new Set(['foreseen', 'second']), DEFAULTS)).toEqual({
+      certain: [/cache: it keeps data/, /lone: no controller/, /db: the disruption budget keep-db/].map(
+        (pattern) => expect.stringMatching(pattern),
+      ),
+      possible: [expect.stringContaining('default/queue: the disruption budget keep-queue')],
+    });
+    expect([await podsOn('foreseen'), await isCordoned('foreseen')]).toEqual([
+      'cache lone marked queue',
+      false,
+    ]);
   });
 
   it('gives pods the grace period, and waits for them to end', async () => {

@@ -6,6 +6,9 @@ import { ARCH } from '../../infra/lab/cache.ts';
 import { hostCommand, powerOff, powerOn, rebuildHost } from '../../infra/lab/index.ts';
 import { PendingError } from '../../shared/errors.ts';
 import { runJob } from '../../shared/host/jobs.ts';
+import componentsScript from '../../shared/host/scripts/components.sh?raw';
+import fenceScript from '../../shared/host/scripts/fence.sh?raw';
+import progressScript from '../../shared/host/scripts/progress.sh?raw';
 import { describeInLab, eventually, launch, on, succeeded } from '../support/lab.ts';
 import { addedSince, footprint, restartedDuring } from '../support/workloads.ts';
 
@@ -88,9 +91,9 @@ describeInLab('when things go wrong', { controlPlanes: 1, workers: 1 }, (world) 
     [
       'a missing command',
       'w1',
-      'mv /usr/bin/curl /usr/bin/curl.away',
-      'mv /usr/bin/curl.away /usr/bin/curl',
-      'lacks these commands: curl',
+      'mv /usr/bin/findmnt /usr/bin/findmnt.away',
+      'mv /usr/bin/findmnt.away /usr/bin/findmnt',
+      'lacks these commands: findmnt',
       'Install',
     ],
     [
@@ -332,6 +335,20 @@ describeInLab('when things go wrong', { controlPlanes: 1, workers: 1 }, (world) 
     succeeded(result);
     expect(result.stderr).toMatch(/w1 +NOT cleaned/);
     expect(await addedSince('c1', untouched.c1)).toEqual([]);
+  });
+
+  it('waits past its limit for a program that is at work, and not for one that is idle', async () => {
+    const awaiting = (unit, work) =>
+      on(
+        'c1',
+        `${[fenceScript, progressScript, componentsScript].join('\n')}
+        systemd-run --quiet --unit ${unit} bash -c 'until ((SECONDS > 14)); do ${work}; done; touch /run/${unit}; sleep 99'
+        (await_health ${unit} ${unit} 7 test -e /run/${unit} && echo healthy) || true
+        systemctl stop ${unit}`,
+      );
+    const [busy, idle] = await Promise.all([awaiting('busy', ':'), awaiting('idle', 'sleep 1')]);
+    expect(busy).toBe('healthy');
+    expect(idle).toContain('idle is not healthy, and has made no progress for 7 s');
   });
 
   it('lets a long host command outlast the step that started it, and runs it once', async () => {

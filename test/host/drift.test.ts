@@ -63,7 +63,7 @@ it.each<[string, (facts: Facts) => unknown, string]>([
   ['a disabled unit', setUnit(true, false), 'update'],
   [
     'a loosened mode',
-    ({ files }) => Object.assign(files['/etc/keelson/etcd/etcd.key'] ?? {}, { mode: '644' }),
+    ({ files }) => Object.assign(files['/etc/keelson/etcd/etcd.key'] ?? {}, { mode: '666' }),
     'update',
   ],
   ['a restart that is owed', ({ owed }) => owed.push('etcd'), 'restart'],
@@ -86,8 +86,8 @@ it("leaves a user's static pod alone", () => {
 
 it('downloads again a program that came from another digest', () => {
   const { facts, changes } = converged();
-  facts.artifacts['/opt/keelson/kubelet-1.34.3'] = 'other';
-  expect(changes()).toMatchObject([{ subject: 'programs', details: ['kubelet 1.34.3'] }]);
+  facts.artifacts['/opt/keelson/kubelet-1.37.3'] = 'other';
+  expect(changes()).toMatchObject([{ subject: 'programs', details: ['kubelet 1.37.3'] }]);
 });
 
 it('restarts only the kubelet for a kubelet flag, in the plan and in the script', () => {
@@ -115,8 +115,9 @@ it('starts new components side by side, after the API that they need, and checks
     ...['start keelson-containerd', 'start kubelet'],
     ...['await keelson-containerd', 'settle keelson-containerd', 'await kubelet', 'settle kubelet'],
     ...['await The API load balancer', 'settle haproxy'],
-    ...['start keelson-network', 'start kube-proxy'],
+    ...['start keelson-network', 'start kube-proxy', 'start keelson-policy'],
     ...['await keelson-network', 'settle keelson-network', 'await kube-proxy', 'settle kube-proxy'],
+    ...['await keelson-policy', 'settle keelson-policy'],
   ]);
 });
 

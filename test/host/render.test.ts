@@ -62,13 +62,19 @@ describe('rendering', () => {
     fc.assert(property, { ...SEEDED, numRuns: 20 });
   });
 
-  it('changes no other host when a worker is added', () => {
+  it('changes nothing on another host but its firewall when a worker is added', () => {
+    const apartFromFirewall = ({ artifacts, components }) => [
+      artifacts,
+      components.filter(({ name }) => name !== 'firewall'),
+    ];
     const property = fc.property(anyNodes, anyTraits, (nodes, has) => {
       const proxy = { https_proxy: 'http://proxy.example.com:3128' };
       const before = specWith({ nodes, proxy });
       const after = specWith({ nodes: [nodeAt(99, ['worker']), ...nodes], proxy });
       for (const { hostname_override: name } of before.nodes) {
-        expect(render(after, name, { has })).toEqual(render(before, name, { has }));
+        expect(apartFromFirewall(render(after, name, { has }))).toEqual(
+          apartFromFirewall(render(before, name, { has })),
+        );
       }
     });
     fc.assert(property, { ...SEEDED, numRuns: 20 });
@@ -121,7 +127,10 @@ describe('rendering', () => {
     const secret = (await filesOn('n1')).filter(({ content }) =>
       /PRIVATE KEY|hunter2|secretbox/.test(content),
     );
-    expect(new Set(secret.map(({ mode }) => mode))).toEqual(new Set(['600']));
+    // etcd's account is shown its own folder, which no other can reach through /etc/keelson.
+    expect(secret.filter(({ mode }) => mode !== '600').map(({ path }) => path)).toEqual([
+      '/etc/keelson/etcd/etcd.key',
+    ]);
 
     const onWorker = (await filesOn('n2')).map(({ content }) => content).join('');
     const clusterSecrets = [
@@ -172,7 +181,7 @@ describe('hosts as users have them', () => {
 
   it('downloads only arm64 programs to an aarch64 host', () => {
     const urls = render(spec, 'n1', { machine: 'aarch64' }).artifacts.map(({ url }) => url);
-    expect(urls).toHaveLength(10);
+    expect(urls).toHaveLength(11);
     expect(urls.filter((url) => !url.includes('arm64'))).toEqual([]);
   });
 
@@ -185,12 +194,6 @@ describe('hosts as users have them', () => {
   ])('with glibc %s, takes the static containerd: %s', (glibc, isStatic) => {
     const { artifacts } = render(spec, 'n1', { glibc });
     expect(artifacts.some(({ url }) => url.includes('/containerd-static-'))).toBe(isStatic);
-  });
-
-  it("opens only a role's own ports in firewalld", () => {
-    const applied = (name: string) => contentOf(render(spec, name, { has: ['firewalld'] }), APPLIED);
-    expect(applied('n1')).toContain("'10250/tcp' '2379/tcp' '2380/tcp' '6443/tcp' '8472/udp'");
-    expect(applied('n2')).toContain("'10250/tcp' '8472/udp' '30000-32767/tcp'");
   });
 
   it('leaves the standard CNI folders to the user with network.plugin none', () => {

@@ -1,5 +1,6 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { expect, it, onTestFinished, vi } from 'vitest';
+import { secondsOf } from '../../shared/duration.ts';
 import { DAY_MS, issueCertificate } from '../../shared/pki/certificates.ts';
 import { activeOf, generateClusterKeys } from '../../shared/pki/cluster-keys.ts';
 import { completeCertificates, usableCertificates } from '../../shared/pki/node-certificates.ts';
@@ -9,7 +10,11 @@ const nodes = [
   nodeAt(1, ALL_ROLES, { address: '2001:db8::1', internal_address: '192.0.2.1' }),
   nodeAt(2, ['worker']),
 ];
-const spec = specWith({ nodes, authentication: { sans: ['api.example.com', '203.0.113.10'] } });
+const spec = specWith({
+  nodes,
+  certificates: { lifetime: '365d' },
+  authentication: { sans: ['api.example.com', '203.0.113.10'] },
+});
 const node = nodeOf(spec);
 const keys = await generateClusterKeys('cluster.local');
 const issued = await completeCertificates(spec, node, keys, {});
@@ -86,6 +91,17 @@ it.each([
 
 it('backdates certificates for hosts whose clocks are behind', () => {
   expect(Date.parse(read('etcd').validFrom)).toBeLessThan(Date.now() - 30 * 60 * 1000);
+});
+
+it('outlives any home by default, so that a cluster needs no Keelson to keep running', async () => {
+  const wanted = specWith();
+  const own = await generateClusterKeys('cluster.local', secondsOf(wanted.certificates.ca_lifetime) * 1000);
+  const certificates = Object.values(await completeCertificates(wanted, nodeOf(wanted), own, {}));
+  const authorities = Object.values(own.authorities).map(activeOf);
+  for (const { certificate } of [...certificates, ...authorities])
+    expect(Date.parse(new X509Certificate(certificate).validTo)).toBeGreaterThan(
+      Date.now() + 99 * 365 * DAY_MS,
+    );
 });
 
 it('renews in the last quarter of a life, and in a repair in the last sixth', () => {

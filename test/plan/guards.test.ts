@@ -6,7 +6,7 @@ import { ALL_ROLES, generationOf, nodeAt, specWith } from '../support/fixtures.t
 
 describe('a spec that follows a stored one', () => {
   const causesOf = (fields: object): string =>
-    transitionFaults(generationOf(specWith()), specWith(fields))
+    transitionFaults(generationOf(specWith({ kubernetes_version: '1.34.3' })), specWith(fields))
       .map(({ cause }) => cause)
       .join('\n');
 
@@ -37,7 +37,7 @@ describe('a spec that follows a stored one', () => {
   });
 
   it('may take back a patch upgrade that was never applied whole', () => {
-    const applied = generationOf(specWith());
+    const applied = generationOf(specWith({ kubernetes_version: 'v1.34.3' }));
     const failed = generationOf(specWith({ kubernetes_version: 'v1.34.10' }));
     const back = specWith({ kubernetes_version: 'v1.34.3' });
     expect(transitionFaults(failed, back, applied)).toEqual([]);

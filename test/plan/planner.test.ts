@@ -45,7 +45,7 @@ function plan(
   return makePlan(input as PlanInput);
 }
 
-it('creates a cluster in one wave per role, and says that NetworkPolicy is not enforced', async () => {
+it('creates a cluster in one wave per role', async () => {
   const { waves, notes } = (await plan(pinned())).plan;
   expect(waves).toEqual({
     prepare: [['n1', 'n2']],
@@ -53,8 +53,7 @@ it('creates a cluster in one wave per role, and says that NetworkPolicy is not e
     controlplane: [['n1']],
     node: [['n1', 'n2']],
   });
-  expect(notes).toEqual([expect.stringContaining('NetworkPolicy')]);
-  expect((await plan(pinned({ network: { plugin: 'builtin' } }))).plan.notes).toEqual([]);
+  expect(notes.join()).not.toContain('NetworkPolicy');
 });
 
 it("reports every host's faults together", async () => {
@@ -151,7 +150,7 @@ it('restores through one founder, starts every other host at once, and asks befo
   const observations = draft.nodes.map((node) => {
     const installed = holding(render(draft, node.hostname_override));
     return {
-      facts: factsOf(node, { ...installed, has: ['systemd', 'etcdData'] }),
+      facts: factsOf(node, { ...installed, has: ['systemd', 'cgroup2', 'etcdData'] }),
       hostKey: '',
       allowsTunnel: true,
     };

@@ -1,10 +1,11 @@
 import { expect, it } from 'vitest';
 import type { Facts } from '../../shared/host/observation.ts';
+import { renderHost } from '../../shared/host/render.ts';
 import { type Candidate, hostNotes, preflight, resolveInternalAddress } from '../../shared/plan/preflight.ts';
 import { resolveRelease } from '../../shared/spec/versions.ts';
 import type { NodeRecord } from '../../shared/store/cluster-state.ts';
 import { blankCluster } from '../../shared/store/clusters.ts';
-import { factsOf, holding, nodeOf, render, specWith } from '../support/fixtures.ts';
+import { factsOf, holding, nodeOf, render, renderInput, specWith } from '../support/fixtures.ts';
 
 const spec = specWith();
 const node = nodeOf(spec);
@@ -16,16 +17,17 @@ const also = (...traits: Facts['has']): Partial<Facts> => ({ has: ['systemd', 'c
 const releaseOf = (kubernetes_version: string) => resolveRelease(specWith({ kubernetes_version }));
 
 function candidate(facts: Partial<Facts>, fields: Partial<Candidate> = {}): Candidate {
+  const { spec: wanted = spec, release = releaseOf('1.34.3') } = fields;
   return {
     cluster: { ...blankCluster('edge', 'id'), epoch: 5, generation: 2 },
     keysId: 'keys',
-    release: releaseOf('1.34.3'),
+    release,
     hostKey: '',
     allowsTunnel: true,
     record: undefined,
     spec,
-    node,
-    rendering,
+    node: nodeOf(wanted),
+    rendering: renderHost({ ...renderInput(wanted, 'n1', facts), release }),
     facts: factsOf(node, facts),
     ...fields,
   };
@@ -49,6 +51,13 @@ it.each<[cause: string, facts: Partial<Facts>, fields?: Partial<Candidate>]>([
   ['architecture is armv7l', { machine: 'armv7l' }],
   ['lacks these commands: curl, ss', { missingCommands: ['curl', 'ss'] }],
   ['lacks these commands: conntrack', { missingCommands: ['conntrack'] }, { release: releaseOf('1.31.9') }],
+  ['lacks these commands: curl', { missingCommands: ['curl', 'tar'], packageManager: 'dnf' }],
+  [
+    'lacks these commands: iptables',
+    { missingCommands: ['iptables'], packageManager: 'apt-get' },
+    { spec: specWith({ install_packages: false }) },
+  ],
+  ['lacks these modules: vxlan', { missingModules: ['vxlan'], packageManager: 'zypper' }],
   ['lacks these modules: overlay', { missingModules: ['overlay'] }],
   ['controllers are off: memory', { controllers: ['cpu', 'cpuset', 'pids'] }],
   ['already runs kube-apiserver 1.35.0', { programs: ['etcd-3.6.99', 'kube-apiserver-1.35.0'] }],
@@ -82,6 +91,15 @@ const running = {
 it.each<Case>([
   ['a fresh host', {}],
   ['cgroup v1 below Kubernetes 1.35', { has: ['systemd'] }],
+  [
+    'cgroup v1 where the spec tells the kubelet to accept it',
+    { has: ['systemd'] },
+    {
+      release: releaseOf('1.37.3'),
+      spec: specWith({ services: { kubelet: { extra_args: { 'fail-cgroupv1': false } } } }),
+    },
+  ],
+  ['a lack that the package manager mends', { missingCommands: ['iptables'], packageManager: 'apt-get' }],
   ['no conntrack from Kubernetes 1.32', { missingCommands: ['conntrack'] }, { release: releaseOf('1.32.0') }],
   ['swap that the kubelet tolerates', also('swap')],
   ['SELinux with its container policy', also('selinuxEnforcing', 'containerPolicy')],
@@ -104,7 +122,7 @@ it("reports all that is wrong at once, unless the host is someone else's", () =>
 it.each<Case>([
   ['Was rebuilt', {}, { record }],
   ['Swap is on', also('swap')],
-  ['ufw is on', also('ufw')],
+  ['ufw is opened to the nodes', also('ufw')],
   ['No DNS server that a pod can reach', { nameservers: ['127.0.0.1'] }],
 ])('notes "%s" before a host is installed, and not afterwards', (note, facts, fields) => {
   expect(hostNotes(candidate(facts, fields))).toEqual([expect.stringContaining(note)]);

@@ -48,7 +48,7 @@ describe('defaults', () => {
       },
       private_registries: [],
       reconcile: { interval: '15m', policy: 'repair' },
-      certificates: { lifetime: '365d', ca_lifetime: '3650d' },
+      certificates: { lifetime: '36500d', ca_lifetime: '36500d' },
       update_only: false,
       system_images: {},
       artifacts: { versions: {}, sha256: {} },
@@ -56,7 +56,6 @@ describe('defaults', () => {
       upgrade_strategy: {
         max_unavailable_worker: '10%',
         max_unavailable_controlplane: '1',
-        drain: false,
         node_drain_input: {
           timeout: 120,
           grace_period: -1,
@@ -184,7 +183,9 @@ describe('problems', () => {
     [node('address: 192.0.2.010'), 'nodes[1].address', 'leading zeros'],
     [node('port: 22'), 'nodes[1].address', 'required'],
     ['kubernetes_version: 1.30', 'kubernetes_version', 'full release number'],
-    ['kubernetes_version: v1.29.1', 'kubernetes_version', '1.30 to 1.36'],
+    ['kubernetes_version: v1.29.1', 'kubernetes_version', '1.30 to 1.37'],
+    ['kubernetes_version: v1.39.0', 'kubernetes_version', '1.30 to 1.37'],
+    ['kubernetes_version: "1.38"', 'kubernetes_version', 'full release number'],
     [
       service('kube-controller', 'cluster_cidr: 172.17.0.1/24'),
       'services.kube-controller.cluster_cidr',
@@ -242,7 +243,11 @@ describe('problems', () => {
     ['    hostname: a', 'nodes[0].hostname', 'hostname_override'],
     ['kubernets_version: v1.34.3', 'kubernets_version', 'kubernetes_version'],
     ['kubelet: {fail_swap_on: true}', 'kubelet', 'under services'],
-    ['upgradeStrategy: {drainInput: {force: true}}', 'upgrade_strategy.node_drain_input', 'no effect'],
+    [
+      'upgradeStrategy: {drain: false, drainInput: {force: true}}',
+      'upgrade_strategy.node_drain_input',
+      'no effect',
+    ],
     ['network: {plugin: none, mtu: 1400}', 'network.mtu', 'no effect'],
     ['bastion_host: {address: "", user: ops}', 'bastion_host', 'no effect'],
   ])('warns of %s', (added, path, words) => {

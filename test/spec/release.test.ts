@@ -7,7 +7,7 @@ import { ONE_NODE, specOf } from './fixtures.ts';
 it('keeps the previous Kubernetes version only while the spec names none', () => {
   const previous = resolveRelease(specOf(`${ONE_NODE}kubernetes_version: v1.31.2`));
   expect(resolveRelease(specOf(ONE_NODE), previous)).toEqual(previous);
-  expect(resolveRelease(specOf(ONE_NODE)).versions.kubernetes).toBe('1.34.3');
+  expect(resolveRelease(specOf(ONE_NODE)).versions.kubernetes).toBe('1.37.3');
   expect(resolveRelease(specOf(`${ONE_NODE}kubernetes_version: 1.32.0`), previous).versions.kubernetes).toBe(
     '1.32.0',
   );
@@ -21,7 +21,7 @@ artifacts: {versions: {etcd: v3.5.16}}`),
   );
   expect(release.versions.etcd).toBe('3.5.16');
   expect(release.images).toEqual({
-    pause: 'r.example.com:5000/k8s/pause:3.10.1',
+    pause: 'r.example.com:5000/k8s/pause:3.10.2',
     coredns: 'example.com/dns:1',
     haproxy: 'r.example.com:5000/k8s/library/haproxy:3.2.25-alpine',
   });

@@ -36,7 +36,7 @@ export function expectWebAnswers(me, domain = 'cluster.local') {
 }
 
 const UNITS =
-  'etcd kube-apiserver kube-controller-manager kube-scheduler keelson-containerd kubelet kube-proxy keelson-network';
+  'etcd kube-apiserver kube-controller-manager kube-scheduler keelson-containerd kubelet kube-proxy keelson-network keelson-policy';
 
 /** systemd's id for each unit's present run, by `host/unit`. It changes with every restart. */
 export async function invocations(hosts) {

@@ -26,7 +26,7 @@ describeInLab('a single node', { controlPlanes: 1, workers: 0 }, (world) => {
         extra_args: { 'node-labels': 'from=kubelet' },
       },
     });
-    me.spec.network = { plugin: 'builtin', mtu: 1300 };
+    me.spec.network = { ...me.spec.network, mtu: 1300 };
     await me.up();
 
     await deployWeb(me, lab.images.busybox, 'c1', 'c1');
@@ -257,6 +257,26 @@ describeInLab('hosts as users have them', { controlPlanes: 1, workers: 1 }, (wor
     expect(withSummary).toEqual(
       expect.arrayContaining(['table', 'terminal', me.home.log, expect.stringContaining('/executions/')]),
     );
+  });
+
+  it('opens firewalld to the other nodes alone, and closes what an earlier Keelson opened to anyone', async () => {
+    const { me } = world;
+    const listed = (what) => on('w1', `firewall-cmd --list-${what}; firewall-cmd --permanent --list-${what}`);
+    await on(
+      'w1',
+      `for scope in --permanent ''; do
+        firewall-cmd $scope --add-port 8472/udp
+        echo "public port 8472/udp $scope" >>/var/lib/keelson/firewalld
+      done
+      rm -r /etc/keelson/firewall`,
+    );
+    await me.up();
+    expect(await listed('ports')).not.toContain('8472');
+    expect(await listed('ports')).toContain('10250/tcp');
+    const rule = (port) => `rule family="ipv4" source address="${world.addressOf('c1')}" port ${port} accept`;
+    const rules = [rule('port="10250" protocol="tcp"'), rule('port="8472" protocol="udp"')];
+    expect((await listed('rich-rules')).split('\n').sort()).toEqual([...rules, ...rules].sort());
+    await expectWebAnswers(me);
   });
 
   it("leaves Docker's containerd and data, and the owner's firewall, as they were", async () => {

@@ -6,6 +6,7 @@ import type { NodeSpec, Spec } from '../../spec/schema.ts';
 import type { Release } from '../../spec/versions.ts';
 import { call } from '../../ssh/shell.ts';
 import { yaml } from '../../yaml.ts';
+import type { Measures } from '../measures.ts';
 import type { Facts } from '../observation.ts';
 import { API_PORT, BALANCER_PORT } from '../ports.ts';
 import { environmentFile, type UnitOptions, unitFile } from '../systemd.ts';
@@ -21,6 +22,7 @@ export interface RenderInput {
   certificates: NodeCertificates;
   etcd?: EtcdOrigin;
   hasBackups?: boolean;
+  measures?: Measures;
   /** The client URLs of etcd's present members, for a host that is to join them. They go in no file. */
   joinThrough?: string[];
 }
@@ -29,6 +31,7 @@ export interface RenderInput {
 export const UNIT_NAMES = [
   'kubelet',
   'kube-proxy',
+  'keelson-policy',
   'keelson-network',
   'kube-scheduler',
   'kube-controller-manager',
@@ -37,7 +40,13 @@ export const UNIT_NAMES = [
   'keelson-containerd',
 ] as const;
 export const STATIC_POD_NAMES = ['haproxy', 'kube-vip'] as const;
-export const COMPONENT_NAMES = [...UNIT_NAMES, ...STATIC_POD_NAMES, 'system', 'keelson-backup'] as const;
+export const COMPONENT_NAMES = [
+  ...UNIT_NAMES,
+  ...STATIC_POD_NAMES,
+  'system',
+  'firewall',
+  'keelson-backup',
+] as const;
 export type ComponentName = (typeof COMPONENT_NAMES)[number];
 
 export interface HostFile {
@@ -149,6 +158,13 @@ interface ServiceOptions
   health: string[];
   healthSeconds?: number;
 }
+
+/** Forward secrecy and authenticated encryption alone. TLS 1.3 has no others. */
+export const CIPHER_SUITES = ['ECDSA', 'RSA'].flatMap((signature) =>
+  ['AES_128_GCM_SHA256', 'AES_256_GCM_SHA384', 'CHACHA20_POLY1305_SHA256'].map(
+    (cipher) => `TLS_ECDHE_${signature}_WITH_${cipher}`,
+  ),
+);
 
 export type Flags = Record<string, string | number | boolean>;
 

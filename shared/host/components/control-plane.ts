@@ -8,6 +8,7 @@ import { yaml } from '../../yaml.ts';
 import { binOf } from '../artifacts.ts';
 import { API_PORT } from '../ports.ts';
 import {
+  CIPHER_SUITES,
   type Component,
   commandLine,
   curl,
@@ -42,6 +43,7 @@ function renderApiServer(input: RenderInput): Component {
     'tls-cert-file': serving.cert,
     'tls-private-key-file': serving.key,
     'tls-min-version': 'VersionTLS12',
+    'tls-cipher-suites': CIPHER_SUITES.join(','),
     // A server that lists every member stalls whenever one of them goes silent.
     'etcd-servers': node.role.includes('etcd')
       ? LOCAL_ETCD_URL

@@ -17,6 +17,7 @@ const DATA_DIRECTORY = '/var/lib/etcd';
 const JOINED_MARKER = '/var/lib/keelson/etcd-joined';
 const JOIN_FILE = '/var/lib/keelson/etcd-join';
 
+export const ETCD_ACCOUNT = 'etcd';
 export const LOCAL_ETCD_URL = `https://127.0.0.1:${ETCD_CLIENT_PORT}`;
 
 export function etcdMembers(spec: Spec): NodeSpec[] {
@@ -43,26 +44,18 @@ export function initialCluster(spec: Spec): string {
     .join(',');
 }
 
-/** What runs etcd under the spec's ids, if it names any. */
-function accountOf({ services: { etcd } }: Spec): { launcher: string[]; service: string[] } | undefined {
-  if (etcd.uid === undefined && etcd.gid === undefined) return undefined;
-  const { uid = 0, gid = 0 } = etcd;
-  return {
-    // systemd's User= would need an entry in /etc/passwd, which RKE never did.
-    launcher: ['/usr/bin/setpriv', `--reuid=${uid}`, `--regid=${gid}`, '--clear-groups'],
-    service: [
-      // /etc/keelson is closed to all but root, so the account is shown its own folder and no other.
-      'TemporaryFileSystem=/etc/keelson:ro',
-      `BindReadOnlyPaths=${configPath('etcd', '')}`,
-      `ExecStartPre=/usr/bin/chown -R ${uid}:${gid} ${DATA_DIRECTORY}/`,
-    ],
-  };
+/** The spec's ids, or else those of an account of etcd's own. */
+export function etcdAccountOf({ services: { etcd } }: Spec): { user: string; group: string } {
+  if (etcd.uid === undefined && etcd.gid === undefined) return { user: ETCD_ACCOUNT, group: ETCD_ACCOUNT };
+  return { user: String(etcd.uid ?? 0), group: String(etcd.gid ?? 0) };
 }
 
 export function renderEtcd(input: RenderInput): Component {
   const { spec, node, release, keys } = input;
-  const account = accountOf(spec);
-  const folder = new Folder('etcd', input, account && '644');
+  const { user, group } = etcdAccountOf(spec);
+  // systemd's User= would need an entry in /etc/passwd for the spec's ids, which RKE never did.
+  const launcher = ['/usr/bin/setpriv', `--reuid=${user}`, `--regid=${group}`, '--clear-groups'];
+  const folder = new Folder('etcd', input, '644');
   const ca = folder.add('ca.crt', trustBundle(keys, 'etcd'));
   const { cert, key } = folder.certificate('etcd');
   const bin = binOf('etcd', release.versions.etcd);
@@ -109,7 +102,7 @@ export function renderEtcd(input: RenderInput): Component {
     description: 'etcd',
     phase: 'etcd',
     ports: [`${ETCD_CLIENT_PORT}/tcp`, `${ETCD_PEER_PORT}/tcp`],
-    command: [...(account?.launcher ?? []), ...commandLine(`${bin}/etcd`, flags, spec.services.etcd)],
+    command: [...launcher, ...commandLine(`${bin}/etcd`, flags, spec.services.etcd)],
     environment: spec.services.etcd.extra_env,
     service: [
       'OOMScoreAdjust=-999',
@@ -118,7 +111,10 @@ export function renderEtcd(input: RenderInput): Component {
       // With its disk missing, a member that has served would otherwise found an empty cluster.
       `ExecStartPre=/usr/bin/test ! -e ${JOINED_MARKER} -o -d ${DATA_DIRECTORY}/member`,
       `ExecStartPre=/usr/bin/install -d -m 700 ${DATA_DIRECTORY}`,
-      ...(account?.service ?? []),
+      // /etc/keelson is closed to all but root, so the account is shown its own folder and no other.
+      'TemporaryFileSystem=/etc/keelson:ro',
+      `BindReadOnlyPaths=${configPath('etcd', '')}`,
+      `ExecStartPre=/usr/bin/chown -R ${user}:${group} ${DATA_DIRECTORY}/`,
     ],
     // One or two members cannot restart without a pause, so there is nothing to check.
     beforeRestart: others.length >= quorum ? quorumCheck : undefined,

@@ -1,11 +1,13 @@
 import { taintsOf } from '../../kube/node-metadata.ts';
 import { trustBundle } from '../../pki/cluster-keys.ts';
 import type { Spec } from '../../spec/schema.ts';
+import { isAtLeast } from '../../spec/versions.ts';
 import { yaml } from '../../yaml.ts';
 import { binOf } from '../artifacts.ts';
 import type { Facts } from '../observation.ts';
 import { KUBELET_PORT } from '../ports.ts';
 import {
+  CIPHER_SUITES,
   CONTAINERD_SOCKET,
   type Component,
   commandLine,
@@ -16,6 +18,7 @@ import {
   reachable,
   STATIC_POD_DIRECTORY,
 } from './component.ts';
+import { reservationsOf } from './reservations.ts';
 
 const CONFIGURATION_TYPE = { apiVersion: 'kubelet.config.k8s.io/v1beta1', kind: 'KubeletConfiguration' };
 
@@ -36,6 +39,12 @@ function dockerConfig({ private_registries }: Spec): string {
   return `${JSON.stringify({ auths: Object.fromEntries(auths) })}\n`;
 }
 
+/** From 1.35 the kubelet refuses cgroup v1, unless it is told not to. */
+export function acceptsCgroupV1({ spec, release }: Pick<RenderInput, 'spec' | 'release'>): boolean {
+  const flag = spec.services.kubelet.extra_args['fail-cgroupv1'];
+  return flag === undefined ? !isAtLeast(release.versions.kubernetes, '1.35') : /^(0|f|false)$/i.test(flag);
+}
+
 export function renderKubelet(input: RenderInput): Component {
   const { spec, node, release, keys, facts } = input;
   const settings = spec.services.kubelet;
@@ -45,6 +54,7 @@ export function renderKubelet(input: RenderInput): Component {
   // The kubelet looks for registry logins in its working directory.
   folder.add('config.json', dockerConfig(spec));
   const cache = spec.dns.nodelocal?.ip_address;
+  const size = input.measures?.sizes[node.hostname_override];
   const configuration = {
     ...CONFIGURATION_TYPE,
     authentication: { anonymous: { enabled: false }, webhook: { enabled: true }, x509: { clientCAFile: ca } },
@@ -53,6 +63,7 @@ export function renderKubelet(input: RenderInput): Component {
     tlsCertFile: serving.cert,
     tlsPrivateKeyFile: serving.key,
     tlsMinVersion: 'VersionTLS12',
+    tlsCipherSuites: CIPHER_SUITES,
     cgroupDriver: 'systemd',
     containerRuntimeEndpoint: `unix://${CONTAINERD_SOCKET}`,
     staticPodPath: STATIC_POD_DIRECTORY,
@@ -62,6 +73,11 @@ export function renderKubelet(input: RenderInput): Component {
     clusterDomain: settings.cluster_domain,
     resolvConf: resolverFile(facts),
     failSwapOn: settings.fail_swap_on,
+    ...(size && reservationsOf(node, size)),
+    podPidsLimit: 16_384,
+    // Ubuntu's unattended-upgrades holds logind's limit for this at 30 seconds.
+    shutdownGracePeriod: '30s',
+    shutdownGracePeriodCriticalPods: '10s',
   };
   // So that no pod lands on a new node before its taints do. Later changes reach the Node through the API.
   const dropIns = configPath('kubelet', 'config.d');

@@ -2,9 +2,9 @@ import { usesBuiltinNetwork } from '../../addons/network-settings.ts';
 import type { NodeSpec, Spec } from '../../spec/schema.ts';
 import { call } from '../../ssh/shell.ts';
 import { binOf } from '../artifacts.ts';
-import { inboundPorts } from '../ports.ts';
 import { type Component, Folder, type HostFile, type RenderInput } from './component.ts';
 import { CONTAINERD_ROOT, labelsContainers } from './containerd.ts';
+import { ETCD_ACCOUNT, etcdAccountOf } from './etcd.ts';
 
 const MODULES: HostFile = {
   path: '/etc/modules-load.d/keelson.conf',
@@ -82,16 +82,8 @@ export function renderSystem(input: RenderInput): Component {
     files.push(PLUGIN_FILES[spec.network.plugin ?? ''] ? NETWORK_MANAGER_WITH_PLUGIN : NETWORK_MANAGER);
     commands.push('reload_network_manager');
   }
-  if (facts.has.includes('firewalld')) {
-    const nodePorts = spec.services['kube-api'].service_node_port_range;
-    const ports = [
-      ...inboundPorts(spec, node).map(({ port }) => port),
-      `${nodePorts}/tcp`,
-      `${nodePorts}/udp`,
-    ];
-    for (const podRange of spec.services['kube-controller'].cluster_cidr.split(','))
-      commands.push(call('configure_firewalld', node.internal_address, podRange, ...ports));
-  }
+  if (node.role.includes('etcd') && etcdAccountOf(spec).user === ETCD_ACCOUNT)
+    commands.push(call('ensure_account', ETCD_ACCOUNT, '/var/lib/etcd'));
   if (facts.has.includes('selinux')) commands.push('restorecon -R /opt/keelson');
   if (labelsContainers(input)) commands.push(...selinuxCommands(input));
   if (!usesBuiltinNetwork(spec)) {

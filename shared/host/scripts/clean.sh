@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Removes Keelson from a host. It never deletes across a mount point, so volumes keep their data.
-# The caller sets: units, outside_files, is_etcd. It puts kube-vip.sh first.
+# The caller sets: units, outside_files, is_etcd. It puts kube-vip.sh, firewall.sh and netfilter.sh first.
 # shellcheck disable=SC2154
 shopt -s nullglob dotglob
 
@@ -110,8 +110,8 @@ remove_sandboxes() {
   rmdir /var/lib/cni/results /var/lib/cni /run/containerd/s /run/containerd /run/netns 2>/dev/null || true
 }
 
-# remove_chains iptables|ip6tables TABLE
-remove_chains() {
+# remove_our_chains iptables|ip6tables TABLE
+remove_our_chains() {
   local rules ours='(KUBE|KEELSON)-[A-Z0-9-]+' chain
   rules=$("$1-save" -t "$2" 2>/dev/null) || return 0
   # Podman uses the same port-mapping chains; the shared ones go only if nobody else has a rule in them.
@@ -121,14 +121,7 @@ remove_chains() {
   if ! grep -F 'dnat name: ' <<<"$rules" | grep -qvF 'name: \"keelson\"'; then
     ours+='|CNI-HOSTPORT-[A-Z]+'
   fi
-  grep -qE "^:($ours) " <<<"$rules" || return 0
-  {
-    echo "*$2"
-    grep -E -- "^-A .* -[jg] ($ours)( |$)" <<<"$rules" | grep -vE "^-A ($ours) " | sed 's/^-A/-D/' || true
-    sed -nE "s/^:($ours) .*/-F \1/p" <<<"$rules"
-    sed -nE "s/^:($ours) .*/-X \1/p" <<<"$rules"
-    echo COMMIT
-  } | "$1-restore" --wait --noflush
+  remove_chains "$1" "$2" "$ours"
 }
 
 remove_network() {
@@ -137,26 +130,15 @@ remove_network() {
     for program in /opt/keelson/kube-proxy-*/bin/kube-proxy; do "$program" --cleanup 2>/dev/null || true; done
   fi
   for program in iptables ip6tables; do
-    for table in filter nat mangle raw; do remove_chains "$program" "$table"; done
+    for table in filter nat mangle raw; do remove_our_chains "$program" "$table"; done
   done
+  remove_sets 'keelson-.*|KUBE-.*|kube-router-.*'
   for family in ip ip6; do
     nft delete table "$family" kube-proxy 2>/dev/null || true
   done
   for link in keelson0 keelson-vxlan; do
     ip link delete "$link" 2>/dev/null || true
   done
-}
-
-close_firewall() {
-  local zone kind value permanent
-  [[ -f $STATE/firewalld ]] || return 0
-  while read -r zone kind value permanent; do
-    if systemctl is-active --quiet firewalld; then
-      firewall-cmd --quiet ${permanent:+"$permanent"} --zone "$zone" "--remove-$kind" "$value"
-    elif [[ -n $permanent ]]; then
-      firewall-offline-cmd --quiet --zone "$zone" "--remove-$kind" "$value" || true
-    fi
-  done <"$STATE/firewalld"
 }
 
 remove_data() {
@@ -196,7 +178,14 @@ remove_installation() {
     xargs -r -d '\n' rm -f <"$STATE/shared-files"
     rmdir /opt/cni/bin /opt/cni 2>/dev/null || true
   fi
-  rm -f "${outside_files[@]}"
+  # The kubelet writes this one, to hold up a shutdown.
+  rm -f "${outside_files[@]}" /etc/systemd/logind.conf.d/99-kubelet.conf
+  rmdir /etc/systemd/logind.conf.d 2>/dev/null || true
+  if [[ -f $STATE/accounts ]]; then
+    # Data that goes back to RKE must not stay with an id that the next account would get.
+    xargs -r -I '{}' chown -R --from '{}' 0:0 /var/lib/etcd/ <"$STATE/accounts" 2>/dev/null || true
+    xargs -r -n 1 userdel <"$STATE/accounts" || true
+  fi
   for path in /run/keelson /etc/keelson /opt/keelson "$STATE"; do
     remove_our_folder "$path"
   done

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Brings components to their rendered state. A restart is noted as owed before any file changes, and
-# stays owed until the component is healthy, so an interruption anywhere loses nothing.
+# stays owed until the component is healthy, so an interruption anywhere loses nothing. It follows progress.sh.
 
 owe_restart() {
   # In a trap, a bare `return` would give the status of the command that failed.
@@ -93,26 +93,33 @@ restart_count() {
   systemctl show --property NRestarts --value "$1"
 }
 
-# await_health COMPONENT UNIT SECONDS COMMAND...
+MAX_WAIT_SECONDS=1800
+
+# await_health COMPONENT UNIT SECONDS COMMAND... The seconds count from its last progress, so a slow host is waited for.
 await_health() {
-  local component=$1 unit=$2 limit=$3 started=$SECONDS counted=$SECONDS restarts="" output problem=""
+  local component=$1 unit=$2 limit=$3 started=$SECONDS counted=$SECONDS progressed=$SECONDS
+  local restarts="" effort=0 images="" output problem="" remedy="correct the spec"
   shift 3
   until output=$("$@" 2>&1); do
     : "${restarts:=$(restart_count "$unit")}"
     # A unit is restarted at most every two seconds.
     if ((SECONDS - counted >= 2)); then
+      if is_progressing "$unit" $((SECONDS - counted)); then progressed=$SECONDS; fi
       counted=$SECONDS
       (($(restart_count "$unit") < restarts + 3)) || problem="keeps exiting"
     fi
-    if [[ -z $problem ]] && ((SECONDS - started >= limit)); then
-      problem="is not healthy after $limit s"
+    if [[ -z $problem ]] && ((SECONDS - progressed >= limit)); then
+      problem="is not healthy, and has made no progress for $limit s"
+    elif [[ -z $problem ]] && ((SECONDS - started >= limit + MAX_WAIT_SECONDS)); then
+      problem="is still busy starting after $((SECONDS - started)) s"
+      remedy="give the host more CPU, memory or bandwidth"
     fi
     if [[ -n $problem ]]; then
       # A program that rejects a flag prints its whole usage, indented, after the line that matters.
       journalctl --quiet --unit "$unit" --since "-$((SECONDS - started + 2))s" --output cat |
         grep -vE '^(\s|$|I[0-9]{4} )|flags:$' | tail -n 8 | cut -c 1-400 || true
       tail -n 2 <<<"$output" | cut -c 1-400
-      fail "$component $problem." "Read 'journalctl -u $unit' on the host, correct the spec, and run 'keelson up' again."
+      fail "$component $problem." "Read 'journalctl -u $unit' on the host, $remedy, and run 'keelson up' again."
     fi
     sleep 0.25
   done

@@ -28,9 +28,14 @@ nearest_existing() {
 }
 
 describe_system() {
-  local name module
-  echo "kernel $(uname -s)"
-  echo "machine $(uname -m)"
+  local name module kernel release machine kibibytes
+  read -r kernel release machine < <(uname -srm)
+  printf '%s\n' "kernel $kernel" "kernelRelease $release" "machine $machine" "cpus $(getconf _NPROCESSORS_ONLN)"
+  read -r _ kibibytes _ </proc/meminfo
+  echo "memoryKibibytes $kibibytes"
+  for name in apt-get dnf zypper; do
+    ! command -v "$name" >/dev/null || echo "packageManager $name"
+  done
   sed -n 's/^PRETTY_NAME=//p' /etc/os-release | tr -d '"' | each os
   each machineId </etc/machine-id
   each bootId </proc/sys/kernel/random/boot_id
@@ -50,6 +55,13 @@ describe_system() {
   for module in overlay:/sys/module/overlay br_netfilter:/proc/sys/net/bridge vxlan:/sys/module/vxlan; do
     [[ -d ${module#*:} ]] || modprobe --dry-run "${module%:*}" || echo "missingModule ${module%:*}"
   done
+  # One of these that is built in shows nowhere but in the kernel's own list.
+  if [[ -f /lib/modules/$release/modules.builtin ]]; then
+    for module in xt_conntrack ip_set ip_vs; do
+      [[ -d /sys/module/$module ]] || grep -qsF "/$module.ko" "/lib/modules/$release"/modules.{builtin,dep} ||
+        echo "missingModule $module"
+    done
+  fi
 
   local programs
   programs=$(nearest_existing /opt/keelson)
@@ -68,6 +80,11 @@ describe_network() {
   ip -o -4 address show | sed -n 's|.* inet \([0-9.]*\).*|\1|p' | each address
   # Pods' interfaces may be hundreds.
   ip -brief address show | grep -vE '^(veth|cali|lxc)[0-9a-f]{7}' | tr -s ' ' | each interface
+  local link mtu
+  for link in /sys/class/net/*; do
+    [[ $link =~ /(veth|cali|lxc)[0-9a-f]{7} ]] || { read -r mtu <"$link/mtu" && echo "mtu ${link##*/} $mtu"; }
+    [[ ! $link/device/driver -ef /sys/bus/pci/drivers/vmxnet3 ]] || echo "has vmxnet3"
+  done
   if [[ $internal_address == *[!0-9.]* ]]; then
     timeout 5 getent ahostsv4 "$internal_address" | cut -d ' ' -f 1 | sort -u | each resolvedAddress
   fi
@@ -131,7 +148,7 @@ describe_installation() {
 
   describe_artifacts
   describe_units
-  sed -nE 's#^(ExecStart=| +)/opt/keelson/([^/]*)/.*#program \2#p' /etc/systemd/system/{etcd,kube-apiserver}.service
+  sed -nE 's#^(ExecStart=| +)/opt/keelson/([^/]*)/.*#program \2#p' /etc/systemd/system/{etcd,kube-apiserver,kubelet}.service
 
   mapfile -t files < <(find /etc/keelson -mindepth 2 -type f ! -name '.*' ! -path '*[^[:alnum:]/._:-]*')
   for path in "${outside_files[@]}"; do

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Fits Kubernetes in with the kernel, NetworkManager, firewalld and SELinux.
+# Fits Kubernetes in with the kernel, NetworkManager and SELinux.
 
 load_kernel_settings() {
   local module setting value
@@ -19,26 +19,18 @@ reload_network_manager() {
   fi
 }
 
-# open_firewall ZONE KIND VALUE. Notes what it adds, so that cleaning takes nothing that the owner had opened.
-# Both configurations are changed directly, because a reload would drop other programs' runtime rules.
-open_firewall() {
-  local permanent
-  for permanent in --permanent ""; do
-    firewall-cmd --quiet ${permanent:+"$permanent"} --zone "$1" "--query-$2" "$3" && continue
-    echo "$1 $2 $3 $permanent" >>"$STATE/firewalld"
-    firewall-cmd --quiet ${permanent:+"$permanent"} --zone "$1" "--add-$2" "$3"
-  done
-}
-
-# configure_firewalld ADDRESS POD_RANGE PORT...
-configure_firewalld() {
-  local interface zone port
-  interface=$(ip -o -4 address show to "$1/32" | cut -d ' ' -f 2 | head -n 1)
-  zone=$(firewall-cmd --get-zone-of-interface "$interface" 2>/dev/null) || zone=$(firewall-cmd --get-default-zone)
-  open_firewall trusted source "$2"
-  for port in "${@:3}"; do
-    open_firewall "$zone" port "$port"
-  done
+# ensure_account NAME DATA_FOLDER. One that is made here is noted, so that cleaning removes it.
+ensure_account() {
+  local parent
+  if ! getent passwd "$1" >/dev/null; then
+    echo "$1" >>"$STATE/accounts"
+  fi
+  if ! getent passwd "$1" >/dev/null || ! getent group "$1" >/dev/null; then
+    echo "u $1 - - $2" | systemd-sysusers - 2>&1
+  fi
+  parent=$(dirname "$(realpath --canonicalize-missing "$2")")
+  setpriv --reuid "$1" --regid "$1" --clear-groups test -x "$parent" ||
+    fail "The account $1 cannot reach its data in $parent." "Run 'chmod o+x' on that folder and on those above it."
 }
 
 # label_for_selinux TYPE PATH. The rule, where semanage exists, lets the label survive a relabelling.

@@ -111,7 +111,8 @@ export const CLUSTER = [
   ...under('upgrade_strategy', {
     max_unavailable_worker: 'A count or a percentage. It rounds down, to between 1 and 50 nodes.',
     max_unavailable_controlplane: 'A count or a percentage of the control planes.',
-    drain: 'Evicts pods first, within their disruption budgets.',
+    drain:
+      'Whether pods are evicted first, within their disruption budgets. By default they are for a new minor, if they have somewhere to go.',
     node_drain_input: 'How a node is drained.',
   }),
   ...under('upgrade_strategy.node_drain_input', {

@@ -1,0 +1,102 @@
+// Which nodes a change drains, and what would stand in the way.
+import type { Change, HostPlan } from '../contract/plan.ts';
+import { refuse } from '../errors.ts';
+import { type Facts, installedVersion } from '../host/observation.ts';
+import type { KubeClient } from '../kube/client.ts';
+import { foreseeDrains } from '../kube/drain.ts';
+import { type KubeNode, notReadyReason } from '../kube/node-metadata.ts';
+import type { NodeSpec } from '../spec/schema.ts';
+import { minorOf } from '../spec/versions.ts';
+import { handoverSubject } from '../takeover/containers.ts';
+import type { Blueprint } from './generation.ts';
+import type { Candidate } from './preflight.ts';
+import { budgetRoleOf, budgetsOf } from './waves.ts';
+
+const RUNS_PODS = ['kubelet', 'keelson-containerd'];
+const MAX_NAMED = 20;
+
+export function leavesDocker(changes: Change[]): boolean {
+  return changes.some(({ subject }) => subject === handoverSubject('kubelet'));
+}
+
+/** Whether the node is taken out of service for these changes. */
+export function interruptsPods(changes: Change[]): boolean {
+  return (
+    leavesDocker(changes) ||
+    changes.some(({ subject, action }) => RUNS_PODS.includes(subject) && action === 'restart')
+  );
+}
+
+function changesMinor({ release }: Blueprint, facts: Facts): boolean {
+  const running = installedVersion(facts, 'kubelet');
+  return running !== undefined && minorOf(running) !== minorOf(release.versions.kubernetes);
+}
+
+/** Whether a worker is left in service while this node's wave is out of it. */
+function hasRoomElsewhere({ spec }: Blueprint, { role }: NodeSpec): boolean {
+  const workers = spec.nodes.filter((node) => node.role.includes('worker')).length;
+  return workers > (role.includes('worker') ? budgetsOf(spec)[budgetRoleOf(role)] : 0);
+}
+
+/** Kubernetes supports a new minor of the kubelet only on a drained node. */
+export function isDrained(blueprint: Blueprint, node: NodeSpec, facts: Facts): boolean {
+  return (
+    blueprint.spec.upgrade_strategy.drain ??
+    (changesMinor(blueprint, facts) && hasRoomElsewhere(blueprint, node))
+  );
+}
+
+function listed(lines: string[]): string[] {
+  const more = lines.length > MAX_NAMED ? [`... and ${lines.length - MAX_NAMED} more`] : [];
+  return [...lines.slice(0, MAX_NAMED), ...more];
+}
+
+interface Scene {
+  hosts: Candidate[];
+  changing: HostPlan[];
+  kube?: KubeClient;
+  liveNodes?: Map<string, KubeNode>;
+}
+
+/** The plan's notes. It refuses a drain that is bound to fail, which would stop an upgrade that cannot be taken back. */
+export async function planDrains(
+  blueprint: Blueprint,
+  { hosts, changing, kube, liveNodes }: Scene,
+): Promise<string[]> {
+  const { drain, node_drain_input: options } = blueprint.spec.upgrade_strategy;
+  const interrupted = new Set(
+    changing.filter(({ changes }) => interruptsPods(changes)).map(({ name }) => name),
+  );
+  const nameOf = ({ node }: Candidate): string => node.hostname_override;
+  const affected = hosts.filter((host) => interrupted.has(nameOf(host)));
+  const drained = new Set(
+    affected.filter(({ node, facts }) => isDrained(blueprint, node, facts)).map(nameOf),
+  );
+  const undrained = affected.filter(
+    (host) => changesMinor(blueprint, host.facts) && !drained.has(nameOf(host)),
+  );
+
+  // A node that is not Ready is only cordoned.
+  const serving = [...drained].filter((name) => !notReadyReason(liveNodes?.get(name)));
+  const { certain = [], possible = [] } =
+    kube && serving.length > 0 ? await foreseeDrains(kube, new Set(serving), options) : {};
+  if (certain.length > 0) {
+    refuse([
+      {
+        cause: ['These pods would block a drain, so nothing was changed.', ...listed(certain)].join('\n    '),
+        remedy:
+          'Move them, or allow it in upgrade_strategy.node_drain_input. With `upgrade_strategy.drain: false`, pods stay where they are.',
+      },
+    ]);
+  }
+  const why = drain === false ? 'upgrade_strategy.drain is false' : 'their pods have nowhere to go';
+  return [
+    ...(drained.size > 0 ? [`These nodes are drained first: ${listed([...drained]).join(', ')}.`] : []),
+    ...listed(possible).map((pod) => `A drain may have to wait for ${pod}.`),
+    ...(undrained.length > 0
+      ? [
+          `These nodes get a new minor of the kubelet with no drain, since ${why}: ${listed(undrained.map(nameOf)).join(', ')}.`,
+        ]
+      : []),
+  ];
+}
