@@ -5,7 +5,7 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { ensureDebianPrograms, ensureKubernetesPrograms } from '../../infra/lab/cache.ts';
-import { installMissingTools } from '../../infra/lab/requirements.ts';
+import { installMissing } from '../../infra/lab/requirements.ts';
 import { settleAll } from '../../infra/lab/run.ts';
 import { debianProgram } from '../../infra/lab/servers.ts';
 import { QUICK_KUBERNETES_VERSION } from '../../infra/lab/shape.ts';
@@ -130,7 +130,7 @@ function controllerManagerFlags(directory: string): string[] {
 
 export async function startApiServer(options: ApiServerOptions = {}): Promise<ApiServer> {
   const { controllerManager = false, kubernetesVersion = QUICK_KUBERNETES_VERSION, flags = [] } = options;
-  await installMissingTools(console.error);
+  await installMissing('lab', console.error);
   const [debian, kubernetes] = await settleAll([
     ensureDebianPrograms(console.error),
     ensureKubernetesPrograms(kubernetesVersion, console.error),
