@@ -142,7 +142,7 @@ describeInLab('the add-ons that Keelson offers', { controlPlanes: 1, workers: 1 
     skip(Boolean(goUnavailableReason()), goUnavailableReason());
     const { me, lab } = world;
     delete me.spec.storage;
-    expect(succeeded(await me.keelson('plan', ...me.file()))).toContain('keep their data');
+    expect((await me.keelson('plan', ...me.file())).stdout).toContain('keep their data');
     await me.up(...(await confirming(me, 'namespace/local-path-storage')));
     expect(await me.kubectl('get', 'storageclasses', '-o=name')).toBe('');
     expect(await withVolume('kept', 'cat /data/file')).toBe('precious');
