@@ -37,8 +37,9 @@ function imagesIn(value: unknown): string[] {
 }
 
 async function addonImages(input: ManifestInput): Promise<string[]> {
-  const objects = objectsOf(await renderManifests(input));
-  return imagesIn([...objects, ...helperPodsIn(objects)]);
+  const manifests = await renderManifests(input);
+  const storage = objectsOf(manifests.filter(({ field }) => field === 'storage'));
+  return imagesIn([...objectsOf(manifests), ...helperPodsIn(storage)]);
 }
 
 async function fluxImages(spec: Spec, download: Download): Promise<string[]> {
