@@ -4,7 +4,7 @@ import type { Outputs } from '../../shared/contract/cluster.ts';
 import { kubeconfigRequestSchema } from '../../shared/contract/kubeconfig.ts';
 import { repositoryPublicKeys } from '../../shared/flux/reports.ts';
 import { renderKubeconfig } from '../../shared/kube/kubeconfig.ts';
-import { objectsOf } from '../../shared/manifests/stored.ts';
+import { isOffered, objectsOf } from '../../shared/manifests/stored.ts';
 import { containersOf } from '../../shared/manifests/workloads.ts';
 import { trustBundle } from '../../shared/pki/cluster-keys.ts';
 import { isServer } from '../../shared/plan/guards.ts';
@@ -54,9 +54,10 @@ async function rkeOutputs(state: ClusterState, spec: Spec): Promise<Partial<Outp
 async function builtOutputs(state: ClusterState, { options, generation }: Access): Promise<Outputs> {
   const { spec, release, manifests = [] } = generation;
   const kubeconfig = yaml(renderKubeconfig(options));
-  const addonImages = containersOf(objectsOf(manifests.filter(({ upstream }) => upstream))).map(
-    ({ name, image }) => [name, image],
-  );
+  const addonImages = containersOf(objectsOf(manifests.filter(isOffered))).map(({ name, image }) => [
+    name,
+    image,
+  ]);
   const hostsWith = (role: Role): Outputs['etcdHosts'] =>
     spec.nodes
       .filter((node) => node.role.includes(role))

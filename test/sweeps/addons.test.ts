@@ -82,6 +82,7 @@ describeInLab('the add-ons that Keelson offers', { controlPlanes: 1, workers: 1 
     const log = await me.kubectl('logs', '-n', 'traefik', 'daemonset/traefik');
     expect(log).toContain('GET /app/');
     expect(log).not.toContain('forbidden');
+    expect((await me.json('outputs', 'lab')).runningSystemImages.traefik).toBe(me.spec.system_images.traefik);
     await me.expectNoChanges();
   });
 
