@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { sha256 } from '../digest.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { Blueprint } from '../plan/generation.ts';
-import { corednsObjects } from './coredns.ts';
+import { corednsObjects, hasOtherBudget } from './coredns.ts';
 import { enforcesPolicy, usesBuiltinNetwork } from './network-settings.ts';
 import { contains, type KubeObject, pathOf } from './object.ts';
 import { ACCESS_OBJECTS, NETWORK_OBJECTS, POLICY_OBJECTS } from './rbac.ts';
@@ -39,7 +39,11 @@ export async function addonChanges(
   kube: KubeClient | undefined,
   blueprint: Blueprint,
 ): Promise<AddonChange[]> {
-  const objects = addonObjects(blueprint);
+  const givesWay = kube !== undefined && (await hasOtherBudget(kube));
+  const objects = addonObjects(blueprint).map(
+    (change): AddonChange =>
+      givesWay && change.object.kind === 'PodDisruptionBudget' ? { ...change, action: 'remove' } : change,
+  );
   const live = await Promise.all(objects.map(({ object }) => kube?.get(pathOf(object), z.unknown())));
   return objects.filter(({ action, object }, index) =>
     action === 'apply' ? !contains(live[index], object) : contains(live[index], OURS),

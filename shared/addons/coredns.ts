@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { sha256 } from '../digest.ts';
 import type { KubeClient } from '../kube/client.ts';
+import { labelSelectorSchema, selects } from '../kube/label-selector.ts';
 import { whyPodsWait } from '../kube/pods.ts';
 import type { Blueprint } from '../plan/generation.ts';
 import { budgetsOf, spentBy } from '../plan/waves.ts';
@@ -13,6 +14,7 @@ const NAMESPACE = 'kube-system';
 /** The label by which other software finds a cluster's DNS. */
 const LABELS = { 'k8s-app': 'kube-dns' };
 const METADATA = { name: 'coredns', namespace: NAMESPACE, labels: LABELS };
+const BUDGET = 'keelson-coredns';
 const PORTS = [
   { name: 'dns', port: 53, protocol: 'UDP' },
   { name: 'dns-tcp', port: 53, protocol: 'TCP' },
@@ -77,7 +79,7 @@ function disruptionBudget(spec: Spec): KubeObject {
   return {
     apiVersion: 'policy/v1',
     kind: 'PodDisruptionBudget',
-    metadata: { ...METADATA, name: 'keelson-coredns' },
+    metadata: { ...METADATA, name: BUDGET },
     spec: {
       selector: { matchLabels: LABELS },
       maxUnavailable: Math.max(1, replicasOf(spec) - left),
@@ -162,6 +164,22 @@ export function corednsObjects(blueprint: Blueprint): KubeObject[] {
     deployment(blueprint),
     disruptionBudget(spec),
   ];
+}
+
+const budgetSchema = z.object({
+  metadata: z.object({ name: z.string() }),
+  spec: z.object({ selector: labelSelectorSchema.optional() }).optional(),
+});
+
+/** Whether someone else's disruption budget covers CoreDNS. Kubernetes evicts no pod that has two. */
+export async function hasOtherBudget(kube: KubeClient): Promise<boolean> {
+  const budgets = await kube.list(
+    `/apis/policy/v1/namespaces/${NAMESPACE}/poddisruptionbudgets`,
+    budgetSchema,
+  );
+  return budgets.some(
+    ({ metadata, spec }) => metadata.name !== BUDGET && spec?.selector && selects(spec.selector, LABELS),
+  );
 }
 
 const count = z.number().default(0);

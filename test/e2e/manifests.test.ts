@@ -1,7 +1,7 @@
 // Add-ons against a real API server. It has no nodes, so no add-on's program runs here.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { addonObjects } from '../../shared/addons/addons.ts';
+import { addonChanges, addonObjects } from '../../shared/addons/addons.ts';
 import { applyManifests } from '../../shared/manifests/apply.ts';
 import { earlierManifests } from '../../shared/manifests/leftovers.ts';
 import { planManifests } from '../../shared/manifests/part.ts';
@@ -186,6 +186,31 @@ describe.skipIf(skipReason)(`add-ons${skipReason ? ` (skipped: ${skipReason})` :
       spec.template.spec.containers[0].args.filter((flag) => flag.includes('resolution')),
     ]).toEqual([2, ['--metric-resolution=30s']]);
     await api.kubectl('delete', 'apiservice', 'v1beta1.metrics.k8s.io');
+  });
+
+  it("takes CoreDNS's disruption budget away while another covers its pods", async () => {
+    const generation = generationOf(specWith());
+    const changes = async () =>
+      (await addonChanges(kube, generation)).filter(({ object }) => object.kind === 'PodDisruptionBudget');
+    const theirs = (app) =>
+      object(
+        'policy/v1',
+        'PodDisruptionBudget',
+        'coredns',
+        { spec: { selector: { matchLabels: { 'k8s-app': app } } } },
+        'kube-system',
+      );
+    await api.apply(theirs('other'), ...(await changes()).map((change) => change.object));
+    expect(await changes()).toEqual([]);
+
+    await api.apply(theirs('kube-dns'));
+    expect(await changes()).toMatchObject([
+      { action: 'remove', object: { metadata: { name: 'keelson-coredns' } } },
+    ]);
+    await api.kubectl('delete', '-n', 'kube-system', 'pdb/keelson-coredns');
+    expect(await changes()).toEqual([]);
+    await api.kubectl('delete', '-n', 'kube-system', 'pdb/coredns');
+    expect(await changes()).toMatchObject([{ action: 'apply' }]);
   });
 
   it('accepts ingress-nginx in each mode, and repeats its Jobs only when something else is mended', async () => {
