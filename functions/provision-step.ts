@@ -3,6 +3,7 @@ import type { Change, Phase } from '../shared/contract/plan.ts';
 import { PermanentError } from '../shared/errors.ts';
 import { asJoiner } from '../shared/etcd/membership.ts';
 import { membersToJoin } from '../shared/etcd/survey.ts';
+import { hasFirewall } from '../shared/host/components/firewall.ts';
 import { hostChanges } from '../shared/host/drift.ts';
 import { noteGeneration, runJob } from '../shared/host/jobs.ts';
 import type { Facts } from '../shared/host/observation.ts';
@@ -65,6 +66,8 @@ export async function provision(
   const joinThrough = mayJoin ? await membersToJoin(state, name) : undefined;
   const found = context.isRestore ? whileStopped(seen.facts) : seen.facts;
   const facts = joinThrough ? asJoiner(found) : found;
+  const applied =
+    phase === 'prepare' && hasFirewall(facts) ? await state.generation(cluster.appliedGeneration) : undefined;
   const rendering = renderHost({
     ...generation,
     clusterId: cluster.id,
@@ -73,6 +76,7 @@ export async function provision(
     keys,
     certificates,
     joinThrough,
+    applied: applied?.spec,
   });
   const changes = hostChanges(rendering, generation.digests, facts).filter(
     (change) => change.phase === phase && !deferred.includes(change.subject),

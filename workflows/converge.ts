@@ -16,7 +16,7 @@ export function converge(states: States): IChainable {
     .step('certificates')
     .next(states.eachHost('Snapshot first', 'snapshot', '$.plan.snapshot'))
     .next(prepareHosts(states))
-    .next(states.step('check-ports', { title: 'Check ports behind firewalld' }))
+    .next(states.step('check-ports', { title: 'Check ports behind firewalls' }))
     .next(states.inWaves('lost etcd members', 'etcd-member', '$.plan.lostMembers', 'Remove lost etcd member'))
     .next(provisionServers(states))
     .next(states.inWaves('leaving etcd members', 'etcd-member', '$.plan.leavingMembers'))

@@ -51,7 +51,7 @@ export function keelson(site: Site): Contender {
       .map((node: LabHost) => ({ ...node, ...site.routeTo(node) }));
     await writeFile(
       join(site.folder, 'cluster.yml'),
-      stringify({ ...spec, kubernetes_version: version, nodes: chosen }),
+      stringify({ ...spec, kubernetes_version: version, nodes: chosen, upgrade_strategy: { drain: false } }),
     );
     await execute(watch, 'up', '--yes');
   }

@@ -1,4 +1,4 @@
-import { Stack } from '@mantine/core';
+import { Stack, Text } from '@mantine/core';
 import type { ReactNode } from 'react';
 import type { ClusterStatus, Condition, PartCondition } from '../../shared/contract/cluster.ts';
 import { partStanding } from '../fleet/standing.ts';
@@ -29,6 +29,11 @@ export function Overview({ cluster }: { cluster: ClusterStatus }): ReactNode {
         <Notice key={kind} tone="warn" title={words(kind)}>
           {message}
         </Notice>
+      ))}
+      {cluster.notes.map((note) => (
+        <Text key={note} c="dimmed">
+          {note}
+        </Text>
       ))}
       {drift && (
         <Notice tone="warn" title={`Drift, first seen ${fromNow(drift.since)}`}>

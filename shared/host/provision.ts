@@ -52,11 +52,14 @@ function packageCommands(
   ];
 }
 
-/** What a component leaves in effect once it is gone. */
-const UNDOING: Partial<Record<ComponentName, string[]>> = {
-  firewall: ['close_firewall'],
-  'keelson-policy': ['systemctl stop keelson-policy || true', netfilterScript, 'remove_policy_rules'],
-};
+/** A firewall that is off for now keeps its rules, for when it is on again. */
+function removalCommands(name: ComponentName): string[] {
+  const undoing =
+    name === 'keelson-policy'
+      ? [`systemctl stop ${name} || true`, netfilterScript, 'remove_policy_rules']
+      : [];
+  return [...undoing, call('remove_component', name)];
+}
 
 function fileCommands(component: Component): string[] {
   return component.files.map((file) =>
@@ -112,10 +115,10 @@ function interruptsApi(component: Component, facts: Facts): boolean {
   return isOnPath && componentChange(component, facts)?.action === 'restart';
 }
 
-/** The system's settings follow every download, because they include the new programs' SELinux labels. */
+/** The system's settings follow every download, for the new programs' SELinux labels. A firewall may have rules to close. */
 function isDue(component: Component, facts: Facts): boolean {
   return (
-    component.name === 'system' ||
+    ['system', 'firewall'].includes(component.name) ||
     componentChange(component, facts) !== undefined ||
     handoverCommand(component, facts) !== ''
   );
@@ -176,6 +179,6 @@ export function phaseScript(
     }
   }
   if (phase === 'node') commands.push(call('report_start_time', 'kubelet'));
-  commands.push(...obsolete.flatMap((name) => [...(UNDOING[name] ?? []), call('remove_component', name)]));
+  commands.push(...obsolete.flatMap(removalCommands));
   return commands.join('\n');
 }

@@ -70,7 +70,7 @@ it("opens a journal at a program's last words, though it was started again", () 
 it('finds the run behind a bar whose state has another name', () => {
   const runs = [
     { type: 'Task', name: 'Check ports', startedAt: timeAt(0), endedAt: timeAt(1) },
-    { type: 'Task', name: 'Check ports behind firewalld', startedAt: timeAt(2) },
+    { type: 'Task', name: 'Check ports behind firewalls', startedAt: timeAt(2) },
   ] as StateRun[];
   const [{ lanes }] = tracksOf([event(3, 'Check ports', 'started')], 9000, 'RUNNING');
   expect(runBehind(lanes[0][0], undefined, runs)).toBe(runs[1]);

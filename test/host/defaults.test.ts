@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { renderFirewall } from '../../shared/host/components/firewall.ts';
 import { reservationsOf } from '../../shared/host/components/reservations.ts';
 import { measure, podMtuOf } from '../../shared/host/measures.ts';
 import {
@@ -9,6 +10,7 @@ import {
   factsOf,
   nodeAt,
   render,
+  renderInput,
   SEEDED,
   specWith,
 } from '../support/fixtures.ts';
@@ -83,6 +85,14 @@ describe('a firewall', () => {
     expect(rulesOf('firewalld', { network: { plugin: 'calico' } })).toEqual(
       expect.arrayContaining(['from 192.0.2.3,4', 'from 192.0.2.3,179/tcp']),
     );
+  });
+
+  it('goes on admitting an etcd member that is yet to leave, and records only the new rules', () => {
+    const applied = specWith({ nodes: [nodeAt(1, ALL_ROLES), nodeAt(2, ['etcd']), nodeAt(3, ['etcd'])] });
+    const input = renderInput(specWith({ nodes: [nodeAt(1, ALL_ROLES)] }), 'n1', { has: ['firewalld'] });
+    const { files, afterRestart } = renderFirewall({ ...input, applied });
+    expect(afterRestart).toContain('from 192.0.2.2,2380/tcp');
+    expect(files).toEqual(renderFirewall(input).files);
   });
 
   it('opens ufw to nobody outside the cluster', () => {

@@ -25,6 +25,8 @@ export interface RenderInput {
   measures?: Measures;
   /** The client URLs of etcd's present members, for a host that is to join them. They go in no file. */
   joinThrough?: string[];
+  /** The spec that is being replaced, whose nodes a firewall admits until they have left. It goes in no file. */
+  applied?: Spec;
 }
 
 /** In the order in which they stop. */
@@ -143,7 +145,7 @@ export class Folder {
       phase,
       isUnit: true,
       ports,
-      files: [...this.files, { path: unitPath(this.name), mode: '644', content }],
+      files: [...this.files, { path: unitPath(this.name), mode: '600', content }],
       beforeRestart,
       afterRestart: call('await_health', this.name, this.name, healthSeconds, ...health),
     };

@@ -72,7 +72,7 @@ describe_system() {
   [[ $(cat /sys/fs/selinux/enforce) != 1 ]] || echo "has selinuxEnforcing"
   ! grep -qs container_runtime_exec_t /etc/selinux/*/contexts/files/file_contexts || echo "has containerPolicy"
   ! systemctl is-active --quiet firewalld || echo "has firewalld"
-  ! grep -qs '^ENABLED=yes' /etc/ufw/ufw.conf || echo "has ufw"
+  ! grep -qs '^ENABLED=yes' /etc/ufw/ufw.conf || ! command -v ufw >/dev/null || echo "has ufw"
   [[ ! -d /etc/NetworkManager ]] || echo "has networkManager"
 }
 

@@ -100,6 +100,6 @@ ensure_bridge() {
   [[ ! -f $file || $(<"$file") != "$configuration" ]] || return 0
   # In the same folder, because containerd reacts to writes and renames there, and not to new files.
   mkdir -p "$RUN/cni"
-  echo "$configuration" >"$RUN/cni/next"
+  (umask 077 && echo "$configuration" >"$RUN/cni/next")
   mv "$RUN/cni/next" "$file"
 }

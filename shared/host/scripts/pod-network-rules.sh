@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The network's firewall rules. What they refuse is in the mangle table, where no other program's ACCEPT comes first.
+# The network's firewall rules. What they refuse is in the mangle table, which comes before other programs' filters.
 
 NODE_SET=keelson-nodes
 
@@ -50,13 +50,14 @@ ensure_rules() {
   ensure_node_set || return
   # A neighbour may name this node as its router. NodePorts and replies come to the node's own address, and pass.
   ensure_chain mangle KEELSON-PREROUTING "-i $BRIDGE -j RETURN" "-i $VXLAN -j RETURN" "-i lo -j RETURN" \
-    "-d $POD_RANGE -j DROP" "-d $SERVICE_RANGE -j DROP" "-s $POD_RANGE -j DROP" &&
+    "-d $POD_RANGE -j DROP" "-d $SERVICE_RANGE -j DROP" &&
     ensure_jump mangle PREROUTING || status=1
   ensure_chain mangle KEELSON-INPUT "-i $BRIDGE $tunnel -j DROP" "-i $VXLAN $tunnel -j DROP" \
     "$tunnel -m set ! --match-set $NODE_SET src -j DROP" &&
     ensure_jump mangle INPUT || status=1
-  # Masqueraded, a pod's own VXLAN would pass for its node's, and could claim any source.
-  ensure_chain mangle KEELSON-FORWARD "-i $BRIDGE ! -d $POD_RANGE $tunnel -j DROP" &&
+  # Masqueraded, a pod's own VXLAN would pass for its node's, and could claim any source. Nor may a neighbour pose as a pod.
+  ensure_chain mangle KEELSON-FORWARD "-i $BRIDGE ! -d $POD_RANGE $tunnel -j DROP" \
+    "-i $BRIDGE -j RETURN" "-i $VXLAN -j RETURN" "-s $POD_RANGE -j DROP" &&
     ensure_jump mangle FORWARD || status=1
   # Docker sets the forwarding policy to DROP.
   ensure_chain filter KEELSON-FORWARD "-s $POD_RANGE -j ACCEPT" "-d $POD_RANGE -j ACCEPT" &&

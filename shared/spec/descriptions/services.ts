@@ -43,7 +43,8 @@ export const CONTROL_PLANE = [
     ca_cert: "The external etcd's CA.",
     'cert key': 'The client certificate and key for the external etcd.',
     path: 'The prefix of keys in the external etcd.',
-    'uid gid': 'The account that etcd runs as, which is given the data folder. By default root.',
+    'uid gid':
+      'The account that etcd runs as, which is given the data folder. By default the account `etcd`.',
   }),
   ...under('services.etcd.backup_config', {
     enabled: '`false` removes the timers. Other snapshots still work.',
