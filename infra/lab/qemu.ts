@@ -22,6 +22,9 @@ const FOR_EMULATION = [
   'tsc=reliable',
 ];
 
+/** Without what a guest prefers but is slower to emulate: AVX, fast string copies and five-level paging. */
+const EMULATED_PROCESSOR = 'max,avx=off,avx2=off,fma=off,f16c=off,vaes=off,erms=off,la57=off,svm=off';
+
 export function canAccelerate(): boolean {
   // Some sandboxes offer /dev/kvm on a processor that cannot back it.
   if (!/^flags\s*:.*\b(vmx|svm)\b/m.test(readFileSync('/proc/cpuinfo', 'utf8'))) return false;
@@ -46,10 +49,9 @@ export function qemuCommand({ host, kernel, disk, pidFile, accelerated }: Virtua
   ];
   return [
     ['qemu-system-x86_64', '-nodefaults', '-no-user-config', '-machine', 'q35,sata=off,smbus=off'],
-    // Five levels of page tables make each emulated miss slower, and with SVM the guest would load KVM.
     accelerated
       ? ['-accel', 'kvm', '-cpu', 'host']
-      : ['-accel', 'tcg,thread=multi', '-cpu', 'max,la57=off,svm=off'],
+      : ['-accel', 'tcg,thread=multi', '-cpu', EMULATED_PROCESSOR],
     ['-smp', String(PROCESSORS), '-m', String(MEMORY_MIB), '-pidfile', pidFile],
     ['-display', 'none', '-serial', 'stdio', '-kernel', kernel, '-append', boot.join(' ')],
     // Cutting the power ends QEMU and not this machine, so what the guest has written survives without a flush.
