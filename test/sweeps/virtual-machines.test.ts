@@ -146,9 +146,11 @@ describeInLab('a virtual machine', { controlPlanes: 0, workers: 0, vms: 1, curre
   it("serves a Service in kube-proxy's IPVS mode", async () => {
     await switchProxyTo('ipvs');
 
-    await eventually(async () => expect(await on('v1', 'cat /proc/net/ip_vs')).toMatch(/-> \w{8}:1F90 /));
-    expect(await on('v1', 'iptables-save -t nat')).not.toContain('KUBE-SVC-');
-    await expectAnswer(world.me);
+    // The rules of the earlier mode stay behind, so only a connection shows which one serves. 1F90 is 8080.
+    await eventually(async () => {
+      expect(await tryFetch(world.me)).toBe('hello');
+      expect(await on('v1', 'cat /proc/net/ip_vs_conn')).toContain(' 1F90 ');
+    });
   });
 
   it("serves a Service in kube-proxy's nftables mode", async () => {
