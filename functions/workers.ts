@@ -1,5 +1,7 @@
 import { bringsNetwork, usesBuiltinNetwork } from '../shared/addons/network-settings.ts';
+import type { Change } from '../shared/contract/plan.ts';
 import { PermanentError } from '../shared/errors.ts';
+import type { ComponentName } from '../shared/host/components/component.ts';
 import { tagged } from '../shared/host/jobs.ts';
 import { isKubeletBusy } from '../shared/host/progress.ts';
 import { cordon, uncordon } from '../shared/kube/cordon.ts';
@@ -13,6 +15,10 @@ import { provisionStep } from './provision-step.ts';
 import type { StepContext } from './step-context.ts';
 
 const PODS_TIMEOUT_MS = 300_000;
+
+function starts(changes: Change[], unit: ComponentName): boolean {
+  return changes.some(({ subject, action }) => subject === unit && action !== 'update');
+}
 
 /** A registry that only Docker could reach would otherwise take down one node after another. */
 async function requirePodsBack(context: StepContext, node: NodeSpec, sinceMs: number): Promise<void> {
@@ -33,6 +39,9 @@ async function requirePodsBack(context: StepContext, node: NodeSpec, sinceMs: nu
 /** Every host is a node, whatever its roles. A new one is left to Verify; one that served must be back first. */
 export const handler = provisionStep('workers', 'node', {
   async before(context, node, { changes, facts }) {
+    // The enforcer cannot start without the Node, and only a kubelet that starts registers a deleted one again.
+    if (starts(changes, 'keelson-policy') && !starts(changes, 'kubelet'))
+      await ensureNode(await context.kube(), node);
     // A repair or a restore moves no pod.
     if (!interruptsPods(changes) || context.run.repair || context.isRestore) return;
     const [kube, generation] = await Promise.all([context.kube(), context.generation()]);
@@ -43,7 +52,7 @@ export const handler = provisionStep('workers', 'node', {
 
   async after(context, node, { wasNode, changes, output }) {
     const kube = await context.kube();
-    const hasStarted = changes.some(({ subject, action }) => subject === 'kubelet' && action !== 'update');
+    const hasStarted = starts(changes, 'kubelet');
     const startedAtMs = Number(tagged(output, 'started')[0]) * 1000;
     const { spec } = await context.generation();
     const isBusy = async (): Promise<boolean> => isKubeletBusy(await context.connections(spec).to(node));

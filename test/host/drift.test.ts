@@ -117,7 +117,7 @@ it('starts new components side by side, after the API that they need, and checks
     ...['await The API load balancer', 'settle haproxy'],
     ...['start keelson-network', 'start kube-proxy', 'start keelson-policy'],
     ...['await keelson-network', 'settle keelson-network', 'await kube-proxy', 'settle kube-proxy'],
-    ...['await keelson-policy', 'settle keelson-policy'],
+    ...['await The pod network', 'await keelson-policy', 'settle keelson-policy'],
   ]);
 });
 

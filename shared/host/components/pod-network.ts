@@ -1,5 +1,6 @@
 import { trustBundle } from '../../pki/cluster-keys.ts';
 import { isAtLeast } from '../../spec/versions.ts';
+import { call } from '../../ssh/shell.ts';
 import { binOf } from '../artifacts.ts';
 import { podMtuOf } from '../measures.ts';
 import mainScript from '../scripts/pod-network.sh?raw';
@@ -10,6 +11,8 @@ import rulesScript from '../scripts/pod-network-rules.sh?raw';
 import { type Component, commandLine, curl, Folder, type RenderInput } from './component.ts';
 
 const SOURCED = { nodes: nodesScript, links: linksScript, rules: rulesScript, pods: podsScript };
+/** Written once the Node exists, and has its range. */
+const CNI_FILE = '/run/keelson/cni/10-keelson.conflist';
 const ENFORCER_HEALTH_PORT = 20_244;
 
 export function renderPodNetwork(input: RenderInput): Component {
@@ -60,12 +63,24 @@ export function renderPolicyEnforcer(input: RenderInput, version: string): Compo
     'health-port': ENFORCER_HEALTH_PORT,
     ...(isAtLeast(version, '2.10') && { 'health-addr': '127.0.0.1' }),
   };
-  return folder.unit({
+  // It exits if it does not find its Node.
+  const launcher = [
+    '/bin/bash',
+    '-c',
+    `until [[ -e ${CNI_FILE} ]]; do sleep 0.5; done; exec "$@"`,
+    'enforcer',
+  ];
+  const component = folder.unit({
     description: 'NetworkPolicy enforcer',
     phase: 'node',
     ports: [`${ENFORCER_HEALTH_PORT}/tcp`],
-    command: commandLine(`${binOf('kube-router', version)}/kube-router`, flags, { extra_args: {} }),
+    command: [
+      ...launcher,
+      ...commandLine(`${binOf('kube-router', version)}/kube-router`, flags, { extra_args: {} }),
+    ],
     environment: [],
     health: curl(`http://127.0.0.1:${ENFORCER_HEALTH_PORT}/healthz`),
   });
+  const awaitNode = call('await_health', 'The pod network', 'kubelet', 180, 'test', '-e', CNI_FILE);
+  return { ...component, afterRestart: `${awaitNode}\n${component.afterRestart}` };
 }
