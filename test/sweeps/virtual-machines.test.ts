@@ -98,6 +98,23 @@ describeInLab('a virtual machine', { controlPlanes: 0, workers: 0, vms: 1, curre
     expect(await loadedModules()).toEqual(expect.arrayContaining(MODULES));
   });
 
+  it('stops its pods before a reboot, and comes back whole, having gained swap and AppArmor', async () => {
+    await on(
+      'v1',
+      `${APT_INSTALL} apparmor
+      fallocate --length 256M /swap && chmod 600 /swap && mkswap /swap
+      echo '/swap none swap defaults 0 0' >>/etc/fstab`,
+    );
+    const before = await on('v1', BOOT_ID);
+
+    await on('v1', 'systemd-run --on-active=1 --timer-property=AccuracySec=1 systemctl reboot');
+    await eventually(async () => expect(await on('v1', BOOT_ID)).not.toBe(before), PATIENCE_MS);
+
+    await expectWhole(world.me);
+    expect(await on('v1', 'ls /var/tmp')).toContain('stopped-by-kubelet');
+    expect(await loadedModules()).toEqual(expect.arrayContaining(MODULES));
+  });
+
   it("puts a pod's limit in cgroup v2, and keeps the OOM killer from kubelet", async () => {
     expect(await inClient(world.me, 'cat /sys/fs/cgroup/memory.max')).toBe(String(64 * 2 ** 20));
     expect(await on('v1', 'cat /proc/$(systemctl show -P MainPID kubelet)/oom_score_adj')).toBe('-999');
@@ -115,23 +132,6 @@ describeInLab('a virtual machine', { controlPlanes: 0, workers: 0, vms: 1, curre
     await eventually(async () => expect(await tryFetch(me)).toBe('blocked'));
     await me.kubectl('delete', 'networkpolicy/closed');
     await expectAnswer(me);
-  });
-
-  it('stops its pods before a reboot, and comes back whole, having gained swap and AppArmor', async () => {
-    await on(
-      'v1',
-      `${APT_INSTALL} apparmor
-      fallocate --length 256M /swap && chmod 600 /swap && mkswap /swap
-      echo '/swap none swap defaults 0 0' >>/etc/fstab`,
-    );
-    const before = await on('v1', BOOT_ID);
-
-    await on('v1', 'systemd-run --on-active=1 --timer-property=AccuracySec=1 systemctl reboot');
-    await eventually(async () => expect(await on('v1', BOOT_ID)).not.toBe(before), PATIENCE_MS);
-
-    await expectWhole(world.me);
-    expect(await on('v1', 'ls /var/tmp')).toContain('stopped-by-kubelet');
-    expect(await loadedModules()).toEqual(expect.arrayContaining(MODULES));
   });
 
   it('keeps pods out of swap', async () => {
