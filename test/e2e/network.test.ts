@@ -190,10 +190,19 @@ describeInLab('the built-in network', { controlPlanes: 1, workers: 3, current: t
     await eventually(async () => expect(await restarts('client')).toBe('1'));
   });
 
-  it('enforces NetworkPolicy', async () => {
+  it("enforces NetworkPolicy, and leaves others' sets of addresses alone", async () => {
+    const { me } = world;
+    const expectRefused = (expected) => eventually(async () => expect(await isWebRefused()).toBe(expected));
+    await on('w1', 'ipset create owners hash:ip && ipset add owners 192.0.2.1');
     expect(await isWebRefused()).toBe(false);
-    await world.me.apply(DENY_ALL);
-    await eventually(async () => expect(await isWebRefused()).toBe(true));
+    await me.apply(DENY_ALL);
+    await expectRefused(true);
+    await on('w1', 'ipset flush owners');
+    await me.kubectl('delete', 'networkpolicy', 'deny-all');
+    await expectRefused(false);
+    await me.apply(DENY_ALL);
+    await expectRefused(true);
+    expect(await on('w1', 'ipset save owners')).not.toContain('192.0.2.1');
   });
 
   it('nftables-flush: brings back the policies, the Services and the host ports', async (test) => {

@@ -78,6 +78,7 @@ export interface Component {
   afterRestart?: string;
 }
 
+export const SYSTEM_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
 export const STATIC_POD_DIRECTORY = '/etc/keelson/manifests';
 export const CONTAINERD_SOCKET = '/run/keelson/containerd/containerd.sock';
 

@@ -3,7 +3,14 @@ import type { Spec } from '../../spec/schema.ts';
 import { isAtLeast } from '../../spec/versions.ts';
 import { binOf } from '../artifacts.ts';
 import { proxyEnvironment } from '../proxy.ts';
-import { CONTAINERD_SOCKET, type Component, configPath, Folder, type RenderInput } from './component.ts';
+import {
+  CONTAINERD_SOCKET,
+  type Component,
+  configPath,
+  Folder,
+  type RenderInput,
+  SYSTEM_PATH,
+} from './component.ts';
 
 export const CONTAINERD_ROOT = '/var/lib/keelson/containerd';
 
@@ -118,7 +125,7 @@ export function renderContainerd(input: RenderInput): Component {
   const folder = new Folder('keelson-containerd', input);
   const bin = binOf('containerd', release.versions.containerd);
   for (const [host, content] of registryFiles(input)) folder.add(`hosts/${host}/hosts.toml`, content);
-  const environment = [`PATH=${bin}:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin`];
+  const environment = [`PATH=${bin}:${SYSTEM_PATH}`];
   if (spec.trusted_ca) {
     folder.add('trust/ca.crt', spec.trusted_ca);
     environment.push(

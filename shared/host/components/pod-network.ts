@@ -3,12 +3,21 @@ import { isAtLeast } from '../../spec/versions.ts';
 import { call } from '../../ssh/shell.ts';
 import { binOf } from '../artifacts.ts';
 import { podMtuOf } from '../measures.ts';
+import ownSetsScript from '../scripts/own-ipsets.sh?raw';
 import mainScript from '../scripts/pod-network.sh?raw';
 import linksScript from '../scripts/pod-network-links.sh?raw';
 import nodesScript from '../scripts/pod-network-nodes.sh?raw';
 import podsScript from '../scripts/pod-network-pods.sh?raw';
 import rulesScript from '../scripts/pod-network-rules.sh?raw';
-import { type Component, commandLine, curl, Folder, type RenderInput } from './component.ts';
+import {
+  type Component,
+  commandLine,
+  configPath,
+  curl,
+  Folder,
+  type RenderInput,
+  SYSTEM_PATH,
+} from './component.ts';
 
 const SOURCED = { nodes: nodesScript, links: linksScript, rules: rulesScript, pods: podsScript };
 /** Written once the Node exists, and has its range. */
@@ -63,6 +72,11 @@ export function renderPolicyEnforcer(input: RenderInput, version: string): Compo
     'health-port': ENFORCER_HEALTH_PORT,
     ...(isAtLeast(version, '2.10') && { 'health-addr': '127.0.0.1' }),
   };
+  const environment: string[] = [];
+  if (!isAtLeast(version, '2.7')) {
+    folder.add('bin/ipset', ownSetsScript, '700');
+    environment.push(`PATH=${configPath(folder.name, 'bin')}:${SYSTEM_PATH}`);
+  }
   // It exits if it does not find its Node.
   const launcher = [
     '/bin/bash',
@@ -78,7 +92,7 @@ export function renderPolicyEnforcer(input: RenderInput, version: string): Compo
       ...launcher,
       ...commandLine(`${binOf('kube-router', version)}/kube-router`, flags, { extra_args: {} }),
     ],
-    environment: [],
+    environment,
     health: curl(`http://127.0.0.1:${ENFORCER_HEALTH_PORT}/healthz`),
   });
   const awaitNode = call('await_health', 'The pod network', 'kubelet', 180, 'test', '-e', CNI_FILE);
