@@ -8,7 +8,9 @@ import { fileURLToPath } from 'node:url';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { homeAt } from '../../infra/embedded/home.ts';
 import { runningEngine } from '../../infra/embedded/launcher.ts';
-import { ALL_ROLES, nodeAt } from '../support/fixtures.ts';
+import { checkSupport } from '../../shared/spec/support.ts';
+import { DEFAULT_KUBERNETES_VERSION } from '../../shared/spec/versions.ts';
+import { ALL_ROLES, nodeAt, specWith } from '../support/fixtures.ts';
 import { closedPort, newSshKey } from '../support/loopback.ts';
 
 const CLI = fileURLToPath(new URL('../../dist/keelson.js', import.meta.url));
@@ -68,6 +70,16 @@ function workspace(user?: number) {
 const failure = (words: string) => ({ code: 1, stdout: '', stderr: expect.stringContaining(words) });
 
 describe('without an engine', () => {
+  it('says that a minor is out of support and has a newer patch, and still accepts it', async () => {
+    const { keelson, write } = workspace();
+    write('old.yml', JSON.stringify({ kubernetes_version: 'v1.31.2', nodes }));
+    const { code, stdout } = await keelson('validate', '-f', 'old.yml');
+    expect([code, stdout]).toEqual([
+      0,
+      expect.stringMatching(/:1.*out of support since 2025-11-11.*:1.*v1\.31\.14/s),
+    ]);
+  });
+
   it('writes a valid spec, and never over a file', async () => {
     const { keelson, home } = workspace();
     expect(await keelson('init', '--name', 'shop')).toMatchObject({ code: 0, stdout: '' });
@@ -75,7 +87,12 @@ describe('without an engine', () => {
     const { code, stdout } = await keelson('validate', '--json');
     expect([code, JSON.parse(stdout)]).toMatchObject([
       0,
-      { ok: true, problems: [], spec: { cluster_name: 'shop' } },
+      // What is said of the version depends on the date.
+      {
+        ok: true,
+        problems: checkSupport(specWith({ kubernetes_version: DEFAULT_KUBERNETES_VERSION }), Date.now()),
+        spec: { cluster_name: 'shop' },
+      },
     ]);
     expect(fs.existsSync(home.directory)).toBe(false);
   });

@@ -35,7 +35,8 @@ function clusterAt(number: number): Cluster {
     ...resting(),
     generation: 1,
     appliedGeneration: 1,
-    kubernetesVersion: ['v1.33.4', 'v1.34.1', 'v1.34.1'][number % 3],
+    // Far from the version table, whose warnings depend on the date.
+    kubernetesVersion: ['v1.98.4', 'v1.99.1', 'v1.99.1'][number % 3],
     nodeCount: 3 + ((number * 7) % 9),
     labels: { env: number % 9 === 0 ? 'staging' : 'prod', region },
     health: { ready: number % 97 !== 38, message: '', checkedAt },

@@ -22,7 +22,7 @@ import { fleetFile } from '../fleet/fixtures.ts';
 import { type ApiServer, apiServerSkipReason, startApiServer } from '../support/api-server.ts';
 import { type Deployment, USED_WITH_FLUX, USED_WITHOUT_HOSTS } from '../support/aws-deployment.ts';
 import { proxyEvent } from '../support/aws-gateway.ts';
-import { FLUX_MANIFEST, fluxManifestSkipReason } from '../support/flux-programs.ts';
+import { FLUX_MANIFEST, FLUX_VERSION, fluxManifestSkipReason } from '../support/flux-programs.ts';
 import { linesOfKeys, placesHolding } from '../support/secret-search.ts';
 
 const skipReason = apiServerSkipReason();
@@ -295,7 +295,9 @@ export function describeLinkedCluster(deployment: Deployment): void {
       };
       const apps = { namespace: 'apps', git_repository, kustomizations: { web: {} } };
 
-      expect(await up({ artifacts, agent: {}, flux: { apps } })).toEqual(SUCCEEDED);
+      expect(
+        await up({ artifacts, agent: {}, flux_system: { version: FLUX_VERSION }, flux: { apps } }),
+      ).toEqual(SUCCEEDED);
       expect(await flux.configuration('shop', 'apps')).toMatchObject({
         repositoryPublicKey: expect.stringMatching(/^ssh-rsa /),
       });
@@ -319,7 +321,9 @@ export function describeLinkedCluster(deployment: Deployment): void {
       expect(await ended(apply('v1'))).toEqual(SUCCEEDED);
       const labels = [{ label: 'env', value: 'prod' }];
       const artifacts = { mirror: await serveFluxManifest() };
-      expect(await up({ artifacts, agent: { enabled: false, labels } })).toEqual(SUCCEEDED);
+      expect(
+        await up({ artifacts, flux_system: { version: FLUX_VERSION }, agent: { enabled: false, labels } }),
+      ).toEqual(SUCCEEDED);
       expect(await tagInCluster()).toBe('v1');
 
       expect(await ended(apply('v2'))).toEqual(SUCCEEDED);

@@ -117,7 +117,7 @@ it('renews in the last quarter of a life, and in a repair in the last sixth', ()
 });
 
 it('issues again only what a new name or a new authority affects', async () => {
-  expect(namesToIssue(specWith({ nodes }))).toEqual(['apiserver']);
+  expect(namesToIssue(specWith({ nodes, certificates: spec.certificates }))).toEqual(['apiserver']);
   const { etcd } = (await generateClusterKeys('cluster.local')).authorities;
   expect(namesToIssue(spec, { ...keys, authorities: { ...keys.authorities, etcd } })).toEqual([
     'apiserver-etcd-client',

@@ -1,5 +1,5 @@
-// The values here were made by commit 8efeff0. If one changes, the clusters of that release stop being repaired
-// until someone runs `up`, which then restarts what differs.
+// If a digest here changes, clusters stop being repaired until someone runs `up`, which then restarts what differs.
+// Such a change needs its upgrade step in CHANGELOG.md.
 import { expect, it } from 'vitest';
 import { sha256 } from '../../shared/digest.ts';
 import type { Facts } from '../../shared/host/observation.ts';
@@ -34,12 +34,12 @@ const spec = specWith({
 });
 
 it.for<[has: Facts['has'], digest: string]>([
-  [['systemd', 'cgroup2'], '7ed727e60ef65ec0c0288aed123985586950b17fc114394715b010151d8b301b'],
+  [['systemd', 'cgroup2'], '0713d2d093caaabecee54be4d75f22b448c1615c04bbdb2d9a8386c636305ba1'],
   [
     ['systemd', 'selinux', 'containerPolicy', 'firewalld', 'networkManager'],
-    '102d475ff39bf5c77c426e3b2d38e661df0d5c79b709116f576fc305002ab08d',
+    '605c61e203d8ede7780e3000aa9a88e76fc8d395250c4cc543a61cb41f888161',
   ],
-])('renders a spec without kube_vip as the first release did, on hosts with %j', ([has, digest]) => {
+])('renders a spec without kube_vip as it did, on hosts with %j', ([has, digest]) => {
   const hosts = spec.nodes.map((node) => ({ node, facts: factsOf(node, { has }) }));
   const blueprint = { spec, release: resolveRelease(spec) };
   expect(

@@ -90,7 +90,8 @@ describeInLab('rotation', { controlPlanes: 1, workers: 1 }, (world) => {
       expect((await me.json('status', 'lab')).agent.lastHeartbeat > finishedAt).toBe(true),
     );
     expect(await me.json('status', 'lab')).toMatchObject({
-      warnings: [],
+      // The quick lab's minor is an old one.
+      warnings: [{ kind: 'KubernetesUnsupported' }],
       agent: { inventory: { nodes: { ready: 2 } } },
     });
   });
