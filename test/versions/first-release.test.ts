@@ -1,86 +1,106 @@
-// What the first release stored and built has to work with this one. That release is built from the git history.
-import { execFileSync } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+// What earlier releases stored and built has to work with this one. They are built from the git history.
 import { join } from 'node:path';
-import { afterAll, beforeAll, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
 import { describeInLab, on, succeeded } from '../support/lab.ts';
-import { readSecret, restore, rotate, setSecret } from '../support/operations.ts';
+import { readSecret, restore, rotate, setSecret, tryRestore } from '../support/operations.ts';
 import { restartedDuring } from '../support/workloads.ts';
+import { FIRST_RELEASE, LAST_RELEASE, withRelease } from './releases.ts';
 
-const COMMIT = '8efeff0';
+const SHAPE = { controlPlanes: 1, workers: 1 };
 const HOSTS = ['c1', 'w1'];
 
-function buildRelease(folder) {
-  execFileSync('git', ['archive', '--output', join(folder, 'source.tar'), COMMIT]);
-  execFileSync('tar', ['-xf', 'source.tar'], { cwd: folder });
-  execFileSync(process.execPath, ['scripts/setup.mjs'], { cwd: folder, stdio: 'pipe' });
-}
+for (const commit of [FIRST_RELEASE, LAST_RELEASE]) {
+  describeInLab(`a cluster that release ${commit} built`, SHAPE, (world) => {
+    const earlier = (operator, action) => withRelease(commit, world, operator, action);
 
-describeInLab('a cluster that the first release built', { controlPlanes: 1, workers: 1 }, (world) => {
-  let folder;
-  beforeAll(() => {
-    folder = mkdtempSync(join(tmpdir(), 'keelson-release-'));
-    buildRelease(folder);
-  });
-  afterAll(() => rmSync(folder, { recursive: true }));
+    it('keeps its status and history', async () => {
+      const { me } = world;
+      const built = await earlier(me, () => me.up());
+      const { id, generation } = await earlier(me, () => me.json('status', 'lab'));
 
-  async function withFirstRelease(operator, action) {
-    const { cli } = operator;
-    operator.cli = join(folder, 'dist/keelson.js');
-    try {
-      return await action();
-    } finally {
-      operator.cli = cli;
-    }
-  }
-
-  it('keeps its status and history, and is repaired with no up', async () => {
-    const { me } = world;
-    const built = await withFirstRelease(me, () => me.up());
-    const { id, generation } = await withFirstRelease(me, () => me.json('status', 'lab'));
-
-    expect(await me.json('status', 'lab')).toMatchObject({ id, generation });
-    expect(await me.json('executions', 'lab')).toContainEqual(
-      expect.objectContaining({ id: built.id, status: 'SUCCEEDED' }),
-    );
-    const restarted = await restartedDuring(HOSTS, async () => {
-      await on('w1', 'systemctl stop kube-proxy');
-      succeeded(await me.keelson('reconcile', 'lab'));
-    });
-    expect(restarted).toEqual(['w1/kube-proxy']);
-    await on('w1', 'systemctl is-active kube-proxy');
-    succeeded(await me.keelson('destroy', 'lab', '--yes'));
-  });
-
-  it('moves to a new home by its export, and gets backups with no restart', async () => {
-    const [earlier, { me }] = [world.newOperator(), world];
-    const file = join(earlier.directory, 'lab.keelson');
-    earlier.env = me.env = { KEELSON_PASSPHRASE: 'a passphrase of some length' };
-    await withFirstRelease(earlier, async () => {
-      await earlier.up();
-      await setSecret(earlier, 'kept');
-      succeeded(await earlier.keelson('export', 'lab', '--yes', '--output', file));
+      expect(await me.json('status', 'lab')).toMatchObject({ id, generation });
+      expect(await me.json('executions', 'lab')).toContainEqual(
+        expect.objectContaining({ id: built.id, status: 'SUCCEEDED' }),
+      );
     });
 
-    const restarted = await restartedDuring(HOSTS, async () => {
+    it('is neither repaired nor rotated before an up, which would change its hosts', async () => {
+      const { me } = world;
+      const restarted = await restartedDuring(HOSTS, async () => {
+        for (const command of [
+          ['reconcile', 'lab'],
+          ['rotate', 'certificates', 'lab', '--yes'],
+        ]) {
+          const { code, stderr } = await me.keelson(...command);
+          expect(code).toBe(1);
+          expect(stderr).toContain("run 'keelson up'");
+        }
+      });
+      expect(restarted).toEqual([]);
+    });
+
+    it('is repaired after one', async () => {
+      const { me } = world;
+      await me.up();
+      const restarted = await restartedDuring(HOSTS, async () => {
+        await on('w1', 'systemctl stop kube-proxy');
+        succeeded(await me.keelson('reconcile', 'lab'));
+      });
+
+      expect(restarted).toEqual(['w1/kube-proxy']);
+      await on('w1', 'systemctl is-active kube-proxy');
+      succeeded(await me.keelson('destroy', 'lab', '--yes'));
+    });
+
+    it('moves to a new home by its export, and has backups there', async () => {
+      const [leaver, { me }] = [world.newOperator(), world];
+      const file = join(leaver.directory, 'lab.keelson');
+      leaver.env = me.env = { KEELSON_PASSPHRASE: 'a passphrase of some length' };
+      await earlier(leaver, async () => {
+        await leaver.up();
+        await setSecret(leaver, 'kept');
+        // The first release made no backups.
+        if (commit !== FIRST_RELEASE)
+          succeeded(await leaver.keelson('snapshot', 'save', 'lab', '--snapshot', 'good'));
+        succeeded(await leaver.keelson('export', 'lab', '--yes', '--output', file));
+      });
+
       succeeded(await me.keelson('import', '-f', file));
       await me.up();
+
+      await on('c1', 'systemctl is-active keelson-backup.timer');
+      expect(await readSecret(me)).toBe('kept');
+      await me.expectNoChanges();
     });
 
-    expect(restarted).toEqual([]);
-    await on('c1', 'systemctl is-active keelson-backup.timer');
-    await me.expectNoChanges();
+    it('is restored and has its keys rotated', async () => {
+      const { me } = world;
+      if (commit === FIRST_RELEASE)
+        succeeded(await me.keelson('snapshot', 'save', 'lab', '--snapshot', 'good'));
+      await setSecret(me, 'spoilt');
+      await restore(me, 'good');
+      await rotate(me, 'encryption-key');
+
+      expect(await readSecret(me)).toBe('kept');
+      await me.expectNoChanges();
+    });
   });
+}
 
-  it('is restored and has its keys rotated', async () => {
-    const { me } = world;
-    succeeded(await me.keelson('snapshot', 'save', 'lab', '--snapshot', 'good'));
-    await setSecret(me, 'spoilt');
-    await restore(me, 'good');
-    await rotate(me, 'encryption-key');
+describeInLab(`a backup that release ${LAST_RELEASE} saved`, SHAPE, (world) => {
+  it('is restored by a new home, onto hosts as that release left them', async () => {
+    const [loser, { me }] = [world.newOperator(), world];
+    me.env.KEELSON_RECOVERY_KEY = await withRelease(LAST_RELEASE, world, loser, async () => {
+      await loser.up();
+      await setSecret(loser, 'kept');
+      succeeded(await loser.keelson('snapshot', 'save', 'lab', '--snapshot', 'good'));
+      await setSecret(loser, 'spoilt');
+      return succeeded(await loser.keelson('snapshot', 'key', 'lab'));
+    });
 
-    expect(await readSecret(me)).toBe('kept');
+    succeeded(await tryRestore(me, 'good', ...me.file(), '--confirm', 'cluster/lab@0'));
+
+    expect(await readSecret(loser)).toBe('kept');
     await me.expectNoChanges();
   });
 });
