@@ -3,10 +3,12 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ensureDebianLayer } from '../../infra/lab/cache.ts';
 import { cachedLayer, type Log } from '../../infra/lab/layer.ts';
+import { onPath } from '../../infra/lab/requirements.ts';
 import { publishImage } from '../support/lab-images.ts';
 import type { Programs } from './programs.ts';
 import layersScript from './recipes/layers.sh?raw';
 import packagesScript from './recipes/packages.sh?raw';
+import shellScript from './recipes/shell.sh?raw';
 
 interface Image {
   /** From recipes/layers.sh, lowest first. */
@@ -31,7 +33,7 @@ const IMAGES: Record<string, Image> = {
   // The signal only gives it an id of its own. With the same id, the runtime may report a pod under the other's name.
   AgnhostPrev: { ...agnhost, config: { ...agnhost.config, StopSignal: 'SIGTERM' } },
   APIServer: { layers: ['base', 'sample-apiserver'], config: { Entrypoint: ['/sample-apiserver'] } },
-  BusyBox: { layers: ['base'], config: { Cmd: ['sh'] } },
+  BusyBox: { layers: ['base', 'shell'], config: { Cmd: ['sh'] } },
   Etcd: { layers: ['base', 'etcd'], config: { Cmd: ['etcd'] } },
   GlibcDnsTesting: { layers: ['base', 'tools'], config: { Cmd: ['bash'] } },
   Kitten: webServer('kitten'),
@@ -67,10 +69,19 @@ export function referenceOf(manifest: string, id: string): `${string}:${string}`
   return `${FOLDER}/${name}:${tag}`;
 }
 
+async function requireCompiler(): Promise<void> {
+  if (['gcc', 'make', 'bzip2'].every(onPath)) return;
+  throw new Error("BusyBox's shell is built from source. Run: apt-get install gcc libc6-dev make bzip2");
+}
+
 /** Returns the folder that holds the layers. */
 export async function buildLayers({ source, bin, etcd }: Programs, log: Log): Promise<string> {
   const packages = await ensureDebianLayer({ name: 'conformance-packages', script: packagesScript }, log);
-  const inputs = [packages, source, bin, etcd];
+  const shell = await cachedLayer(
+    { name: 'conformance-shell', script: shellScript, inputs: [packages], prepare: requireCompiler },
+    log,
+  );
+  const inputs = [packages, source, bin, etcd, shell];
   return cachedLayer({ name: 'conformance-layers', script: layersScript, inputs }, log);
 }
 

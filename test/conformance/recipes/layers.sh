@@ -1,9 +1,9 @@
 #!/bin/bash
 # The layers of the suite's images, as OUT/NAME.tar. images.ts says which image has which.
-# Usage: layers.sh OUT PACKAGES_LAYER KUBERNETES_SOURCE SUITE_PROGRAMS ETCD
+# Usage: layers.sh OUT PACKAGES_LAYER KUBERNETES_SOURCE SUITE_PROGRAMS ETCD SHELL_LAYER
 set -euo pipefail
 shopt -s inherit_errexit
-out=$1 debian=$2/root source=$3 programs=$4 etcd=$5
+out=$1 debian=$2/root source=$3 programs=$4 etcd=$5 shell=$6/sh
 images=$source/test/images
 stage=$out/stage
 
@@ -29,7 +29,6 @@ ln -s ../run "$base/var/run"
 for program in bash busybox getent printenv; do
   add_debian_program base "/usr/bin/$program"
 done
-# Debian's BusyBox shell drops variables with a dash in their name, which four tests look for.
 ln -s bash "$base/usr/bin/sh"
 for applet in $(chroot "$debian" /usr/bin/busybox --list); do
   [[ -e $base/usr/bin/$applet ]] || ln -s busybox "$base/usr/bin/$applet"
@@ -38,6 +37,8 @@ install -m 644 "$debian/usr/lib/os-release" "$base/etc"
 printf '%s\n' root:x:0:0::/root:/bin/sh nobody:x:65534:65534::/:/bin/false >"$base/etc/passwd"
 printf '%s\n' root:x:0: nogroup:x:65534: >"$base/etc/group"
 echo 'hosts: files dns' >"$base/etc/nsswitch.conf"
+
+install -D "$shell" "$stage/shell/usr/bin/sh"
 
 for program in curl dig ip nslookup socat ss; do
   add_debian_program tools "/usr/bin/$program"
