@@ -98,7 +98,10 @@ MAX_WAIT_SECONDS=1800
 # await_health COMPONENT UNIT SECONDS COMMAND... The seconds count from its last progress, so a slow host is waited for.
 await_health() {
   local component=$1 unit=$2 limit=$3 started=$SECONDS counted=$SECONDS progressed=$SECONDS
-  local restarts="" effort=0 images="" output problem="" remedy="correct the spec"
+  # These two are for is_progressing.
+  # shellcheck disable=SC2034
+  local effort=0 images=""
+  local restarts="" output problem="" remedy="correct the spec"
   shift 3
   until output=$("$@" 2>&1); do
     : "${restarts:=$(restart_count "$unit")}"

@@ -29,7 +29,8 @@ restore_unit() {
   for file in /etc/keelson/"$1"/*; do
     [[ -e $kept/files/${file##*/} ]] || rm -f "$file"
   done
-  write_atomically "/etc/systemd/system/$1.service" "$(stat -c %a "$kept/unit")" <"$kept/unit"
+  mode=$(stat -c %a "$kept/unit")
+  write_atomically "/etc/systemd/system/$1.service" "$mode" <"$kept/unit"
   systemctl daemon-reload
   # A change that was refused before the restart has left the old process running.
   if [[ $(systemctl show --property InvocationID --value "$1") != "$(<"$kept/invocation")" ]]; then
