@@ -200,6 +200,8 @@ describeInLab('when things go wrong', { controlPlanes: 1, workers: 1 }, (world) 
   it('finishes the same cluster after its engine is killed, again and again', async () => {
     const { me } = world;
     const { id } = await me.json('status', 'lab');
+    // On a quick machine, the run that timed out has prepared the host already.
+    await on('c1', 'rm -rf /opt/keelson/kube-*');
     let authority;
     for (const [host, job] of [
       ['c1', 'prepare'],
