@@ -194,6 +194,9 @@ describeInLab('when things go wrong', { controlPlanes: 1, workers: 1 }, (world) 
       Object.assign(spec, { timeouts: { create: '1s', update: '1h' } }),
     );
     expect(stderr).toContain('did not finish within the 1 s');
+    // It may have been cut off in the middle of its check of ports.
+    for (const host of HOSTS)
+      await eventually(async () => expect(await on(host, 'ss -Hltn')).not.toContain(':10250'));
     expect((await world.me.json('status', 'lab')).activeExecution).toBeUndefined();
   });
 

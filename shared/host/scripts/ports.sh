@@ -15,6 +15,8 @@ listen() {
     fi
     listeners+=($!)
   done
+  # With the connection gone, the echo below would end this shell, and leave them in the next run's way.
+  trap '' PIPE
   for port in "$@"; do
     for _ in {1..100}; do
       [[ -z $(ss -Hln "--${port#*/}" sport = ":${port%/*}") ]] || break
