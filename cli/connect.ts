@@ -1,6 +1,7 @@
 import { currentHome } from '../infra/embedded/home.ts';
 import { attachEngine, type Intent, socketTransport } from '../infra/embedded/launcher.ts';
 import { KeelsonClient, type Transport } from '../shared/contract/client.ts';
+import { counted } from '../shared/contract/counted.ts';
 import { tell } from './output.ts';
 
 /** To the deployment at KEELSON_URL, or else to the embedded home. */
@@ -12,7 +13,7 @@ export async function openTransport(intent: Intent = {}): Promise<Transport> {
   const { dormant } = await attachEngine(home, intent);
   if (dormant > 0) {
     tell(
-      `${dormant} interrupted execution(s) will resume with their cluster's next 'keelson up', or with 'keelson serve'. 'keelson cancel' drops one.`,
+      `${counted(dormant, 'interrupted execution')} will resume with ${dormant === 1 ? 'its' : 'their'} cluster's next 'keelson up', or with 'keelson serve'. 'keelson cancel' drops one.`,
     );
   }
   return socketTransport(home);

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KeelsonClient } from '../shared/contract/client.ts';
+import { counted } from '../shared/contract/counted.ts';
 import type { Rollout, RolloutTarget } from '../shared/contract/fleet.ts';
 import { paint, paintState } from './colour.ts';
 import { EXIT_INTERRUPTED } from './follow.ts';
@@ -36,7 +37,7 @@ async function describeInterruption(
   return [
     paint('yellow', 'The rollout goes on.'),
     ...(lines.length > 0 ? ['Still running:', ...lines.map(indent)] : []),
-    ...(waiting > 0 ? [`${waiting} more cluster(s) will follow.`] : []),
+    ...(waiting > 0 ? [`${counted(waiting, 'more cluster')} will follow.`] : []),
     `See it:   keelson fleet show ${name}`,
     `Stop it:  keelson fleet cancel ${name}`,
   ].join('\n');

@@ -1,3 +1,4 @@
+import { counted } from '../shared/contract/counted.ts';
 import {
   dropToken,
   type FleetDetail,
@@ -66,7 +67,7 @@ export function formatPreview({
     describe(member, PLANNED),
   ]);
   const moving = listed.filter(({ wave }) => wave);
-  const counts = `${moving.length} cluster(s) in ${moving.at(-1)?.wave ?? 0} wave(s), ${clusters.length - listed.length} unchanged.`;
+  const counts = `${counted(moving.length, 'cluster')} in ${counted(moving.at(-1)?.wave ?? 0, 'wave')}, ${clusters.length - listed.length} unchanged.`;
   return [
     selector === undefined ? `${name}: to be removed` : `${name}: ${target}, for ${selector}`,
     ...(rows.length > 0 ? [indent(table([['WAVE', 'CLUSTER', 'HAS', 'PLAN'], ...rows]))] : []),

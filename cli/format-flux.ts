@@ -1,4 +1,5 @@
 import type { KeelsonClient } from '../shared/contract/client.ts';
+import { counted } from '../shared/contract/counted.ts';
 import type { ConfigurationStatus, ExtensionStatus, ObjectStatus } from '../shared/contract/flux.ts';
 import { paintState } from './colour.ts';
 import { indent, table } from './output.ts';
@@ -77,7 +78,9 @@ function formatDetail(
       [['OBJECT', 'COMPLIANCE', 'REVISION', 'APPLIED BY'], ...rows],
       unwell.map((object) => [titleOf(object), object.message]),
     ),
-    ...(objectCount > objects.length ? [`... and ${objectCount - objects.length} more objects`] : []),
+    ...(objectCount > objects.length
+      ? [`... and ${counted(objectCount - objects.length, 'more object')}`]
+      : []),
   ].join('\n\n');
 }
 

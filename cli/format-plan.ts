@@ -1,3 +1,4 @@
+import { counted } from '../shared/contract/counted.ts';
 import {
   CHANGE_SIGNS,
   type Change,
@@ -85,7 +86,7 @@ function summarise({ hosts, addons, removals, etcdMembers, restores, rotations =
   ];
   const parts = counts
     .filter(([count]) => count > 0)
-    .map(([count, noun, verb]) => `${count} ${noun}${count === 1 ? '' : 's'} to ${verb}`);
+    .map(([count, noun, verb]) => `${counted(count, noun)} to ${verb}`);
   return parts.length > 0 ? ['', paint('bold', `In all: ${parts.join(', ')}.`)] : [];
 }
 

@@ -1,5 +1,6 @@
 import type { AgentStatus } from '../shared/contract/agent.ts';
 import type { ClusterStatus, ClusterSummary, Condition, PartCondition } from '../shared/contract/cluster.ts';
+import { counted } from '../shared/contract/counted.ts';
 import type { Inventory } from '../shared/contract/heartbeat.ts';
 import type { RepairStatus } from '../shared/contract/repair.ts';
 import { paint, paintState, type Style } from './colour.ts';
@@ -39,13 +40,15 @@ function formatInventory({ kubernetesVersion, nodes, workloads, flux }: Inventor
   const troubledFlux = flux?.items.filter(({ compliance }) => compliance !== 'Compliant') ?? [];
   return [
     `Kubernetes ${kubernetesVersion}`,
-    `${nodes.ready} of ${nodes.total} nodes are Ready`,
+    `${nodes.ready} of ${counted(nodes.total, 'node is', 'nodes are')} Ready`,
     ...troubledNodes.map(({ name, message = 'not Ready' }) => indent(`${name}: ${message}`)),
-    `${workloads.ready} of ${workloads.total} workloads are ready`,
+    `${workloads.ready} of ${counted(workloads.total, 'workload is', 'workloads are')} ready`,
     ...workloads.unready.map(({ kind, namespace, name, ready, desired }) =>
       indent(`${kind} ${namespace}/${name}: ${ready} of ${desired}`),
     ),
-    ...(flux ? [`${flux.compliant} of ${flux.total} Flux objects are compliant`] : []),
+    ...(flux
+      ? [`${flux.compliant} of ${counted(flux.total, 'Flux object is', 'Flux objects are')} compliant`]
+      : []),
     ...troubledFlux.map(({ kind, namespace, name, compliance, message = '' }) =>
       indent(`${kind} ${namespace}/${name}: ${compliance} ${message}`.trimEnd()),
     ),
@@ -113,7 +116,7 @@ function formatExpiry(at: string, now: number): string {
   const days = Math.floor((Date.parse(at) - now) / DAY_MS);
   return days < 0
     ? `Certificates: ${paint('red', `the first expired at ${at}`)}`
-    : `Certificates: the first expires at ${at}, in ${days} day(s)`;
+    : `Certificates: the first expires at ${at}, in ${counted(days, 'day')}`;
 }
 
 function formatTakeover({ name, takeover }: ClusterSummary): string | undefined {

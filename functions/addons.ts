@@ -1,5 +1,6 @@
 import { addonChanges } from '../shared/addons/addons.ts';
 import { pathOf } from '../shared/addons/object.ts';
+import { counted } from '../shared/contract/counted.ts';
 import { clusterStep } from './step.ts';
 
 export const handler = clusterStep('addons', async (context) => {
@@ -9,5 +10,5 @@ export const handler = clusterStep('addons', async (context) => {
   for (const { action, object } of changes) {
     await (action === 'apply' ? kube.apply(pathOf(object), object) : kube.delete(pathOf(object)));
   }
-  return { summary: `${changes.length} objects changed` };
+  return { summary: `${counted(changes.length, 'object')} changed` };
 });

@@ -1,3 +1,4 @@
+import { counted } from '../shared/contract/counted.ts';
 import { holdFlux } from '../shared/flux/hold.ts';
 import { isManaged } from '../shared/kube/node-metadata.ts';
 import { deleteNode, listNodes } from '../shared/kube/nodes.ts';
@@ -19,5 +20,7 @@ export const handler = clusterStep('adopt-data', async (context) => {
     ([name, live]) => (isFromRke || isManaged(live)) && !names.has(name),
   );
   for (const [name] of gone) await deleteNode(kube, name);
-  return { summary: `${flux ? 'Flux is on hold; ' : ''}${gone.length} nodes of the backup forgotten` };
+  return {
+    summary: `${flux ? 'Flux is on hold; ' : ''}${counted(gone.length, 'node')} of the backup forgotten`,
+  };
 });

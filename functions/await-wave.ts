@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
+import { counted } from '../shared/contract/counted.ts';
 import { PermanentError } from '../shared/errors.ts';
 import { pollSeconds } from '../shared/fleet/waves.ts';
 import type { Wave } from '../shared/store/fleet.ts';
@@ -12,7 +13,7 @@ function haltedError({ number, assignment, targets }: Wave, waveCount: number): 
   const failed = targets.filter(({ status }) => status !== 'SUCCEEDED');
   return new PermanentError([
     {
-      cause: `Wave ${number} of ${waveCount} failed on ${failed.length} of ${targets.length} cluster(s), so no later wave was started.`,
+      cause: `Wave ${number} of ${waveCount} failed on ${failed.length} of ${counted(targets.length, 'cluster')}, so no later wave was started.`,
       remedy:
         "Run 'keelson fleet apply' with the file corrected, or as it was, or with --skip for a cluster that is out of " +
         `order. 'keelson fleet show ${assignment.name}' lists them all.`,

@@ -1,4 +1,5 @@
 import pMap from 'p-map';
+import { counted } from '../shared/contract/counted.ts';
 import { PermanentError } from '../shared/errors.ts';
 import { hasFirewall } from '../shared/host/components/firewall.ts';
 import { checkPorts } from '../shared/host/port-check.ts';
@@ -45,5 +46,5 @@ export const handler = clusterStep('check-ports', async (context) => {
     if (faults.length > 0) throw new PermanentError(faults);
     for (const node of round) connections.release(node);
   }
-  return { summary: `${due.length} new hosts are reachable` };
+  return { summary: `${counted(due.length, 'new host is', 'new hosts are')} reachable` };
 });

@@ -1,3 +1,4 @@
+import { counted } from '../shared/contract/counted.ts';
 import { batchesOf } from '../shared/plan/batches.ts';
 import { clusterStep } from './step.ts';
 
@@ -6,7 +7,10 @@ export const handler = clusterStep(
   async ({ state, run }) => {
     const roster = (await state.nodes()).map(({ name }) => name);
     const names = roster.filter((name) => run.nodes?.includes(name) ?? true);
-    return { summary: `${names.length} of ${roster.length} nodes`, hosts: batchesOf(names, roster) };
+    return {
+      summary: `${names.length} of ${counted(roster.length, 'node')}`,
+      hosts: batchesOf(names, roster),
+    };
   },
   { needsLock: false },
 );

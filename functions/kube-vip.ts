@@ -1,3 +1,4 @@
+import { counted } from '../shared/contract/counted.ts';
 import { PermanentError } from '../shared/errors.ts';
 import { grantRights, revokeUnusedRights } from '../shared/kube-vip/objects.ts';
 import { withoutPasswords } from '../shared/kube-vip/peers.ts';
@@ -39,5 +40,5 @@ export const handler = pollingStep('kube-vip', async (context, { stage }) => {
   const next = waves[index + 1];
   if (next) return { waiting: `next: ${next.join(', ')}`, stage: String(index + 1) };
   await revokeUnusedRights(kube, spec.kube_vip);
-  return { done: spec.kube_vip ? `${waves.flat().length} control planes changed` : 'removed' };
+  return { done: spec.kube_vip ? `${counted(waves.flat().length, 'control plane')} changed` : 'removed' };
 });

@@ -1,3 +1,4 @@
+import { counted } from '../shared/contract/counted.ts';
 import { isDue } from '../shared/plan/schedule.ts';
 import { chunks } from '../shared/plan/waves.ts';
 import { type Handler, Store } from './services.ts';
@@ -14,7 +15,7 @@ export const handler: Handler = async (_event, services) => {
     .slice(0, MAX_PER_TICK)
     .map((cluster) => cluster.name);
   return {
-    summary: `${due.length} of ${clusters.length} clusters are due`,
+    summary: `${due.length} of ${counted(clusters.length, 'cluster is', 'clusters are')} due`,
     batches: chunks(due, CLUSTERS_PER_BATCH),
   };
 };

@@ -1,3 +1,4 @@
+import { counted } from '../shared/contract/counted.ts';
 import { refuse } from '../shared/errors.ts';
 import { batchesOf } from '../shared/plan/batches.ts';
 import { unreachableHosts } from './recorded-host.ts';
@@ -24,5 +25,5 @@ export const handler = clusterStep('plan-destroy', async (context) => {
     notes: [],
   });
   await store.clusters.update(cluster, { destroying: true, health: undefined });
-  return { summary: `${removals.length} hosts to clean`, removals: batchesOf(removals, removals) };
+  return { summary: `${counted(removals.length, 'host')} to clean`, removals: batchesOf(removals, removals) };
 });

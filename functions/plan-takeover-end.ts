@@ -1,3 +1,4 @@
+import { counted } from '../shared/contract/counted.ts';
 import { PermanentError, refuse } from '../shared/errors.ts';
 import { batchesOf } from '../shared/plan/batches.ts';
 import { isServer } from '../shared/plan/guards.ts';
@@ -41,7 +42,7 @@ export const handler = clusterStep('plan-takeover-end', async (context) => {
   const left =
     unreachable.size > 0 ? `; ${unreachable.size} cannot be reached, and are left as they are` : '';
   return {
-    summary: `${reached.length} hosts${left}`,
+    summary: `${counted(reached.length, 'host')}${left}`,
     hosts: batchesOf(waves.flat(), roster),
     waves: isUndo ? waves.map((wave) => batchesOf(wave, roster)) : [],
   };

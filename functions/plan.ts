@@ -1,4 +1,5 @@
 import pMap from 'p-map';
+import { counted } from '../shared/contract/counted.ts';
 import type { PartName, Plan } from '../shared/contract/plan.ts';
 import { PermanentError } from '../shared/errors.ts';
 import type { Generation } from '../shared/plan/generation.ts';
@@ -12,7 +13,7 @@ import { clusterStep } from './step.ts';
 
 function summaryOf({ hasChanges, hosts, addons, removals }: Plan): string {
   if (!hasChanges) return 'no changes';
-  return `${hosts.length} hosts and ${addons.length} add-on objects to change, ${removals.length} nodes to remove`;
+  return `${counted(hosts.length, 'host')} and ${counted(addons.length, 'add-on object')} to change, ${counted(removals.length, 'node')} to remove`;
 }
 
 /** A part's steps run if the cluster has that part, or if something of it is left to remove. */

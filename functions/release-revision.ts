@@ -1,3 +1,4 @@
+import { counted } from '../shared/contract/counted.ts';
 import { holds } from '../shared/fleet/standing.ts';
 import { requireCurrent, rolloutOf, stoppedError } from './rollout-context.ts';
 import { type Handler, Store } from './services.ts';
@@ -16,7 +17,8 @@ export const handler: Handler = async (event, services) => {
   if (latest) return { summary: `revision ${latest.revision} is released` };
 
   const holders = (await store.clusters.all()).filter((cluster) => holds(cluster, name));
-  if (holders.length > 0) return { summary: `${holders.length} clusters keep it` };
+  if (holders.length > 0)
+    return { summary: `${counted(holders.length, 'cluster keeps', 'clusters keep')} it` };
   if (!(await store.fleet.delete(head))) throw stoppedError(name);
   return { summary: 'removed' };
 };

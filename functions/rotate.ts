@@ -1,5 +1,6 @@
 import pMap from 'p-map';
 import { z } from 'zod';
+import { counted } from '../shared/contract/counted.ts';
 import {
   type RotateRequest,
   rotationStageSchema,
@@ -131,7 +132,7 @@ async function refuseDependants({ context, request }: Work, since: string): Prom
   await context.store.clusters.update(context.cluster, { isRekeying: undefined });
   const named = dependants.slice(0, MAX_DEPENDANTS_NAMED).join(', ');
   throw new PermanentError({
-    cause: `${dependants.length} objects from before ${since} may depend on the old key: ${named}.`,
+    cause: `${counted(dependants.length, 'object')} from before ${since} may depend on the old key: ${named}.`,
     remedy: 'Replace them, or add --force if they do not call the API.',
   });
 }

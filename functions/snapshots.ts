@@ -1,6 +1,7 @@
 import { membersWithSnapshots, readCatalogue } from '../shared/backup/catalogue.ts';
 import { backupFunctions } from '../shared/backup/script.ts';
 import { backupSettingsOf } from '../shared/backup/settings.ts';
+import { counted } from '../shared/contract/counted.ts';
 import { type Fault, faultsOf, PermanentError } from '../shared/errors.ts';
 import { runJob } from '../shared/host/jobs.ts';
 import { call } from '../shared/ssh/shell.ts';
@@ -55,7 +56,9 @@ export const handler = clusterStep(
     const unsearched = faults.map(
       ({ host, cause }) => `; incomplete, since ${host}: ${cause.split('\n')[0]}`,
     );
-    return { summary: saved || context.redact(`${snapshots.length} snapshots${unsearched.join('')}`) };
+    return {
+      summary: saved || context.redact(`${counted(snapshots.length, 'snapshot')}${unsearched.join('')}`),
+    };
   },
   { needsLock: false },
 );

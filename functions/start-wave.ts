@@ -1,4 +1,5 @@
 import pMap from 'p-map';
+import { counted } from '../shared/contract/counted.ts';
 import type { Target } from '../shared/store/fleet.ts';
 import { currentWave, requireCurrent, rolloutOf } from './rollout-context.ts';
 import { type Handler, Store } from './services.ts';
@@ -26,7 +27,7 @@ export const handler: Handler = async (event, services) => {
   };
   await store.fleet.putWave({ ...wave, targets: await pMap(wave.targets, start, { concurrency: 8 }) });
   return {
-    summary: `wave ${wave.number} of ${waves.length}: ${wave.targets.length} clusters`,
+    summary: `wave ${wave.number} of ${waves.length}: ${counted(wave.targets.length, 'cluster')}`,
     isStarted: true,
   };
 };

@@ -1,4 +1,5 @@
 import { pendingRestoreFaults } from '../shared/backup/restore.ts';
+import { counted } from '../shared/contract/counted.ts';
 import { PermanentError } from '../shared/errors.ts';
 import { batchesOf } from '../shared/plan/batches.ts';
 import { transitionFaults } from '../shared/plan/guards.ts';
@@ -21,7 +22,7 @@ export const handler = clusterStep(
     if (faults.length > 0) throw new PermanentError(faults);
     const names = draft.nodes.map((node) => node.hostname_override);
     return {
-      summary: `${names.length} nodes`,
+      summary: counted(names.length, 'node'),
       hosts: batchesOf(names, names),
       checksFirst: run.checksFirst ?? false,
     };

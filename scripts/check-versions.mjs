@@ -184,7 +184,7 @@ try {
       count++;
     }
   }
-  console.log(count === 0 ? 'The table agrees with upstream.' : `${count} difference(s).`);
+  console.log(count === 0 ? 'The table agrees with upstream.' : `Differences: ${count}.`);
   process.exitCode = count === 0 ? 0 : 1;
 } catch (error) {
   console.error(error.message);

@@ -1,3 +1,4 @@
+import { counted } from '../../shared/contract/counted.ts';
 import type { Conversion } from '../../shared/convert/convert.ts';
 import { convertSpec } from '../../shared/convert/convert.ts';
 import { formatProblem, tell } from '../output.ts';
@@ -11,7 +12,7 @@ export async function convert({ file }: { file: string }): Promise<void> {
   if (text !== undefined) process.stdout.write(text);
   if (text !== undefined)
     tell(
-      `${changes.length} change(s). ${ok ? 'The output is valid.' : 'The errors above are left for you to decide.'}`,
+      `${counted(changes.length, 'change')}. ${ok ? 'The output is valid.' : 'The errors above are left for you to decide.'}`,
     );
   process.exitCode = ok ? 0 : 1;
 }

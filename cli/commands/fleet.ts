@@ -1,4 +1,5 @@
 import { ApiError, type KeelsonClient } from '../../shared/contract/client.ts';
+import { counted } from '../../shared/contract/counted.ts';
 import {
   dropToken,
   type FleetPreview,
@@ -98,14 +99,19 @@ async function describeOutcome(client: KeelsonClient, name: string): Promise<str
   if (!found) return `${name} is removed.`;
   const { revision, clusters, clusterCount } = found;
   if (!revision)
-    return [`${name} is withdrawn, and ${clusterCount} cluster(s) keep it.`, ...howToDrop(clusters)].join(
-      '\n',
-    );
+    return [
+      `${name} is withdrawn, and ${counted(clusterCount, 'cluster keeps', 'clusters keep')} it.`,
+      ...howToDrop(clusters),
+    ].join('\n');
   const current = clusters.filter(({ action }) => action === 'unchanged').length;
   const others = clusters.length - current;
   return [
-    `${name} is released at revision ${revision}, which ${current} matching cluster(s) have.`,
-    ...(others > 0 ? [`${others} are behind or have dropped out: see 'keelson fleet show ${name}'.`] : []),
+    `${name} is released at revision ${revision}, which ${counted(current, 'matching cluster has', 'matching clusters have')}.`,
+    ...(others > 0
+      ? [
+          `${counted(others, 'is behind or has', 'are behind or have')} dropped out: see 'keelson fleet show ${name}'.`,
+        ]
+      : []),
     ...howToDrop(clusters),
   ].join('\n');
 }

@@ -1,5 +1,6 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { counted } from '../../shared/contract/counted.ts';
 import { fleetFileOf } from '../../shared/fleet/file.ts';
 import { clusterNameSchema, isLinked } from '../../shared/spec/schema.ts';
 import { checkSupport } from '../../shared/spec/support.ts';
@@ -37,7 +38,7 @@ export async function validate({ file, json }: { file: string; json?: boolean })
     printJson({ ok, problems, spec });
   } else {
     for (const problem of problems) print(formatProblem(file, problem));
-    const subject = spec && isLinked(spec) ? 'a cluster to link' : `${spec?.nodes.length} node(s)`;
+    const subject = spec && isLinked(spec) ? 'a cluster to link' : counted(spec?.nodes.length ?? 0, 'node');
     const fleet = spec && fleetFileOf(spec);
     if (ok) print(`${file} is valid: ${fleet ? `the fleet configuration "${fleet.name}"` : subject}.`);
   }

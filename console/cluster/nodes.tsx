@@ -1,7 +1,8 @@
 import type { ReactNode } from 'react';
 import type { ClusterStatus, NodeStatus } from '../../shared/contract/cluster.ts';
+import { counted } from '../../shared/contract/counted.ts';
 import { Empty } from '../ui/feedback.tsx';
-import { count, words } from '../ui/format.ts';
+import { words } from '../ui/format.ts';
 import { Panel } from '../ui/page.tsx';
 import { Status } from '../ui/status.tsx';
 import { Rows } from '../ui/values.tsx';
@@ -32,7 +33,7 @@ function ReportedNodes({ agent }: Pick<ClusterStatus, 'agent'>): ReactNode {
       aside={
         total > 0 && (
           <span className="dimmed">
-            {items.length} of {count(total, 'node')}, from the agent
+            {items.length} of {counted(total, 'node')}, from the agent
           </span>
         )
       }

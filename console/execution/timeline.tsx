@@ -1,5 +1,6 @@
 import { Button } from '@mantine/core';
 import { Fragment, type ReactNode, useState } from 'react';
+import { counted } from '../../shared/contract/counted.ts';
 import { Empty } from '../ui/feedback.tsx';
 import { duration } from '../ui/format.ts';
 import { moveFocus } from '../ui/keys.ts';
@@ -26,7 +27,7 @@ export function Timeline({ execution, progress, now, selected, onSelect }: Props
   const tabStop = tracks[0]?.lanes[0]?.[0];
   const more = !showsAll && tracks.length > FIRST_TRACKS && (
     <Button size="compact-xs" variant="subtle" onClick={() => setShowsAll(true)}>
-      Show {tracks.length - FIRST_TRACKS} more hosts
+      Show {counted(tracks.length - FIRST_TRACKS, 'more host')}
     </Button>
   );
   return (

@@ -1,3 +1,4 @@
+import { counted } from '../../shared/contract/counted.ts';
 import './fleet.css';
 import { Code, Group, Kbd, Pagination, TextInput } from '@mantine/core';
 import { useHotkeys, useSessionStorage } from '@mantine/hooks';
@@ -5,7 +6,6 @@ import { useQuery } from '@tanstack/react-query';
 import { type KeyboardEvent, type ReactNode, useMemo, useRef } from 'react';
 import { listFleet } from '../api/client.ts';
 import { Empty, Loaded } from '../ui/feedback.tsx';
-import { count } from '../ui/format.ts';
 import { clusterLink, go } from '../ui/links.ts';
 import { Page } from '../ui/page.tsx';
 import { Mark } from '../ui/status.tsx';
@@ -102,7 +102,7 @@ function Fleet({ rows }: { rows: Row[] }): ReactNode {
           <Group>
             <span className="dimmed" role="status">
               {shown.length < rows.length && `${shown.length.toLocaleString('en')} of `}
-              {count(rows.length, 'cluster')}
+              {counted(rows.length, 'cluster')}
             </span>
             <Pagination
               size="sm"

@@ -1,4 +1,5 @@
 import type { OpenAPIHono } from '@hono/zod-openapi';
+import { counted } from '../../shared/contract/counted.ts';
 import type { EndpointConnection, ScopeDetail } from '../../shared/contract/scopes.ts';
 import { MAX_CONNECTIONS } from '../../shared/store/scopes.ts';
 import type { Store } from '../services.ts';
@@ -63,7 +64,7 @@ export function addScopeRoutes(app: OpenAPIHono<ApiEnvironment>): void {
       throw new Refusal(
         409,
         'Conflict',
-        `The scope still holds ${scope.clusters.length} cluster(s). Take them out first.`,
+        `The scope still holds ${counted(scope.clusters.length, 'cluster')}. Empty it first.`,
       );
     }
     await recorded(c, [scope.name, 'delete'], () => store.scopes.delete(scope.name));

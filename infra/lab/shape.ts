@@ -1,3 +1,4 @@
+import { counted } from '../../shared/contract/counted.ts';
 import { SUBNET } from './layout.ts';
 import type { LabHost, LabOptions, LabRole, LabShape } from './types.ts';
 
@@ -24,7 +25,6 @@ export function shapeOf(options: LabOptions): LabShape {
 }
 
 export function describeShape({ controlPlanes, workers, etcd, vms, bastion, current }: LabShape): string {
-  const counted = (n: number, noun: string): string => `${n} ${noun}${n === 1 ? '' : 's'}`;
   return [
     counted(controlPlanes, 'control plane'),
     counted(workers, 'worker'),

@@ -2,6 +2,7 @@
 
 import { isMap } from 'yaml';
 import { isTraefikFlag, NGINX_SETTINGS } from '../addons/schema.ts';
+import { counted } from '../contract/counted.ts';
 import { flagComplaint, SERVICES } from '../spec/check-flags.ts';
 import { prefixLength } from '../spec/cidr.ts';
 import { readDocument } from '../spec/document.ts';
@@ -99,7 +100,10 @@ function fitNodeRanges(editor: Editor, { nodes, services }: Spec): void {
     const least = prefixLength(range) + Math.ceil(Math.log2(nodes.length));
     for (const field of names.flatMap((name) => editor.find(`services.kube-controller.extra_args.${name}`))) {
       if (Number(field.text) < least)
-        field.set(String(least), `Set to ${least}, so that ${range} has room for all ${nodes.length} nodes.`);
+        field.set(
+          String(least),
+          `Set to ${least}, so that ${range} has room for ${counted(nodes.length, 'node')}.`,
+        );
     }
   }
 }

@@ -1,5 +1,6 @@
 import { corednsProblem } from '../addons/coredns.ts';
 import { bringsNetwork } from '../addons/network-settings.ts';
+import { counted } from '../contract/counted.ts';
 import type { Fault } from '../errors.ts';
 import type { Spec } from '../spec/schema.ts';
 import { labelOf } from '../ssh/connections.ts';
@@ -34,7 +35,7 @@ export async function observeHealth(kube: KubeClient, spec: Spec, excused: strin
   });
 
   const readyCount = nodes.filter((node) => node.state === 'Ready').length;
-  const summary = `${readyCount} of ${nodes.length} nodes are Ready`;
+  const summary = `${readyCount} of ${counted(nodes.length, 'node is', 'nodes are')} Ready`;
   if (readyCount < nodes.length) {
     const hint =
       faults.length === 0 && !bringsNetwork(spec) ? '; the rest wait for you to install a pod network' : '';

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { AgentStatus } from '../contract/agent.ts';
+import { counted } from '../contract/counted.ts';
 import { PermanentError } from '../errors.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { Health } from '../kube/health.ts';
@@ -32,7 +33,7 @@ export async function isAdministrator(kube: KubeClient): Promise<boolean> {
 
 /** Its nodes are its owner's to mend, so one that is not Ready is reported and is no fault of a run. */
 function healthOf(ready: number, total: number, version: string): Health {
-  const message = `${ready} of ${total} nodes are Ready`;
+  const message = `${ready} of ${counted(total, 'node is', 'nodes are')} Ready`;
   return {
     nodes: [],
     faults: [],

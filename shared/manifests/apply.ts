@@ -1,5 +1,7 @@
 // Carries out the plan for add-ons: applies in order, waits for upstream's workloads, and then prunes.
+
 import { type KubeObject, nameOf } from '../addons/object.ts';
+import { counted } from '../contract/counted.ts';
 import type { Plan } from '../contract/plan.ts';
 import { isExpected, PermanentError } from '../errors.ts';
 import { type KubeClient, RefusedError } from '../kube/client.ts';
@@ -80,7 +82,10 @@ export async function applyManifests(
   for (const [index, object] of due.entries()) {
     if (stage === ROLLOUT || index < Number(stage)) continue;
     if (Date.now() > deadline)
-      return { waiting: `${index} of ${due.length} objects are applied`, stage: String(index) };
+      return {
+        waiting: `${index} of ${counted(due.length, 'object is', 'objects are')} applied`,
+        stage: String(index),
+      };
     const obstacle = await applyObject(kube, discovery, object).catch(asObstacle);
     if (obstacle) return wait(String(index), `${nameOf(object)} is not applied: ${obstacle}`, timeout);
   }
@@ -102,5 +107,5 @@ export async function applyManifests(
   if (problem) return wait(ROLLOUT, problem, Math.max(timeout, DEFAULT_TIMEOUT_SECONDS));
 
   for (const { path } of await confirmed()) await kube.delete(path + AND_ITS_PODS);
-  return { done: `${due.length} objects applied, ${toRemove.size} removed` };
+  return { done: `${counted(due.length, 'object')} applied, ${toRemove.size} removed` };
 }

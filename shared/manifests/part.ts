@@ -1,8 +1,10 @@
 // Plans and observes the add-ons that come from manifests: upstream's, and the user's own.
+
 import { isDeepStrictEqual } from 'node:util';
 import pMap from 'p-map';
 import { addonObjects } from '../addons/addons.ts';
 import { type KubeObject, nameOf } from '../addons/object.ts';
+import { counted } from '../contract/counted.ts';
 import { PermanentError } from '../errors.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { Discovery } from '../kube/discovery.ts';
@@ -103,5 +105,9 @@ export async function observeManifests({
   const problem = await rolloutProblem(kube, manifests);
   return problem
     ? { status: 'False', reason: 'Unavailable', message: problem }
-    : { status: 'True', reason: 'Applied', message: `${objectsOf(manifests).length} objects are applied.` };
+    : {
+        status: 'True',
+        reason: 'Applied',
+        message: `${counted(objectsOf(manifests).length, 'object is', 'objects are')} applied.`,
+      };
 }

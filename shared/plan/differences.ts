@@ -1,5 +1,7 @@
 // What a user changed, as against what that does to the hosts, which is the rest of the plan.
+
 import { isDeepStrictEqual } from 'node:util';
+import { counted } from '../contract/counted.ts';
 import type { Plan } from '../contract/plan.ts';
 import { MASK } from '../spec/access-values.ts';
 import { childPath } from '../spec/problem.ts';
@@ -143,6 +145,6 @@ export function differencesFrom(
   const rest = changed.length - MAX_DIFFERENCES;
   return {
     differences: changed.slice(0, MAX_DIFFERENCES).map((change) => describe(change, secrets)),
-    notes: rest > 0 ? [`The spec differs in ${rest} more field(s) than are listed.`] : [],
+    notes: rest > 0 ? [`The spec differs in ${counted(rest, 'more field')} than are listed.`] : [],
   };
 }

@@ -1,6 +1,7 @@
 // What a scheduled repair leaves for later. Starting or installing what is missing interrupts nothing, and never waits.
 
 import { bringsNetwork } from '../addons/network-settings.ts';
+import { counted } from '../contract/counted.ts';
 import type { Change, Deferral } from '../contract/plan.ts';
 import { etcdMembers } from '../host/components/etcd.ts';
 import { type KubeNode, notReadyReason } from '../kube/node-metadata.ts';
@@ -69,7 +70,7 @@ export function restrain(changing: WaveHost[], spec: Spec, situation: Situation)
     const role = budgetRoleOf(host.roles);
     // To restart something on a node that is down already takes nothing more away.
     if (situation.down.has(host.name) || spent[role] < budgets[role]) return undefined;
-    return `${spent[role]} ${role} node(s) are down, which is all that the budget allows`;
+    return `${counted(spent[role], `${role} node is`, `${role} nodes are`)} down, which is all that the budget allows`;
   };
 
   const deferred: Deferral[] = [];

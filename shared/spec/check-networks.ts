@@ -1,3 +1,4 @@
+import { counted } from '../contract/counted.ts';
 import type { WasRejected } from './check-nodes.ts';
 import { cidrContains, cidrsOverlap, ipv6RangeOf, nthAddress, prefixLength } from './cidr.ts';
 import { error, type Finding } from './problem.ts';
@@ -34,7 +35,7 @@ function* checkPodCapacity(spec: Spec): Generator<Finding> {
   if (capacity < spec.nodes.length) {
     yield error(
       POD_RANGE,
-      `${range} has room for ${capacity} of the ${spec.nodes.length} nodes, at a /${mask} each. Widen it, or raise node-cidr-mask-size in extra_args.`,
+      `${range} has room for ${capacity} of the ${counted(spec.nodes.length, 'node')}, at a /${mask} each. Widen it, or raise node-cidr-mask-size in extra_args.`,
     );
   } else if (bits > 16) {
     yield error(

@@ -96,7 +96,7 @@ describe('SIGINT', () => {
     const { code, stderr } = await done;
     expect(code).toBe(130);
     expect(stderr).toContain(
-      '  edge (execution e1)\n    Provision etcd on c2, c3\n1 more cluster(s) will follow.',
+      '  edge (execution e1)\n    Provision etcd on c2, c3\n1 more cluster will follow.',
     );
     expect(stderr).toContain('keelson fleet cancel apps');
   });

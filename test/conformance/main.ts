@@ -1,9 +1,11 @@
 // `npm run test:conformance`: upstream's suite, against a cluster that Keelson builds in the lab.
+
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { print, tell } from '../../cli/output.ts';
 import { labUnavailableReason } from '../../infra/lab/index.ts';
+import { counted } from '../../shared/contract/counted.ts';
 import { buildCluster, KUBECONFIG, removeLab, saveJournals, startLab } from './cluster.ts';
 import { buildLayers, publishImages, registryList } from './images.ts';
 import { buildPrograms } from './programs.ts';
@@ -30,7 +32,7 @@ async function runPhases(suite: Suite, only?: string[]): Promise<{ results: Resu
   for (const phase of PHASES.filter(({ name }) => only?.includes(name) ?? true)) {
     const selected = await listTests(suite, phase);
     if (selected.length === 0) continue;
-    tell(`${phase.title}: ${selected.length} test(s). Follow ${join(suite.output, phase.name)}.log`);
+    tell(`${phase.title}: ${counted(selected.length, 'test')}. Follow ${join(suite.output, phase.name)}.log`);
     const started = Date.now();
     const ofPhase = await runTests(suite, phase, selected);
     results.push(...ofPhase);

@@ -96,7 +96,7 @@ it('names each difference, and exits 1', async () => {
     `${NEWEST_MINOR}: pause is ${NEWEST.pause}, and upstream has 9.9.`,
     `${oldest}: calico is ${old.calico}, and upstream has ${later(old.calico, 100)}.`,
     expect.stringContaining(`traefik is ${NEWEST.traefik}, and upstream has no `),
-    '6 difference(s).',
+    'Differences: 6.',
   ]);
   expect(code).toBe(1);
 });

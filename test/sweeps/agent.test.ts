@@ -187,7 +187,7 @@ describeInLab('the agent', { controlPlanes: 1, workers: 1 }, (world) => {
     let address;
 
     async function expectLinked(result) {
-      expect(succeeded(result)).toBe('old is linked: 1 of 1 nodes are Ready.');
+      expect(succeeded(result)).toBe('old is linked: 1 of 1 node is Ready.');
       await eventually(async () =>
         expect((await agentOf('old')).inventory?.nodes.items).toMatchObject([{ name: 'w1' }]),
       );

@@ -197,7 +197,7 @@ describeInLab('a spec with dind', { controlPlanes: 1, workers: 0 }, () => {
       await outside.keelson('lab', 'down');
       await outside.dispose();
     });
-    expect(succeeded(await outside.tryUp())).toContain('local is up: 1 of 1 nodes are Ready');
+    expect(succeeded(await outside.tryUp())).toContain('local is up: 1 of 1 node is Ready');
     expect(succeeded(await outside.keelson('lab', 'exec', '--', 'keelson', 'status', 'local'))).toMatch(
       /one .*Ready/,
     );

@@ -1,3 +1,4 @@
+import { counted } from '../../../shared/contract/counted.ts';
 import { messageOf } from './errors.ts';
 import { Run } from './run/run.ts';
 import type { Effect, Outcome } from './run/scheduler.ts';
@@ -109,7 +110,10 @@ export class Driver {
     void this.hooks.call(effect.resource, effect.payload).then(settle);
     // Counted from this call: a task that is run again after a crash gets its whole time again.
     const { timeoutSeconds = Infinity } = effect;
-    const failure = { error: 'States.Timeout', cause: `The task ran for over ${timeoutSeconds} seconds.` };
+    const failure = {
+      error: 'States.Timeout',
+      cause: `The task ran for over ${counted(timeoutSeconds, 'second')}.`,
+    };
     return alarm(Date.now() + 1000 * timeoutSeconds, () => settle({ failure }));
   }
 }

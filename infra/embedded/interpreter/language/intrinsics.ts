@@ -1,3 +1,4 @@
+import { counted } from '../../../../shared/contract/counted.ts';
 import { messageOf, runtimeError } from '../errors.ts';
 import { type Json, parsePath, type Scope, select } from './paths.ts';
 
@@ -92,7 +93,7 @@ export function parseExpression(source: string): Expression {
     }
     const [min, max] = intrinsic.arity;
     if (args.length < min || args.length > max) {
-      throw new SyntaxError(`${name} does not take ${args.length} arguments`);
+      throw new SyntaxError(`${name} does not take ${counted(args.length, 'argument')}`);
     }
     return { kind: 'call', name, intrinsic, args };
   };
