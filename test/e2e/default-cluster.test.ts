@@ -2,7 +2,7 @@ import { expect, it } from 'vitest';
 import { HELD_BACK } from '../../infra/lab/current.ts';
 import { DEFAULT_KUBERNETES_VERSION, rowOf } from '../../shared/spec/versions.ts';
 import { describeInLab, eventually, on } from '../support/lab.ts';
-import { deployWeb, expectWebAnswers } from '../support/workloads.ts';
+import { denyAll, deployWeb, expectWebAnswers } from '../support/workloads.ts';
 
 const DEFAULTS = { ...rowOf(DEFAULT_KUBERNETES_VERSION), ...HELD_BACK };
 
@@ -51,18 +51,13 @@ describeInLab('the default cluster', { controlPlanes: 1, workers: 1, current: tr
 
   it('enforces a NetworkPolicy, and lets traffic through again without it', async () => {
     const { me } = world;
-    await me.apply({
-      apiVersion: 'networking.k8s.io/v1',
-      kind: 'NetworkPolicy',
-      metadata: { name: 'closed' },
-      spec: { podSelector: { matchLabels: { app: 'web' } }, policyTypes: ['Ingress'] },
-    });
+    await me.apply(denyAll({ app: 'web' }));
 
     const fetch = 'timeout 3 wget -qO- http://web.default.svc.cluster.local || echo blocked';
     await eventually(async () =>
       expect(await me.kubectl('exec', 'client', '--', 'sh', '-c', fetch)).toBe('blocked'),
     );
-    await me.kubectl('delete', 'networkpolicy', 'closed');
+    await me.kubectl('delete', 'networkpolicy', 'deny-all');
     await expectWebAnswers(me);
   });
 });

@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { beforeAll, expect, it } from 'vitest';
 import { describeInLab, eventually, on, succeeded } from '../support/lab.ts';
-import { addedSince, deployWeb, expectWebAnswers, footprint } from '../support/workloads.ts';
+import { addedSince, denyAll, deployWeb, expectWebAnswers, footprint } from '../support/workloads.ts';
 
 const AWKWARD = fileURLToPath(new URL('../../../shared/data/awkward-hosts', import.meta.url));
 const OUTSIDER = 'w3';
@@ -12,13 +12,6 @@ const OUTSIDER = 'w3';
 const makeAwkward = (host, name) => on(host, readFileSync(`${AWKWARD}/${name}.sh`, 'utf8'));
 const hasScripts = existsSync(AWKWARD);
 const needsScripts = ({ skip }) => skip(!hasScripts, `needs the scripts in ${AWKWARD}`);
-
-const DENY_ALL = {
-  apiVersion: 'networking.k8s.io/v1',
-  kind: 'NetworkPolicy',
-  metadata: { name: 'deny-all' },
-  spec: { podSelector: {}, policyTypes: ['Ingress'] },
-};
 
 describeInLab('the built-in network', { controlPlanes: 1, workers: 3, current: true }, (world) => {
   const podField = (name, path) => world.me.kubectl('get', 'pod', name, `-o=jsonpath={${path}}`);
@@ -195,12 +188,12 @@ describeInLab('the built-in network', { controlPlanes: 1, workers: 3, current: t
     const expectRefused = (expected) => eventually(async () => expect(await isWebRefused()).toBe(expected));
     await on('w1', 'ipset create owners hash:ip && ipset add owners 192.0.2.1');
     expect(await isWebRefused()).toBe(false);
-    await me.apply(DENY_ALL);
+    await me.apply(denyAll());
     await expectRefused(true);
     await on('w1', 'ipset flush owners');
     await me.kubectl('delete', 'networkpolicy', 'deny-all');
     await expectRefused(false);
-    await me.apply(DENY_ALL);
+    await me.apply(denyAll());
     await expectRefused(true);
     expect(await on('w1', 'ipset save owners')).not.toContain('192.0.2.1');
   });
@@ -219,7 +212,7 @@ describeInLab('the built-in network', { controlPlanes: 1, workers: 3, current: t
 
   it('names the policies that cease or start to apply, as the spec turns the enforcer off and on', async () => {
     const { me } = world;
-    await me.apply(DENY_ALL);
+    await me.apply(denyAll());
     await eventually(async () => expect(await isWebRefused()).toBe(true));
     const planned = async () => (await me.keelson('plan', ...me.file())).stdout;
 

@@ -35,6 +35,16 @@ export function expectWebAnswers(me, domain = 'cluster.local') {
   return eventually(async () => expect(await me.kubectl('exec', 'client', '--', ...fetch)).toBe('hello'));
 }
 
+/** A NetworkPolicy named deny-all, which lets nothing in to the pods with these labels, or to any pod. */
+export function denyAll(matchLabels = {}) {
+  return {
+    apiVersion: 'networking.k8s.io/v1',
+    kind: 'NetworkPolicy',
+    metadata: { name: 'deny-all' },
+    spec: { podSelector: { matchLabels }, policyTypes: ['Ingress'] },
+  };
+}
+
 const UNITS =
   'etcd kube-apiserver kube-controller-manager kube-scheduler keelson-containerd kubelet kube-proxy keelson-network keelson-policy';
 

@@ -4,6 +4,7 @@ import { powerOff, powerOn } from '../../infra/lab/index.ts';
 import { DEFAULT_KUBERNETES_VERSION } from '../../shared/spec/versions.ts';
 import { describeInLab, eventually, type Operator, on, succeeded } from '../support/lab.ts';
 import { readSecret, setSecret } from '../support/operations.ts';
+import { denyAll } from '../support/workloads.ts';
 
 const PATIENCE_MS = 600_000;
 const MODULES = ['overlay', 'br_netfilter', 'vxlan'];
@@ -122,15 +123,10 @@ describeInLab('a virtual machine', { controlPlanes: 0, workers: 0, vms: 1, curre
 
   it('enforces NetworkPolicy', async () => {
     const { me } = world;
-    await me.apply({
-      apiVersion: 'networking.k8s.io/v1',
-      kind: 'NetworkPolicy',
-      metadata: { name: 'closed' },
-      spec: { podSelector: { matchLabels: { app: 'web' } }, policyTypes: ['Ingress'] },
-    });
+    await me.apply(denyAll({ app: 'web' }));
 
     await eventually(async () => expect(await tryFetch(me)).toBe('blocked'));
-    await me.kubectl('delete', 'networkpolicy/closed');
+    await me.kubectl('delete', 'networkpolicy/deny-all');
     await expectAnswer(me);
   });
 

@@ -4,6 +4,7 @@ import { labUp } from '../../infra/lab/index.ts';
 import { describeInLab, eventually } from '../support/lab.ts';
 import { readSecret, setSecret } from '../support/operations.ts';
 import { underTraffic, website } from '../support/traffic.ts';
+import { denyAll } from '../support/workloads.ts';
 import { LAST_RELEASE, withRelease } from './releases.ts';
 
 const SHAPE = { controlPlanes: 3, workers: 2, current: true };
@@ -12,15 +13,9 @@ const STEPS = ['1.35.12', '1.36.8', '1.37.3'];
 
 /** A second website, which a policy closes to everyone. */
 function guardedWebsite(image) {
-  const denyAll = {
-    apiVersion: 'networking.k8s.io/v1',
-    kind: 'NetworkPolicy',
-    metadata: { name: 'deny-all' },
-    spec: { podSelector: {}, policyTypes: ['Ingress'] },
-  };
   return [
     { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'guarded' } },
-    ...[...website(image), denyAll].map((item) => ({
+    ...[...website(image), denyAll()].map((item) => ({
       ...item,
       metadata: { ...item.metadata, namespace: 'guarded' },
     })),
