@@ -9,6 +9,7 @@ import { REQUIRED_COMMANDS } from './packages.ts';
 import { API_PORT } from './ports.ts';
 import { OUTSIDE_FILES } from './render.ts';
 import inspectScript from './scripts/inspect.sh?raw';
+import { surroundingsInspection } from './surroundings.ts';
 
 /** One round trip. With `fence`, a host that is already ours first stops obeying older runs. */
 export async function inspectHost(
@@ -24,11 +25,12 @@ export async function inspectHost(
     units: [...UNIT_NAMES],
     outside_files: OUTSIDE_FILES,
   });
+  const surroundings = surroundingsInspection(connections.spec, node);
   try {
     const session = await connections.to(node);
     const [facts, allowsTunnel] = await Promise.all([
       session
-        .run([fenced(writer), variables, inspectScript, moreFacts].join('\n'))
+        .run([fenced(writer), variables, inspectScript, surroundings, moreFacts].join('\n'))
         .then((result) => parseFacts(session.label, outputOf(session.label, result), Date.now())),
       !node.role.includes('controlplane') || session.allowsTunnel(API_PORT),
     ]);

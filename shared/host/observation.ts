@@ -2,6 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import { z } from 'zod';
 import { type Fault, PermanentError } from '../errors.ts';
 import { isIpv4Cidr } from '../spec/cidr.ts';
+import { readSurroundings, surroundingsSchema } from './surroundings-facts.ts';
 
 const traitSchema = z.enum([
   'systemd',
@@ -16,6 +17,7 @@ const traitSchema = z.enum([
   'vmxnet3',
   'networkManager',
   'resolvedUpstream',
+  'noServiceRoute',
   'etcdData',
   'forwardingOff',
   'kubeVipLinkLost',
@@ -63,6 +65,7 @@ export const factsSchema = z.object({
   /** As `6443/tcp`. */
   listening: strings,
   leftovers: strings,
+  surroundings: surroundingsSchema.optional(),
   owner: z
     .object({ clusterId: z.string(), node: z.string(), keysId: z.string(), clusterName: z.string() })
     .optional(),
@@ -175,6 +178,7 @@ export function parseFacts(host: string, output: string, nowMs: number): Facts {
     nameservers: all('nameserver'),
     listening: all('listening'),
     leftovers: all('leftover'),
+    surroundings: readSurroundings(all),
     owner: owner && { clusterId: owner[0], node: owner[1], keysId: owner[2], clusterName: owner[3] },
     epoch,
     generation,

@@ -86,6 +86,7 @@ export async function candidatesOf(
         expiries: Object.values(certificates).map(({ expiresAt }) => expiresAt),
         joinsEtcd,
         isRestored: backup !== undefined,
+        isRepair,
       },
     ];
   };

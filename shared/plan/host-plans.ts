@@ -4,6 +4,7 @@ import { usesBuiltinNetwork } from '../addons/network-settings.ts';
 import type { Change, Plan } from '../contract/plan.ts';
 import { PermanentError } from '../errors.ts';
 import { hostChanges } from '../host/drift.ts';
+import { hindrancesOf } from '../host/hindrances.ts';
 import { tooNarrowFor } from '../host/measures.ts';
 import { isChanging } from '../kube/cordon.ts';
 import { type KubeNode, nodePatch } from '../kube/node-metadata.ts';
@@ -39,6 +40,7 @@ function toWaveHost(
     isNew: Object.keys(facts.units).length === 0 && !hasServed(host) && !facts.rke,
     isAiling: facts.owed.length > 0 || Object.values(facts.units).some((unit) => !unit.active),
     joinsEtcd,
+    hindrances: hindrancesOf(host),
     holdsVirtualIp: facts.addresses.includes(virtualIp ?? ''),
     changes: [...hostChanges(rendering, digests, facts), ...nodeObjectChanges(node, live)],
   };
@@ -91,7 +93,7 @@ export function planHosts(
   const isFounding =
     cluster.appliedGeneration === 0 && !hosts.some(({ facts }) => facts.units['kube-apiserver'] || facts.rke);
   return {
-    hosts: changing.map(({ isAiling, holdsVirtualIp, joinsEtcd, isDown, ...host }) => host),
+    hosts: changing.map(({ isAiling, holdsVirtualIp, joinsEtcd, isDown, hindrances, ...host }) => host),
     waves: planWaves(changing, spec, isFounding, restrained?.spent ?? spentBy(spec, staysDown)),
     deferred: restrained?.deferred,
   };
@@ -100,7 +102,7 @@ export function planHosts(
 export function notesFor(spec: Spec, hosts: Candidate[]): string[] {
   const hostsByNote = new Map<string, string[]>();
   for (const host of hosts) {
-    for (const note of hostNotes(host)) {
+    for (const note of new Set(hostNotes(host))) {
       hostsByNote.set(note, [...(hostsByNote.get(note) ?? []), host.node.hostname_override]);
     }
   }

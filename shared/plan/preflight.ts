@@ -1,18 +1,19 @@
 import { sha256 } from '../digest.ts';
 import type { Fault } from '../errors.ts';
 import { architectureOf } from '../host/artifacts.ts';
-import { acceptsCgroupV1, hasOnlyLoopbackResolvers } from '../host/components/kubelet.ts';
+import { acceptsCgroupV1 } from '../host/components/kubelet.ts';
 import { isInstalled } from '../host/drift.ts';
+import { dropInNotes, hindrancesOf } from '../host/hindrances.ts';
 import type { Facts, SeenHost } from '../host/observation.ts';
 import { type Lack, packagesFor } from '../host/packages.ts';
 import type { HostRendering } from '../host/render.ts';
-import { cidrContains } from '../spec/cidr.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
 import type { Release } from '../spec/versions.ts';
 import type { NodeRecord } from '../store/cluster-state.ts';
 import type { Cluster } from '../store/clusters.ts';
 import { containersInTheWay } from '../takeover/containers.ts';
 import { controlPlanesOf } from './generation.ts';
+import { checkRoutesAndResolvers, starvesCoreDns } from './preflight-routes.ts';
 import { checkNotAhead } from './upgrade.ts';
 
 const MAX_CLOCK_SKEW_SECONDS = 30;
@@ -33,6 +34,7 @@ export interface Candidate extends SeenHost {
   joinsEtcd?: boolean;
   /** Its etcd data is to be replaced from a backup. */
   isRestored?: boolean;
+  isRepair?: boolean;
 }
 
 type Finding = Omit<Fault, 'host'>;
@@ -196,7 +198,7 @@ function* checkDisk({ facts }: Candidate): Generator<Finding> {
 }
 
 function* checkNetwork(candidate: Candidate): Generator<Finding> {
-  const { spec, node, facts, rendering, allowsTunnel } = candidate;
+  const { node, facts, rendering, allowsTunnel } = candidate;
   const wasNode = hasServed(candidate);
   if (!resolveInternalAddress(node, facts)) {
     const held = facts.addresses.filter((address) => !address.startsWith('127.'));
@@ -205,19 +207,7 @@ function* checkNetwork(candidate: Candidate): Generator<Finding> {
       remedy: 'Set internal_address to the one by which the other nodes reach it.',
     };
   }
-  const ranges = [
-    spec.services['kube-controller'].cluster_cidr,
-    spec.services['kube-api'].service_cluster_ip_range,
-  ];
-  for (const range of facts.owner || wasNode || facts.rke ? [] : ranges) {
-    const clash = facts.addresses.find((address) => cidrContains(range, address));
-    if (!clash) continue;
-    yield {
-      cause: `It has the address ${clash}, inside the cluster's range ${range}.`,
-      remedy:
-        'Choose another cluster_cidr or service_cluster_ip_range, or remove that interface if it is a leftover.',
-    };
-  }
+  if (!facts.owner && !wasNode && !facts.rke) yield* checkRoutesAndResolvers(candidate);
   const needed = rendering.components.flatMap((component) =>
     isInstalled(component, facts) ||
     containersInTheWay(component, facts).length > 0 ||
@@ -250,23 +240,25 @@ export function preflight(candidate: Candidate): Finding[] {
     ...checkLacks(candidate),
     ...checkDisk(candidate),
     ...checkNetwork(candidate),
+    // A repair warns of these instead, and mends what else it can.
+    ...(candidate.isRepair ? [] : hindrancesOf(candidate)).map(({ cause, remedy }) => ({ cause, remedy })),
   ];
 }
 
-/** What is worth knowing about a host that is about to be installed, and does not stop the run. */
-export function hostNotes({ facts, spec, node, record }: Candidate): string[] {
-  if (facts.owner || facts.rke) return [];
-  const loops =
-    hasOnlyLoopbackResolvers(facts) &&
-    !facts.has.includes('resolvedUpstream') &&
-    spec.dns.provider === 'coredns' &&
-    spec.dns.upstreamnameservers.length === 0;
+/** What is worth knowing about a host, and does not stop the run. */
+export function hostNotes(candidate: Candidate): string[] {
+  const { facts, node, record } = candidate;
+  if (facts.owner || facts.rke) return dropInNotes(facts);
   const notes = {
     'Was rebuilt, and is installed afresh': record !== undefined && record.machineId !== facts.machineId,
     'Swap is on; pods will not use it': facts.has.includes('swap'),
     'ufw is opened to the nodes and pods alone; allow 6443/tcp for whoever uses kubectl':
       facts.has.includes('ufw') && node.role.includes('controlplane'),
-    'No DNS server that a pod can reach; CoreDNS will not start there without dns.upstreamnameservers': loops,
+    'No DNS server that a pod can reach; CoreDNS will not start there without dns.upstreamnameservers':
+      starvesCoreDns(candidate),
   };
-  return Object.entries(notes).flatMap(([note, applies]) => (applies ? note : []));
+  return [
+    ...Object.entries(notes).flatMap(([note, applies]) => (applies ? note : [])),
+    ...dropInNotes(facts),
+  ];
 }

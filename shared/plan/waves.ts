@@ -1,5 +1,6 @@
 import type { Change, HostPlan, Phase, Plan } from '../contract/plan.ts';
 import type { Fault } from '../errors.ts';
+import type { Hindrance } from '../host/hindrances.ts';
 import { unavailableCount } from '../spec/budget.ts';
 import type { Role, Spec } from '../spec/schema.ts';
 
@@ -12,6 +13,8 @@ export interface WaveHost extends HostPlan {
   joinsEtcd?: boolean;
   /** Nothing on it serves, so there is no reason to make it wait. */
   isDown?: boolean;
+  /** Why some of its components cannot be started as they are rendered. */
+  hindrances?: Hindrance[];
 }
 
 export function chunks<Item>(items: Item[], size: number): Item[][] {

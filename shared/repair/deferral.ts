@@ -1,4 +1,4 @@
-// What a scheduled repair leaves for later. Starting or installing what is missing interrupts nothing, and never waits.
+// What a scheduled repair leaves for later. Starting or installing what is missing interrupts nothing, so no budget holds it up.
 
 import { bringsNetwork } from '../addons/network-settings.ts';
 import { counted } from '../contract/counted.ts';
@@ -62,6 +62,10 @@ export function restrain(changing: WaveHost[], spec: Spec, situation: Situation)
   const spent = spentBy(spec, situation.down);
 
   const reasonToWait = (host: WaveHost, change: Change): string | undefined => {
+    // Its failure would end the run before the other hosts had their turn.
+    const hindrance = host.hindrances?.find(({ component }) => component === change.subject);
+    if (hindrance && ['install', 'start', 'restart'].includes(change.action))
+      return hindrance.cause.replace(/\.$/, '');
     if (!isDisruptive(change)) return undefined;
     const risk =
       change.subject === 'etcd' && change.action === 'restart' && quorumRisk(host, spec, situation);

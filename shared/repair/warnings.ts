@@ -5,6 +5,7 @@ import { waitsForFinish } from '../contract/rotation.ts';
 import type { Warning } from '../contract/warnings.ts';
 import { secondsOf } from '../duration.ts';
 import { describeFault } from '../errors.ts';
+import { hindrancesOf } from '../host/hindrances.ts';
 import type { Facts } from '../host/observation.ts';
 import { DAY_MS } from '../pki/certificates.ts';
 import { authorityExpiry, type ClusterKeys } from '../pki/cluster-keys.ts';
@@ -36,6 +37,11 @@ interface HostRule {
 
 function minuteOf(ms: number): string {
   return `${new Date(ms).toISOString().slice(0, 16)}Z`;
+}
+
+function firstOf(lines: string[]): string {
+  const more = lines.length > MAX_HOSTS_NAMED ? [`... and ${lines.length - MAX_HOSTS_NAMED} more`] : [];
+  return [...lines.slice(0, MAX_HOSTS_NAMED), ...more].join('\n');
 }
 
 const HOST_RULES: HostRule[] = [
@@ -81,6 +87,16 @@ const HOST_RULES: HostRule[] = [
   },
 ];
 
+function hindranceWarnings(spec: Spec, hosts: { node: NodeSpec; facts: Facts }[]): Warning[] {
+  const found = hosts.flatMap(({ node, facts }) =>
+    hindrancesOf({ spec, node, facts }).map((hindrance) => ({ ...hindrance, host: node.hostname_override })),
+  );
+  return [...new Set(found.map(({ kind }) => kind))].map((kind) => {
+    const lines = found.filter((hindrance) => hindrance.kind === kind).map(describeFault);
+    return { kind, message: redact(firstOf(lines), spec) };
+  });
+}
+
 export function inspectionWarnings(
   spec: Spec,
   hosts: { node: NodeSpec; facts: Facts }[],
@@ -92,10 +108,10 @@ export function inspectionWarnings(
       const text = upkeep && finding(upkeep, spec, nowMs);
       return text ? `${node.hostname_override}: ${text}` : [];
     });
-    const more = found.length > MAX_HOSTS_NAMED ? [`... and ${found.length - MAX_HOSTS_NAMED} more`] : [];
-    const cause = redact([...found.slice(0, MAX_HOSTS_NAMED), ...more].join('\n'), spec);
+    const cause = redact(firstOf(found), spec);
     return found.length > 0 ? { kind, message: describeFault({ cause, remedy }) } : [];
   });
+  warnings.push(...hindranceWarnings(spec, hosts));
   const expiry = keys ? authorityExpiry(keys) : Number.POSITIVE_INFINITY;
   const notice = Math.min(
     AUTHORITY_NOTICE_MS,

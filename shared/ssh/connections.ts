@@ -36,7 +36,7 @@ export class Connections {
   private bastion?: Promise<Dialled>;
 
   constructor(
-    private readonly spec: Spec,
+    readonly spec: Spec,
     private readonly pins: Pins,
     /** The socket of the owner's SSH agent, in a home that can reach one. */
     private readonly agent?: string,

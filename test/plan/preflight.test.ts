@@ -154,3 +154,13 @@ it("takes what a deleted installation left for its own, only on the same machine
     'kubelet.conf',
   );
 });
+
+it('refuses a change to a host whose unit is hidden, but not its repair', () => {
+  const shadows = [{ unit: 'kubelet.service', path: '/run/systemd/transient/kubelet.service' }];
+  const facts = {
+    owner,
+    surroundings: { shadows, dropIns: [], absentFiles: [], innerRoutes: [], gateways: [] },
+  };
+  expect(preflight(candidate(facts))).toMatchObject([{ cause: expect.stringContaining('transient') }]);
+  expect(preflight(candidate(facts, { isRepair: true }))).toEqual([]);
+});

@@ -23,12 +23,12 @@ import { reservationsOf } from './reservations.ts';
 const CONFIGURATION_TYPE = { apiVersion: 'kubelet.config.k8s.io/v1beta1', kind: 'KubeletConfiguration' };
 
 /** A resolver on the host's loopback, such as systemd-resolved's stub, is out of a pod's reach. */
-export function hasOnlyLoopbackResolvers({ nameservers }: Facts): boolean {
-  return nameservers.every((server) => server.startsWith('127.') || server === '::1');
+export function isLoopback(server: string): boolean {
+  return server.startsWith('127.') || server === '::1';
 }
 
-function resolverFile(facts: Facts): string {
-  const stubbed = hasOnlyLoopbackResolvers(facts) && facts.has.includes('resolvedUpstream');
+export function resolverFile(facts: Facts): string {
+  const stubbed = facts.nameservers.every(isLoopback) && facts.has.includes('resolvedUpstream');
   return stubbed ? '/run/systemd/resolve/resolv.conf' : '/etc/resolv.conf';
 }
 

@@ -66,8 +66,9 @@ stop_units() {
     systemctl disable --quiet --no-reload --now keelson-backup.timer
   fi
   for unit in keelson-backup "${units[@]}"; do
-    [[ -f /etc/systemd/system/$unit.service ]] || continue
-    systemctl disable --quiet --no-reload "$unit"
+    # One that was masked may still run.
+    [[ -e /etc/systemd/system/$unit.service ]] || continue
+    [[ ! -f /etc/systemd/system/$unit.service ]] || systemctl disable --quiet --no-reload "$unit"
     systemctl stop "$unit"
     systemctl reset-failed "$unit" 2>/dev/null || true
   done

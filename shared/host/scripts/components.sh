@@ -122,6 +122,7 @@ await_health() {
       journalctl --quiet --unit "$unit" --since "-$((SECONDS - started + 2))s" --output cat |
         grep -vE '^(\s|$|I[0-9]{4} )|flags:$' | tail -n 8 | cut -c 1-400 || true
       tail -n 2 <<<"$output" | cut -c 1-400
+      systemctl show --property DropInPaths --value "$unit" | sed -n 's/^\//Its unit is changed by \//p' || true
       fail "$component $problem." "Read 'journalctl -u $unit' on the host, $remedy, and run 'keelson up' again."
     fi
     sleep 0.25
