@@ -6,6 +6,13 @@ import {
   type MembershipChange,
   type Plan,
 } from '../shared/contract/plan.ts';
+import {
+  describeEviction,
+  describeRemovals,
+  describeUnknown,
+  idleHeadline,
+  isEmpty,
+} from '../shared/contract/plan-text.ts';
 import { paint, type Style } from './colour.ts';
 import { formatWarning } from './output.ts';
 
@@ -71,7 +78,21 @@ function formatPrunes({ prunes = [] }: Plan): string[] {
     );
 }
 
-function summarise({ hosts, addons, removals, etcdMembers, restores, rotations = [] }: Plan): string[] {
+function formatEvictions({ evictions = [] }: Plan): string[] {
+  return evictions
+    .map(describeEviction)
+    .flatMap(({ heading, pods }) => [`~ ${heading}`, ...pods.map((pod) => `    - ${pod}`)]);
+}
+
+function summarise({
+  hosts,
+  addons,
+  removals,
+  etcdMembers,
+  restores,
+  rotations = [],
+  evictions = [],
+}: Plan): string[] {
   const added = hosts.filter(({ isNew }) => isNew).length;
   const applied = addons.filter(({ action }) => action === 'apply').length;
   const counts: [number, string, string][] = [
@@ -81,6 +102,7 @@ function summarise({ hosts, addons, removals, etcdMembers, restores, rotations =
     [new Set(Object.values(etcdMembers ?? {}).flat()).size, 'etcd member', 'change'],
     [applied, 'object', 'apply'],
     [addons.length - applied, 'object', 'remove'],
+    [evictions.flatMap(({ pods }) => pods).length, 'pod', 'evict'],
     [restores ? 1 : 0, 'snapshot', 'restore'],
     [rotations.length, 'rotation', 'run'],
   ];
@@ -95,15 +117,18 @@ export function formatPlan(plan: Plan): string {
     ({ host, subject, reason }) => `${host}: ${subject} waits, since ${reason}.`,
   );
   const notes = [
+    ...describeUnknown(plan).map((line) => `${paint('yellow', 'Unknown:')} ${line}`),
     ...[...waiting, ...plan.notes].map((note) => `${paint('bold', 'Note:')} ${note}`),
     ...(plan.warnings ?? []).map(formatWarning),
   ];
   const differences = formatDifferences(plan);
   if (!plan.hasChanges) {
     return [
-      paint('green', `No changes: ${plan.cluster} matches its spec.`),
+      paint(isEmpty(plan) && waiting.length === 0 ? 'green' : 'bold', idleHeadline(plan)),
       ...differences,
-      ...(differences.length > 0 ? ["These change nothing in the cluster. 'keelson up' stores them."] : []),
+      ...(differences.length > 0 && !plan.unknown?.length
+        ? ["No host or object changes. 'keelson up' stores these."]
+        : []),
       ...notes,
     ].join('\n');
   }
@@ -117,9 +142,10 @@ export function formatPlan(plan: Plan): string {
   const changes = [
     ...formatHosts(plan.hosts),
     ...plan.addons.map(({ action, object }) => `${action === 'apply' ? '+' : '-'} ${object}`),
-    ...plan.removals.map((name) => `- ${name}: removed from the cluster, and cleaned`),
+    ...describeRemovals(plan).map((line) => `- ${line}`),
     ...formatMembers(plan.etcdMembers),
     ...formatPrunes(plan),
+    ...formatEvictions(plan),
   ];
   return [
     paint('bold', `Plan for ${plan.cluster}${version}, against generation ${plan.generation}:`),

@@ -1,14 +1,16 @@
-import { addonChanges } from '../shared/addons/addons.ts';
-import { pathOf } from '../shared/addons/object.ts';
+import { addonChanges, applyAddonChanges } from '../shared/addons/addons.ts';
 import { counted } from '../shared/contract/counted.ts';
+import { isClusterUnseen } from '../shared/contract/plan.ts';
 import { clusterStep } from './step.ts';
 
 export const handler = clusterStep('addons', async (context) => {
-  if ((await context.plan()).addons.every(({ part }) => part)) return { summary: 'no changes' };
+  const plan = await context.plan();
+  if (!isClusterUnseen(plan) && plan.addons.every(({ part }) => part)) return { summary: 'no changes' };
   const kube = await context.kube();
-  const changes = await addonChanges(kube, await context.generation());
-  for (const { action, object } of changes) {
-    await (action === 'apply' ? kube.apply(pathOf(object), object) : kube.delete(pathOf(object)));
-  }
+  const changes = await addonChanges(kube, {
+    ...(!context.run.repair && { departed: [] }),
+    ...(await context.generation()),
+  });
+  await applyAddonChanges(kube, changes);
   return { summary: `${counted(changes.length, 'object')} changed` };
 });

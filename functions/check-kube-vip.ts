@@ -3,11 +3,12 @@ import { reachabilityFault } from '../shared/kube-vip/reachability.ts';
 import { timeoutSecondsOf } from '../shared/kube-vip/settings.ts';
 import { kubeVipVerdict } from '../shared/kube-vip/verdict.ts';
 import { controlPlanesOf } from '../shared/plan/generation.ts';
+import { withoutNodes } from '../shared/plan/skip-node.ts';
 import { type PollResult, pollingStep } from './polling-step.ts';
 
 /** Waits until the API answers on the virtual IP. */
 export const handler = pollingStep('check-kube-vip', async (context, { elapsedSeconds }) => {
-  const { spec } = await context.generation();
+  const spec = withoutNodes((await context.generation()).spec, context.run.skipNodes);
   const settings = spec.kube_vip;
   if (!settings) return { done: 'there is none' };
   const waitFor = (fault: Fault): PollResult => {

@@ -9,6 +9,10 @@ export const handler = hostStep('inspect', async (context, batch) => {
   return membersOf(batch, draft.nodes).map((node) => {
     const name = node.hostname_override;
     const work = async (): Promise<string> => {
+      if (context.run.skipNodes?.includes(name)) {
+        await context.data.putObservation(name, { faults: [] });
+        return 'skipped';
+      }
       const fence = context.holdsLock;
       const observation = await inspectHost(context.connections(draft), node, context.writer(name), {
         fence,

@@ -1,4 +1,5 @@
-import { BusyError, PermanentError } from '../shared/errors.ts';
+import { BusyError, PermanentError, refuse } from '../shared/errors.ts';
+import { standingFaults } from '../shared/plan/standing.ts';
 import { isAllowedOnTrial, trialFault } from '../shared/takeover/trial.ts';
 import { clusterStep } from './step.ts';
 
@@ -17,29 +18,8 @@ export const handler = clusterStep(
         remedy: 'Look at a new plan, and apply again.',
       });
     }
-    if (cluster.exportedAt && run.operation !== 'destroy') {
-      throw new PermanentError({
-        cause: 'The cluster was exported, and belongs to another home.',
-        remedy: "Manage it there, or bring it back with 'keelson export' there and 'keelson import' here.",
-      });
-    }
-    if (cluster.destroying && run.operation !== 'destroy') {
-      throw new PermanentError({
-        cause: 'The cluster is partly destroyed.',
-        remedy: `Finish with 'keelson destroy ${cluster.name}', then build it again.`,
-      });
-    }
+    refuse(standingFaults(cluster, run));
     if (cluster.takeover && !isAllowedOnTrial(cluster, run)) throw new PermanentError(trialFault(cluster));
-    if (
-      cluster.isRestoring &&
-      !['restore', 'destroy'].includes(run.operation) &&
-      run.inherits !== 'snapshot'
-    ) {
-      throw new PermanentError({
-        cause: "A restore was interrupted, and etcd's data may be only partly in place.",
-        remedy: `Run 'keelson snapshot restore ${cluster.name}' again, or the takeover that it was part of.`,
-      });
-    }
     const lock = { runId: run.id, operation: run.operation, executionArn: run.executionArn };
     if (!(await store.clusters.takeLock(cluster, lock)))
       throw new BusyError('Another execution took the lock first.');

@@ -1,26 +1,33 @@
 import pMap from 'p-map';
 import { counted } from '../shared/contract/counted.ts';
-import type { PartName, Plan } from '../shared/contract/plan.ts';
-import { PermanentError } from '../shared/errors.ts';
+import { isClusterUnseen, type PartName, type Plan } from '../shared/contract/plan.ts';
+import { PermanentError, refuse } from '../shared/errors.ts';
+import { appliesManifests } from '../shared/manifests/apply.ts';
+import { basisOf } from '../shared/plan/basis.ts';
+import { excessFaults } from '../shared/plan/excess.ts';
 import type { Generation } from '../shared/plan/generation.ts';
 import { confirmationFaults } from '../shared/plan/guards.ts';
 import { mapItemsOf } from '../shared/plan/map-items.ts';
 import { planCluster } from '../shared/plan/plan-cluster.ts';
 import { isSuspended } from '../shared/plan/schedule.ts';
 import { isLinked } from '../shared/spec/schema.ts';
+import type { NodeRecord } from '../shared/store/cluster-state.ts';
+import { whyUnreachable } from './recorded-host.ts';
 import { present } from './services.ts';
+import { readShownPlan } from './shown-plan.ts';
 import { clusterStep } from './step.ts';
 
-function summaryOf({ hasChanges, hosts, addons, removals }: Plan): string {
-  if (!hasChanges) return 'no changes';
+function summaryOf({ hasChanges, hosts, addons, removals, unknown, differences }: Plan): string {
+  if (!hasChanges && unknown?.length) return 'not everything could be seen';
+  if (!hasChanges) return differences?.length ? 'only stored settings change' : 'no changes';
   return `${counted(hosts.length, 'host')} and ${counted(addons.length, 'add-on object')} to change, ${counted(removals.length, 'node')} to remove`;
 }
 
 /** A part's steps run if the cluster has that part, or if something of it is left to remove. */
-function partsOf(plan: Plan, { spec, flux }: Generation): Record<PartName, boolean> {
+function partsOf(plan: Plan, { spec, flux, manifests }: Generation): Record<PartName, boolean> {
   const changes = (name: PartName): boolean => plan.addons.some(({ part }) => part === name);
   return {
-    Addons: changes('Addons'),
+    Addons: appliesManifests(plan, manifests),
     Agent: spec.agent !== undefined || changes('Agent'),
     // Its check would wait in vain for a control plane that is left out.
     KubeVip: plan.skipped?.length
@@ -59,12 +66,23 @@ export const handler = clusterStep('plan', async (context) => {
     isRepair: run.repair,
     isScheduled: run.scheduled,
     isRotation: run.operation === 'rotate',
+    skipNodes: run.skipNodes,
+    whyUnreachable: (record: NodeRecord) => whyUnreachable(context, record),
     backup: run.operation === 'restore' ? await context.backup() : undefined,
   };
   const { plan, generation, backup } = await planCluster(input, await context.takeover());
-  await data.putPlan(plan);
+  await data.putPlan(run.operation === 'plan' ? { id: run.id, ...plan } : plan);
 
-  if (run.operation !== 'plan') {
+  if (run.operation === 'plan') {
+    await data.putBasis(basisOf(draft, generation));
+  } else {
+    if (run.shownPlan) {
+      const shown = present(
+        await readShownPlan(context.store, run.cluster, run.shownPlan),
+        'The plan that was shown',
+      );
+      refuse(excessFaults(shown, { plan, basis: basisOf(draft, generation) }));
+    }
     const faults = confirmationFaults(
       [...plan.removals, ...(plan.prunes ?? [])],
       cluster.generation,
@@ -83,6 +101,7 @@ export const handler = clusterStep('plan', async (context) => {
     hasChanges:
       !isLinked(draft) &&
       (plan.hosts.length + plan.removals.length + lost.length + leaving.length > 0 ||
+        isClusterUnseen(plan) ||
         plan.addons.some(({ part }) => !part)),
     parts: partsOf(plan, generation),
     ...mapItemsOf(plan, roster, { isRepair: run.repair, isRestore: context.isRestore }),

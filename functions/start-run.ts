@@ -17,6 +17,8 @@ export interface RunRequest
     | 'requestedBy'
     | 'expectedGeneration'
     | 'confirm'
+    | 'shownPlan'
+    | 'skipNodes'
     | 'force'
     | 'repair'
     | 'scheduled'

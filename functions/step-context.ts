@@ -8,6 +8,7 @@ import { KubeClient, stepAccess } from '../shared/kube/client.ts';
 import { dialLinked } from '../shared/link/access.ts';
 import type { ClusterKeys } from '../shared/pki/cluster-keys.ts';
 import { controlPlanesOf, type Generation } from '../shared/plan/generation.ts';
+import { withoutNodes } from '../shared/plan/skip-node.ts';
 import type { NodeSpec, Spec } from '../shared/spec/schema.ts';
 import { redactorOf } from '../shared/spec/secrets.ts';
 import { Connections, endpointOf } from '../shared/ssh/connections.ts';
@@ -139,7 +140,7 @@ export class StepContext {
     const connect = async (): Promise<KubeClient> => {
       const { spec } = await this.generation();
       if (spec.connection) return dialLinked(this.state, spec.connection);
-      const nodes = controlPlanesOf(spec);
+      const nodes = controlPlanesOf(withoutNodes(spec, this.run.skipNodes));
       const first = Math.floor(Math.random() * nodes.length);
       const candidates = [...nodes.slice(first), ...nodes.slice(0, first)];
       return KubeClient.connect(this.connections(spec), candidates, await stepAccess(await this.keys()));

@@ -74,6 +74,10 @@ export const handler = clusterStep('store-spec', async (context) => {
     });
   };
   await pMap(nodes, storeNode, { concurrency: 16 });
+  for (const { hostname_override: name, address, role: roles } of spec.nodes) {
+    const record = run.skipNodes?.includes(name) && records.get(name);
+    if (record) await state.putNode({ ...record, address, roles, generation });
+  }
 
   await store.runs.update(run, { generation });
   await context.services.flush();

@@ -1,8 +1,10 @@
 import { pendingRestoreFaults } from '../shared/backup/restore.ts';
 import { counted } from '../shared/contract/counted.ts';
-import { PermanentError } from '../shared/errors.ts';
+import { PermanentError, refuse } from '../shared/errors.ts';
 import { batchesOf } from '../shared/plan/batches.ts';
 import { transitionFaults } from '../shared/plan/guards.ts';
+import { standingFaults } from '../shared/plan/standing.ts';
+import { isLinked } from '../shared/spec/schema.ts';
 import { clusterStep } from './step.ts';
 
 /** Refuses a spec that cannot follow the stored one, before any host is dialled. */
@@ -11,6 +13,10 @@ export const handler = clusterStep(
   async (context) => {
     const draft = await context.draft();
     const { state, cluster, run } = context;
+    // Any other run is judged once it has the lock.
+    if (run.operation === 'plan') refuse(standingFaults(cluster, run));
+    if (isLinked(draft) && run.skipNodes?.length)
+      refuse([{ cause: 'A linked cluster has no hosts to skip.', remedy: 'Leave --skip-node out.' }]);
     const [stored, applied] = await Promise.all([
       state.generation(),
       state.generation(cluster.appliedGeneration),

@@ -1,12 +1,15 @@
 import { bringsNetwork, usesBuiltinNetwork } from '../shared/addons/network-settings.ts';
-import type { Change } from '../shared/contract/plan.ts';
+import { type Change, NODE_OBJECT } from '../shared/contract/plan.ts';
 import { PermanentError } from '../shared/errors.ts';
 import type { ComponentName } from '../shared/host/components/component.ts';
 import { tagged } from '../shared/host/jobs.ts';
 import { isKubeletBusy } from '../shared/host/progress.ts';
 import { cordon, uncordon } from '../shared/kube/cordon.ts';
-import { drain } from '../shared/kube/drain.ts';
-import { awaitNodeBack, awaitRegistration, ensureNode } from '../shared/kube/nodes.ts';
+import { drain, moveOff } from '../shared/kube/drain.ts';
+import { isEvictedBy, withoutObjections } from '../shared/kube/evictions.ts';
+import { kubeNodeSchema, newEvictingTaints, taintsOf } from '../shared/kube/node-metadata.ts';
+import { awaitNodeBack, awaitRegistration, ensureNode, NODES } from '../shared/kube/nodes.ts';
+import { appliesManifests } from '../shared/manifests/apply.ts';
 import { interruptsPods, isDrained, leavesDocker } from '../shared/plan/drains.ts';
 import type { NodeSpec } from '../shared/spec/schema.ts';
 import { labelOf } from '../shared/ssh/connections.ts';
@@ -36,12 +39,27 @@ async function requirePodsBack(context: StepContext, node: NodeSpec, sinceMs: nu
   });
 }
 
+/** Gives the Node the spec's labels and taints. A NoExecute taint knows no disruption budget, so its pods go first. */
+async function updateNode(context: StepContext, node: NodeSpec): Promise<void> {
+  const name = node.hostname_override;
+  const { deferred = [] } = context.run.repair ? await context.plan() : {};
+  if (deferred.some(({ host, subject }) => host === name && subject === NODE_OBJECT)) return;
+  const kube = await context.kube();
+  // A restore moves no pod.
+  const mayEvict = !context.isRestore && taintsOf(node).some(({ effect }) => effect === 'NoExecute');
+  const taints = mayEvict ? newEvictingTaints(node, await kube.get(`${NODES}/${name}`, kubeNodeSchema)) : [];
+  if (taints.length > 0) {
+    const options = withoutObjections((await context.generation()).spec.upgrade_strategy.node_drain_input);
+    await moveOff(kube, node, options, context.run.id, (pod) => isEvictedBy(taints, pod));
+  }
+  await ensureNode(kube, node);
+}
+
 /** Every host is a node, whatever its roles. A new one is left to Verify; one that served must be back first. */
 export const handler = provisionStep('workers', 'node', {
   async before(context, node, { changes, facts }) {
     // The enforcer cannot start without the Node, and only a kubelet that starts registers a deleted one again.
-    if (starts(changes, 'keelson-policy') && !starts(changes, 'kubelet'))
-      await ensureNode(await context.kube(), node);
+    if (starts(changes, 'keelson-policy') && !starts(changes, 'kubelet')) await updateNode(context, node);
     // A repair or a restore moves no pod.
     if (!interruptsPods(changes) || context.run.repair || context.isRestore) return;
     const [kube, generation] = await Promise.all([context.kube(), context.generation()]);
@@ -54,15 +72,14 @@ export const handler = provisionStep('workers', 'node', {
     const kube = await context.kube();
     const hasStarted = starts(changes, 'kubelet');
     const startedAtMs = Number(tagged(output, 'started')[0]) * 1000;
-    const { spec } = await context.generation();
+    const { spec, manifests } = await context.generation();
     const isBusy = async (): Promise<boolean> => isKubeletBusy(await context.connections(spec).to(node));
     if (hasStarted) await awaitRegistration(kube, node, isBusy);
-    await ensureNode(kube, node);
+    await updateNode(context, node);
     // A restored Node object says Ready whatever has become of its host.
     if (wasNode || context.isRestore) {
       // A network plugin is installed, or mended, only after the workers.
-      const comesLater =
-        !usesBuiltinNetwork(spec) && (await context.plan()).addons.some(({ part }) => part === 'Addons');
+      const comesLater = !usesBuiltinNetwork(spec) && appliesManifests(await context.plan(), manifests);
       await awaitNodeBack(kube, node, {
         kubeletRestartedAtMs: hasStarted ? startedAtMs : undefined,
         expectsNetwork: bringsNetwork(spec) && !comesLater,

@@ -2,6 +2,7 @@ import { ApiError, type KeelsonClient } from '../../shared/contract/client.ts';
 import type { ClusterStatus } from '../../shared/contract/cluster.ts';
 import type { Execution, ExecutionDetail } from '../../shared/contract/execution.ts';
 import type { Plan } from '../../shared/contract/plan.ts';
+import { isEmpty } from '../../shared/contract/plan-text.ts';
 import type { ApplyRequest, Confirmation } from '../../shared/contract/requests.ts';
 import type { Spec } from '../../shared/spec/schema.ts';
 import { connect } from '../connect.ts';
@@ -27,6 +28,9 @@ export interface RunOptions {
 
 export interface UpOptions extends SpecOptions, RunOptions {
   confirm?: string[];
+  skipNode?: string[];
+  /** The id of a plan that was shown earlier. */
+  plan?: string;
 }
 
 export function parseConfirmation(tokens: string[] = []): Confirmation | undefined {
@@ -67,13 +71,15 @@ export async function preview(client: KeelsonClient, name: string, spec: Spec): 
   return planOf(client, await client.plan(name, spec));
 }
 
-export async function askForApproval(plan: Plan): Promise<Omit<ApplyRequest, 'spec'>> {
+export async function askForApproval(
+  plan: Plan,
+): Promise<Pick<ApplyRequest, 'plan' | 'expectedGeneration' | 'confirm'>> {
   tell(`\n${formatPlan(plan)}\n`);
-  const { generation, hasChanges } = plan;
+  const { id, generation } = plan;
   const removals = [...plan.removals, ...(plan.prunes ?? [])];
-  if (hasChanges) await confirmQuestion('Apply this plan?');
+  if (!isEmpty(plan)) await confirmQuestion('Apply this plan?');
   await confirmErasures(removals);
-  return { expectedGeneration: generation, confirm: { generation, remove: removals } };
+  return { plan: id, expectedGeneration: generation, confirm: { generation, remove: removals } };
 }
 
 /** Follows an execution to its end, unless told not to wait, and prints the result. */

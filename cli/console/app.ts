@@ -60,7 +60,7 @@ function addSpecRoutes(app: Hono, options: ConsoleOptions): void {
 
   app.post('/local/specs/:name/apply', async (c) => {
     const name = c.req.param('name');
-    const { text, original, confirm } = approvedDraftSchema.parse(await c.req.json());
+    const { text, original, plan, confirm } = approvedDraftSchema.parse(await c.req.json());
     const file = await findSpecFile(name, options);
     if (file && file.text !== original) {
       const message = `${file.path} has changed since it was opened. Nothing was applied. Open it again.`;
@@ -69,7 +69,12 @@ function addSpecRoutes(app: Hono, options: ConsoleOptions): void {
     const { spec, problems } = await load(text, file?.path);
     if (!spec) return c.json({ problems });
     const client = new KeelsonClient(await options.openTransport({ resumes: name }));
-    const execution = await client.apply(name, { spec, expectedGeneration: confirm.generation, confirm });
+    const execution = await client.apply(name, {
+      spec,
+      plan,
+      expectedGeneration: confirm.generation,
+      confirm,
+    });
     // Or the next `keelson up` would take the change back.
     const saveFailure = file && text !== original ? await save(file.path, text) : undefined;
     return c.json({ problems, execution, saveFailure });

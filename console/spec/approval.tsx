@@ -24,6 +24,7 @@ export function Approval({ plan, text, original, onApplied }: Props): ReactNode 
       local.apply(plan.cluster, {
         text,
         original,
+        plan: plan.id ?? '',
         confirm: { generation: plan.generation, remove: erasures },
       }),
     onSuccess({ execution, saveFailure }) {

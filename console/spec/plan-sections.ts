@@ -1,4 +1,5 @@
 import { CHANGE_SIGNS, type Plan } from '../../shared/contract/plan.ts';
+import { describeEviction, describeRemovals } from '../../shared/contract/plan-text.ts';
 import type { Line } from './lines.tsx';
 
 export interface Section {
@@ -49,7 +50,7 @@ export function sectionsOf(plan: Plan): Section[] {
     {
       title: 'Removals',
       lines: [
-        ...each('-', plan.removals, (name) => `${name}: removed from the cluster, and cleaned`),
+        ...each('-', describeRemovals(plan), (text) => text),
         ...each('-', plan.prunes, (name) => `${name}: removed, with the data that it holds`),
       ],
     },
@@ -62,6 +63,11 @@ export function sectionsOf(plan: Plan): Section[] {
             sign: CHANGE_SIGNS[action],
             text: `${action} ${subject}${details.length > 0 ? `: ${details.join(', ')}` : ''}`,
           })),
+    })),
+    ...(plan.evictions ?? []).map(describeEviction).map(({ heading, pods }) => ({
+      title: 'Evictions',
+      detail: heading,
+      lines: each('-', pods, (text) => text),
     })),
     {
       title: 'etcd members',

@@ -1,6 +1,7 @@
 import { Stack } from '@mantine/core';
 import type { ReactNode } from 'react';
 import type { Plan } from '../../shared/contract/plan.ts';
+import { describeUnknown, idleHeadline } from '../../shared/contract/plan-text.ts';
 import { Notice } from '../ui/feedback.tsx';
 import { words } from '../ui/format.ts';
 import { Lines } from './lines.tsx';
@@ -11,9 +12,7 @@ export function PlanView({ plan }: { plan: Plan }): ReactNode {
   const base = plan.generation === 0 ? 'A new cluster' : `Against generation ${plan.generation}`;
   return (
     <Stack gap="sm">
-      <div className="dimmed">
-        {plan.hasChanges ? `${base}${version}.` : `No changes: ${plan.cluster} matches its spec.`}
-      </div>
+      <div className="dimmed">{plan.hasChanges ? `${base}${version}.` : idleHeadline(plan)}</div>
       {sectionsOf(plan).map(({ title, detail, lines }) => (
         <Stack gap={4} key={`${title} ${detail}`}>
           <div>
@@ -21,6 +20,11 @@ export function PlanView({ plan }: { plan: Plan }): ReactNode {
           </div>
           <Lines lines={lines} />
         </Stack>
+      ))}
+      {describeUnknown(plan).map((line) => (
+        <Notice key={line} tone="warn">
+          Unknown: {line}
+        </Notice>
       ))}
       {notesOf(plan).map((note) => (
         <Notice key={note} tone="idle">

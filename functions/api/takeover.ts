@@ -7,11 +7,12 @@ import { startRun } from '../start-run.ts';
 import { draftFrom } from './clusters.ts';
 import { type ApiEnvironment, Refusal, requireCluster } from './environment.ts';
 import { routes } from './routes.ts';
+import { requireSameAsPlanned } from './shown-plan.ts';
 
 export function addTakeoverRoutes(app: OpenAPIHono<ApiEnvironment>): void {
   app.openapi(routes.takeover, async (c) => {
     const { name } = c.req.valid('param');
-    const { spec, inheritance, snapshot, reportOnly, ...approval } = c.req.valid('json');
+    const { spec, inheritance, snapshot, reportOnly, plan, ...approval } = c.req.valid('json');
     const { clusters } = c.var.store;
     const draft = draftFrom(name, spec);
     if (isLinked(draft)) throw new Refusal(400, 'InvalidSpec', 'A takeover needs a spec with nodes.');
@@ -26,8 +27,11 @@ export function addTakeoverRoutes(app: OpenAPIHono<ApiEnvironment>): void {
       idempotencyKey: c.req.valid('header')['idempotency-key'],
       draft,
       takeover: { inheritance, snapshot },
-      resolveClusterId: async (runId) =>
-        (await (reportOnly ? clusters.get(name) : clusters.getOrCreate(name)))?.id ?? `draft-${runId}`,
+      shownPlan: plan,
+      async resolveClusterId(runId) {
+        if (plan) await requireSameAsPlanned(c.var.store, name, plan, draft);
+        return (await (reportOnly ? clusters.get(name) : clusters.getOrCreate(name)))?.id ?? `draft-${runId}`;
+      },
     });
     return c.json(executionSchema.parse(run), 202);
   });

@@ -1,13 +1,12 @@
-import { z } from 'zod';
 import { sha256 } from '../digest.ts';
 import type { KubeClient } from '../kube/client.ts';
-import type { Blueprint } from '../plan/generation.ts';
+import { applyOwned, hasDrifted, isOwned, MANAGED_BY, readLive } from '../kube/owned.ts';
+import type { Blueprint, Generation } from '../plan/generation.ts';
 import { corednsObjects, hasOtherBudget } from './coredns.ts';
+import { departureObjects } from './departed.ts';
 import { enforcesPolicy, usesBuiltinNetwork } from './network-settings.ts';
-import { contains, type KubeObject, pathOf } from './object.ts';
+import { type KubeObject, pathOf } from './object.ts';
 import { ACCESS_OBJECTS, NETWORK_OBJECTS, POLICY_OBJECTS } from './rbac.ts';
-
-const OURS = { metadata: { labels: { 'app.kubernetes.io/managed-by': 'keelson' } } };
 
 export interface AddonChange {
   action: 'apply' | 'remove';
@@ -16,7 +15,7 @@ export interface AddonChange {
 
 /** The digest shows a change that only takes fields away, which `contains` would not. */
 function stamped(object: KubeObject): KubeObject {
-  const labels = { ...object.metadata.labels, ...OURS.metadata.labels };
+  const labels = { ...object.metadata.labels, ...MANAGED_BY };
   const annotations = { 'keelson.dev/digest': sha256(JSON.stringify(object)) };
   return { ...object, metadata: { ...object.metadata, labels, annotations } };
 }
@@ -34,18 +33,31 @@ export function addonObjects(blueprint: Blueprint): AddonChange[] {
   ];
 }
 
-/** With no API server to ask, everything wanted is to be applied. Nothing is removed that is not labelled ours. */
+/**
+ * With no API server to ask, everything wanted is to be applied. Nothing is removed that is not labelled ours. Without
+ * `departed`, as in most checks, the objects for removed nodes are not looked for.
+ */
 export async function addonChanges(
   kube: KubeClient | undefined,
-  blueprint: Blueprint,
+  blueprint: Blueprint & Pick<Generation, 'departed'>,
 ): Promise<AddonChange[]> {
   const givesWay = kube !== undefined && (await hasOtherBudget(kube));
-  const objects = addonObjects(blueprint).map(
+  const barriers = (blueprint.departed ? departureObjects(blueprint.departed) : []).map((change) => ({
+    ...change,
+    object: stamped(change.object),
+  }));
+  const objects = [...addonObjects(blueprint), ...barriers].map(
     (change): AddonChange =>
       givesWay && change.object.kind === 'PodDisruptionBudget' ? { ...change, action: 'remove' } : change,
   );
-  const live = await Promise.all(objects.map(({ object }) => kube?.get(pathOf(object), z.unknown())));
-  return objects.filter(({ action, object }, index) =>
-    action === 'apply' ? !contains(live[index], object) : contains(live[index], OURS),
-  );
+  const found = await Promise.all(objects.map(({ object }) => kube && readLive(kube, object)));
+  return objects.filter(({ action, object }, index) => {
+    const live = found[index];
+    return action === 'apply' ? hasDrifted(live, object) : live !== undefined && isOwned(live);
+  });
+}
+
+export async function applyAddonChanges(kube: KubeClient, changes: AddonChange[]): Promise<void> {
+  for (const { action, object } of changes)
+    await (action === 'apply' ? applyOwned(kube, object) : kube.delete(pathOf(object)));
 }

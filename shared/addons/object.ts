@@ -38,3 +38,11 @@ export function contains(live: unknown, wanted: unknown): boolean {
   }
   return Object.entries(wanted).every(([key, value]) => contains(Reflect.get(live, key), value));
 }
+
+/** As `contains`, and no list in `live` has gained a member. */
+export function containsExactly(live: unknown, wanted: unknown): boolean {
+  if (typeof wanted !== 'object' || wanted === null) return contains(live, wanted);
+  if (typeof live !== 'object' || live === null) return false;
+  if (Array.isArray(wanted) && (!Array.isArray(live) || live.length !== wanted.length)) return false;
+  return Object.entries(wanted).every(([key, value]) => containsExactly(Reflect.get(live, key), value));
+}

@@ -1,7 +1,7 @@
 // What `keelson console` serves besides the API. A spec names files and variables, which only that process can read.
 import { z } from 'zod';
 import { executionSchema } from './execution.ts';
-import { confirmationSchema } from './requests.ts';
+import { confirmationSchema, shownPlanSchema } from './requests.ts';
 
 /** `GET /local/home` */
 export const homeInfoSchema = z.object({ version: z.string(), location: z.string() });
@@ -22,6 +22,7 @@ export const draftSchema = z.strictObject({ text: z.string() });
 export const approvedDraftSchema = draftSchema.extend({
   /** The text that the edit began from. A file that has changed since is not overwritten. */
   original: z.string(),
+  plan: shownPlanSchema,
   /** The plan's generation, and its `removals` and `prunes`, each typed by the user. */
   confirm: confirmationSchema,
 });

@@ -50,7 +50,28 @@ export type MembershipChange = z.infer<typeof membershipChangeSchema>;
 
 const wavesSchema = z.array(z.array(z.string()));
 
+/** The subject of a change to a node's labels and taints. */
+export const NODE_OBJECT = 'Node object';
+
+const evictionSchema = z.object({
+  node: z.string(),
+  /** Such as `its removal`. */
+  cause: z.string(),
+  /** A pod without an owner is not started again. */
+  pods: z.array(z.object({ name: z.string(), owner: z.string().optional() })),
+  ignoresBudgets: z.boolean().optional(),
+});
+export type Eviction = z.infer<typeof evictionSchema>;
+
+const unknownSchema = z.object({ subject: z.string(), reason: z.string() });
+export type Unknown = z.infer<typeof unknownSchema>;
+
+/** The subject that is unknown when no API server could be asked. */
+export const WHOLE_CLUSTER = "the cluster's Nodes, pods and other objects";
+
 export const planSchema = z.object({
+  /** For a plan that was made to be shown: its execution, which an apply names to be held to it. */
+  id: z.string().optional(),
   cluster: z.string(),
   /** The generation that the plan was made against; 0 for a cluster that does not exist yet. */
   generation: z.number(),
@@ -69,14 +90,21 @@ export const planSchema = z.object({
     z.object({ action: z.enum(['apply', 'remove']), object: z.string(), part: partNameSchema.optional() }),
   ),
   removals: z.array(z.string()),
+  /** Those of the removals whose hosts cannot be reached, or are skipped. */
+  uncleaned: namesSchema.optional(),
+  /** The nodes that are drained before their kubelet restarts. */
+  drains: namesSchema.optional(),
+  evictions: z.array(evictionSchema).optional(),
+  /** What could not be seen. The plan says nothing about it beyond what follows from the spec. */
+  unknown: z.array(unknownSchema).optional(),
   /** What goes from inside the cluster with its data, such as `flux/apps`. It is confirmed like a node's removal. */
   prunes: z.array(z.string()).optional(),
   /** The host that saves a snapshot of etcd before anything changes. */
   snapshotOn: z.string().optional(),
   etcdMembers: membershipChangeSchema.optional(),
-  /** The hosts that a repair leaves alone, because they are on hold or cannot be inspected. */
+  /** The hosts that are left alone: on request, or by a repair because they are on hold or cannot be inspected. */
   skipped: z.array(z.string()).optional(),
-  /** The restarts that a scheduled repair leaves for later. */
+  /** The restarts and evictions that a repair leaves for later. */
   deferred: z.array(deferralSchema).optional(),
   /** The snapshot that replaces etcd's data. */
   restores: z.string().optional(),
@@ -94,3 +122,8 @@ export const planSchema = z.object({
   warnings: z.array(warningSchema).optional(),
 });
 export type Plan = z.infer<typeof planSchema>;
+
+/** The run then brings every Node and object to the spec, once an API server answers. */
+export function isClusterUnseen({ unknown = [] }: Pick<Plan, 'unknown'>): boolean {
+  return unknown.some(({ subject }) => subject === WHOLE_CLUSTER);
+}

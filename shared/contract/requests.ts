@@ -13,10 +13,23 @@ export const confirmationSchema = z.strictObject({
 });
 export type Confirmation = z.infer<typeof confirmationSchema>;
 
-export const planRequestSchema = z.strictObject({ spec: specDocumentSchema });
+export const shownPlanSchema = z
+  .string()
+  .regex(/^[\w-]{1,64}$/, "Must be the id of a plan's execution.")
+  .describe("The id of a plan's execution. The run applies the same content, and stops if it would do more.");
 
-export const applyRequestSchema = z.strictObject({
+export const planRequestSchema = z.strictObject({
   spec: specDocumentSchema,
+  skipNodes: z
+    .array(z.string().min(1).max(253))
+    .max(1000)
+    .optional()
+    .describe('Nodes whose hosts are down. They are not dialled, and catch up by repair.'),
+});
+export type PlanRequest = z.infer<typeof planRequestSchema>;
+
+export const applyRequestSchema = planRequestSchema.extend({
+  plan: shownPlanSchema.optional(),
   expectedGeneration: z.int().min(0).optional().describe('Refuse unless the cluster is at this generation.'),
   confirm: confirmationSchema
     .optional()

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { roleSchema } from './plan.ts';
-import { confirmationSchema, planRequestSchema } from './requests.ts';
+import { confirmationSchema, planRequestSchema, shownPlanSchema } from './requests.ts';
 
 const pem = z.string().max(64_000);
 const word = z.string().regex(/^[^\s\p{Cc}]{1,1024}$/u);
@@ -34,7 +34,7 @@ export const inheritanceSchema = z.strictObject({
 });
 export type Inheritance = z.infer<typeof inheritanceSchema>;
 
-export const takeoverRequestSchema = planRequestSchema.extend({
+export const takeoverRequestSchema = planRequestSchema.pick({ spec: true }).extend({
   inheritance: inheritanceSchema,
   snapshot: absolutePathSchema
     .optional()
@@ -42,6 +42,7 @@ export const takeoverRequestSchema = planRequestSchema.extend({
       "RKE's snapshot, on one of the new etcd hosts. Without it, the cluster is taken over in place.",
     ),
   reportOnly: z.boolean().optional().describe('Make the plan, and change nothing.'),
+  plan: shownPlanSchema.optional(),
   expectedGeneration: z.int().min(0).optional(),
   confirm: confirmationSchema.optional(),
 });

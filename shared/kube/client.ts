@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { z } from 'zod';
 import type { ConnectionSpec } from '../agent/schema.ts';
-import { type Fault, faultsOf, isExpected, messageOf, PermanentError, TransientError } from '../errors.ts';
+import { type Fault, faultsOf, messageOf, PermanentError, TransientError } from '../errors.ts';
 import { API_PORT } from '../host/ports.ts';
 import { issueCertificate } from '../pki/certificates.ts';
 import { activeOf, type ClusterKeys, trustBundle } from '../pki/cluster-keys.ts';
@@ -54,6 +54,12 @@ export async function stepAccess(keys: ClusterKeys): Promise<Access> {
 interface Body {
   type: string;
   value: unknown;
+}
+
+interface Answer {
+  status: number;
+  content: string;
+  warnings?: string[];
 }
 
 /** Sends JSON as it is given: the library's typed methods drop the fields that they do not know. */
@@ -166,10 +172,17 @@ export class KubeClient {
     const body = { type: APPLY_TYPE, value };
     const content = await this.send('PATCH', `${path}?${APPLY_QUERY}&dryRun=All`, body).catch(
       (error: unknown) => {
-        if (!isExpected(error)) throw error;
+        if (!(error instanceof RefusedError)) throw error;
       },
     );
     return content ? JSON.parse(content) : undefined;
+  }
+
+  /** What the server would warn of if it were sent this patch. It stores nothing. */
+  async warningsFor(path: string, value: object): Promise<string[]> {
+    const body = { type: 'application/merge-patch+json', value };
+    const { warnings = [] } = (await this.answerTo('PATCH', `${path}?dryRun=All`, body, 404)) ?? {};
+    return warnings.map((header) => header.replace(/^\d+ \S+ "|"$/g, '').replace(/\\(.)/g, '$1'));
   }
 
   async delete(path: string): Promise<void> {
@@ -188,21 +201,31 @@ export class KubeClient {
     return details?.causes[0]?.message ?? message;
   }
 
-  /** The response's body, or undefined for the one status that the caller expects. */
   private async send(
     method: string,
     path: string,
     body?: Body,
     expected?: number,
   ): Promise<string | undefined> {
-    const { status, content } = await this.patiently(method, path, body).catch((error: unknown) => {
+    return (await this.answerTo(method, path, body, expected))?.content;
+  }
+
+  /** Undefined for the one status that the caller expects. */
+  private async answerTo(
+    method: string,
+    path: string,
+    body?: Body,
+    expected?: number,
+  ): Promise<Answer | undefined> {
+    const answer = await this.patiently(method, path, body).catch((error: unknown) => {
       throw new TransientError({
         host: this.host,
         cause: `Its Kubernetes API did not answer (${messageOf(error)}).`,
         remedy: this.remedy,
       });
     });
-    if (status < 300) return content;
+    const { status, content } = answer;
+    if (status < 300) return answer;
     if (status === expected) return undefined;
     const reason = content.startsWith('{')
       ? statusSchema.safeParse(JSON.parse(content)).data?.message
@@ -216,7 +239,7 @@ export class KubeClient {
   }
 
   /** An API server answers 429 for a moment whenever a new CRD's objects are first listed. */
-  private async patiently(method: string, path: string, body?: Body): ReturnType<KubeClient['exchange']> {
+  private async patiently(method: string, path: string, body?: Body): Promise<Answer> {
     for (let retries = 0; ; retries++) {
       const answer = await this.exchange(method, path, body);
       if (answer.status !== 429 || retries === BUSY_RETRIES) return answer;
@@ -224,7 +247,7 @@ export class KubeClient {
     }
   }
 
-  private exchange(method: string, path: string, body?: Body): Promise<{ status: number; content: string }> {
+  private exchange(method: string, path: string, body?: Body): Promise<Answer> {
     return new Promise((resolve, reject) => {
       const headers = {
         ...this.options.headers,
@@ -237,7 +260,15 @@ export class KubeClient {
       send(
         { ...this.options, method, path: (this.options.path ?? '') + path, headers, signal },
         (response) => {
-          text(response).then((content) => resolve({ status: response.statusCode ?? 500, content }), reject);
+          text(response).then(
+            (content) =>
+              resolve({
+                status: response.statusCode ?? 500,
+                content,
+                warnings: response.headersDistinct.warning,
+              }),
+            reject,
+          );
         },
       )
         .on('error', reject)

@@ -1,5 +1,5 @@
-import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
+import type { KubeObject } from '../addons/object.ts';
 import type { NodeSpec } from '../spec/schema.ts';
 
 const ROLE_PREFIX = 'node-role.kubernetes.io/';
@@ -7,7 +7,7 @@ const ROLE_PREFIX = 'node-role.kubernetes.io/';
 export const MANAGED = 'keelson.dev/managed';
 
 const taintSchema = z.looseObject({ key: z.string(), value: z.string().optional(), effect: z.string() });
-type Taint = z.infer<typeof taintSchema>;
+export type Taint = z.infer<typeof taintSchema>;
 
 const stringMap = z.record(z.string(), z.string()).default({});
 
@@ -46,8 +46,20 @@ function idOf({ key, effect }: Taint): string {
   return `${key}:${effect}`;
 }
 
+export function describeTaint({ key, value, effect }: Taint): string {
+  return `${key}${value ? `=${value}` : ''}:${effect}`;
+}
+
 export function taintsOf(node: NodeSpec): Taint[] {
   return [...new Map([...roleTaints(node), ...node.taints].map((taint) => [idOf(taint), taint])).values()];
+}
+
+/** The spec's taints that the Node lacks, and for which Kubernetes would delete pods whatever their budgets. */
+export function newEvictingTaints(node: NodeSpec, live: KubeNode | undefined): Taint[] {
+  const present = live?.spec.taints.map(describeTaint);
+  return taintsOf(node).filter(
+    (taint) => taint.effect === 'NoExecute' && present?.includes(describeTaint(taint)) === false,
+  );
 }
 
 function wantedOf(node: NodeSpec): { labels: Record<string, string>; taints: Taint[]; managed: string } {
@@ -65,7 +77,7 @@ function wantedOf(node: NodeSpec): { labels: Record<string, string>; taints: Tai
 }
 
 /** For a Node that was deleted under its running kubelet, which registers only when it starts. */
-export function newNodeObject(node: NodeSpec): object {
+export function newNodeObject(node: NodeSpec): KubeObject {
   const { labels, taints, managed } = wantedOf(node);
   return {
     apiVersion: 'v1',
@@ -94,14 +106,14 @@ export function nodePatch(node: NodeSpec, live: KubeNode): { patch: object; deta
     (taint) => !wasOurs.has(idOf(taint)) && !wantedIds.includes(idOf(taint)),
   );
   const taints = [...others, ...wanted.taints];
-  const summary = (list: Taint[]): string[] =>
-    list.map((taint) => `${idOf(taint)}=${taint.value ?? ''}`).sort();
+  const [had, has] = [live.spec.taints.map(describeTaint), taints.map(describeTaint)];
 
   const details = [
     ...Object.entries(labels).map(
       ([key, value]) => `label ${key}${value === null ? ' (removed)' : `=${value}`}`,
     ),
-    ...(isDeepStrictEqual(summary(taints), summary(live.spec.taints)) ? [] : ['taints']),
+    ...has.filter((taint) => !had.includes(taint)).map((taint) => `taint ${taint}`),
+    ...had.filter((taint) => !has.includes(taint)).map((taint) => `taint ${taint} (removed)`),
   ];
   if (details.length === 0 && managed === wanted.managed) return undefined;
   const { resourceVersion } = live.metadata;

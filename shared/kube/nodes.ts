@@ -11,10 +11,34 @@ const READY_TIMEOUT_MS = 120_000;
 /** As many of those as fit in a step. */
 const MAX_WAITS = 4;
 
+/** A kubelet renews its lease every ten seconds. */
+const RENEWAL_WAIT_MS = 20_000;
+
 const leaseSchema = z.object({ spec: z.object({ renewTime: z.string() }) });
 
 export async function listNodes(kube: KubeClient): Promise<Map<string, KubeNode>> {
   return new Map((await kube.list(NODES, kubeNodeSchema)).map((node) => [node.metadata.name, node]));
+}
+
+async function renewalOf(kube: KubeClient, name: string): Promise<string | undefined> {
+  const path = `/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/${name}`;
+  return (await kube.get(path, leaseSchema))?.spec.renewTime;
+}
+
+/** A Node stays Ready for most of a minute after its host has died, so this waits for a new sign of life. */
+export async function isKubeletAlive(kube: KubeClient, name: string): Promise<boolean> {
+  const [live, before] = await Promise.all([
+    kube.get(`${NODES}/${name}`, kubeNodeSchema),
+    renewalOf(kube, name),
+  ]);
+  const isGivenUp = live?.status.conditions.some(
+    ({ type, status }) => type === 'Ready' && status === 'Unknown',
+  );
+  if (before === undefined || isGivenUp) return false;
+  return !(await pollUntilClear(
+    RENEWAL_WAIT_MS,
+    async () => (await renewalOf(kube, name)) === before || undefined,
+  ));
 }
 
 type IsBusy = () => Promise<boolean>;
@@ -74,11 +98,7 @@ export async function awaitNodeBack(
   const name = node.hostname_override;
   const reason = await pollPatiently(isBusy, async () => {
     if (kubeletRestartedAtMs !== undefined) {
-      const lease = await kube.get(
-        `/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/${name}`,
-        leaseSchema,
-      );
-      const isRenewed = lease && Date.parse(lease.spec.renewTime) >= kubeletRestartedAtMs;
+      const isRenewed = Date.parse((await renewalOf(kube, name)) ?? '') >= kubeletRestartedAtMs;
       if (!isRenewed) return 'Its kubelet has not reached the API server since it restarted.';
     }
     return notReadyReason(await kube.get(`${NODES}/${name}`, kubeNodeSchema), expectsNetwork);

@@ -1,6 +1,6 @@
 // Objects whose content is wholly Keelson's. A field that someone else adds to one is drift, and is taken out again.
 import { z } from 'zod';
-import { contains, type KubeObject, pathOf } from '../addons/object.ts';
+import { contains, containsExactly, type KubeObject, pathOf } from '../addons/object.ts';
 import { sha256 } from '../digest.ts';
 import { TransientError } from '../errors.ts';
 import { FIELD_MANAGER, type KubeClient } from './client.ts';
@@ -84,7 +84,11 @@ function editorsOf({ metadata }: LiveObject): Manager[] {
 export function hasDrifted(live: LiveObject | undefined, wanted: KubeObject): boolean {
   // The token controller fills in a service account's Secret.
   const isFilledIn = wanted.type === 'kubernetes.io/service-account-token';
-  return !live || !contains(live, wanted) || (!isFilledIn && editorsOf(live).length > 0);
+  // Whoever writes an object can also write its record of editors, so a grant is judged by its content. Elsewhere a
+  // longer list may be an admission webhook's, which would come back after every repair.
+  const isGrant = wanted.apiVersion.startsWith('rbac.authorization.k8s.io/') && !wanted.aggregationRule;
+  const holds = isGrant ? containsExactly : contains;
+  return !live || !holds(live, wanted) || (!isFilledIn && editorsOf(live).length > 0);
 }
 
 function union(first: unknown, second: unknown): Record<string, unknown> {

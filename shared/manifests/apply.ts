@@ -2,7 +2,7 @@
 
 import { type KubeObject, nameOf } from '../addons/object.ts';
 import { counted } from '../contract/counted.ts';
-import type { Plan } from '../contract/plan.ts';
+import { isClusterUnseen, type Plan } from '../contract/plan.ts';
 import { isExpected, PermanentError } from '../errors.ts';
 import { type KubeClient, RefusedError } from '../kube/client.ts';
 import { Discovery } from '../kube/discovery.ts';
@@ -23,11 +23,17 @@ const AND_ITS_PODS = '?propagationPolicy=Background';
 export interface Application {
   kube: KubeClient;
   generation: Pick<Generation, 'spec' | 'manifests'>;
-  plan: Pick<Plan, 'addons'>;
+  plan: Pick<Plan, 'addons' | 'unknown'>;
   earlier(): Promise<Manifest[]>;
 }
 
 type Progress = { done: string } | { waiting: string; stage: string };
+
+export function appliesManifests(plan: Application['plan'], manifests: Manifest[] | undefined): boolean {
+  return (
+    plan.addons.some(({ part }) => part === 'Addons') || (isClusterUnseen(plan) && manifests !== undefined)
+  );
+}
 
 /** Why the object cannot be applied yet, or undefined once it is. */
 async function applyObject(
@@ -66,7 +72,8 @@ export async function applyManifests(
         .map((each) => each.object),
     );
   const [toApply, toRemove] = [planned('apply'), planned('remove')];
-  const isDue = (object: KubeObject): boolean => toApply.has(nameOf(object));
+  const isDue = (object: KubeObject): boolean =>
+    toApply.has(nameOf(object)) || (isClusterUnseen(plan) && !runsOnce(object));
   const due = objectsOf(manifests).filter(isDue);
   const discovery = new Discovery(kube, DEFAULT_NAMESPACE);
 

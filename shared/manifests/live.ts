@@ -1,7 +1,7 @@
 // How an add-on's object is marked in the cluster, and whether it still is what was applied.
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import { contains, type KubeObject } from '../addons/object.ts';
+import { contains, containsExactly, type KubeObject } from '../addons/object.ts';
 import { sha256 } from '../digest.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { Location } from '../kube/discovery.ts';
@@ -66,8 +66,9 @@ export async function isStale(
 ): Promise<boolean> {
   if (live.metadata.deletionTimestamp || !carries(live, object)) return true;
   const wanted = prepared(object, location, live);
-  if (contains(live, wanted)) return false;
-  // The server respells some values, such as `1000m`, and only it can say whether applying would change anything.
+  if (containsExactly(live, wanted)) return false;
+  // The server respells some values, such as `1000m`, and lets others add to some lists. Only it can say whether
+  // applying would change anything.
   const preview = liveObjectSchema.safeParse(await kube.previewApply(location.path, wanted)).data;
   return !preview || !isDeepStrictEqual(contentOf(preview), contentOf(live));
 }

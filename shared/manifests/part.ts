@@ -5,7 +5,8 @@ import pMap from 'p-map';
 import { addonObjects } from '../addons/addons.ts';
 import { type KubeObject, nameOf } from '../addons/object.ts';
 import { counted } from '../contract/counted.ts';
-import { PermanentError } from '../errors.ts';
+import type { Unknown } from '../contract/plan.ts';
+import { PermanentError, TransientError } from '../errors.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { Discovery } from '../kube/discovery.ts';
 import { liveObjectSchema } from '../kube/owned.ts';
@@ -40,18 +41,28 @@ async function staleObjects(
   discovery: Discovery,
   { objects, upstream }: Manifest,
   applied: KubeObject[],
-): Promise<KubeObject[]> {
+): Promise<{ stale: KubeObject[]; unknown: Unknown[] }> {
+  const unknown: Unknown[] = [];
   const check = async (object: KubeObject): Promise<boolean> => {
     if (runsOnce(object) && applied.some((each) => isDeepStrictEqual(each, object))) return false;
     const location = await discovery.locate(object);
     const live = location && (await kube.get(location.path, liveObjectSchema));
     if (!location || !live) return true;
-    return runsOnce(object) ? !carries(live, object) : isStale(kube, object, location, live);
+    if (runsOnce(object)) return !carries(live, object);
+    // An admission webhook that is down fails the trial, and the plan may be what mends it.
+    return isStale(kube, object, location, live).catch((error: unknown) => {
+      if (!(error instanceof TransientError)) throw error;
+      unknown.push({ subject: nameOf(object), reason: error.fault.cause });
+      return false;
+    });
   };
   const verdicts = await pMap(objects, check, { concurrency: READS_AT_ONCE });
   // Upstream's Jobs complete its other objects, and are safe to repeat.
   const repeatsJobs = upstream !== undefined && verdicts.includes(true);
-  return objects.filter((object, index) => verdicts[index] || (repeatsJobs && runsOnce(object)));
+  return {
+    stale: objects.filter((object, index) => verdicts[index] || (repeatsJobs && runsOnce(object))),
+    unknown,
+  };
 }
 
 export async function planManifests(input: PartPlanInput): Promise<PartPlan<Manifest[]>> {
@@ -90,11 +101,21 @@ export async function planManifests(input: PartPlanInput): Promise<PartPlan<Mani
 
   const discovery = new Discovery(kube, DEFAULT_NAMESPACE);
   const changes: PartPlan['changes'] = [];
-  for (const manifest of manifests)
-    changes.push(...toApply(await staleObjects(kube, discovery, manifest, applied)));
+  const unknown: Unknown[] = [];
+  for (const manifest of manifests) {
+    const found = await staleObjects(kube, discovery, manifest, applied);
+    changes.push(...toApply(found.stale));
+    unknown.push(...found.unknown);
+  }
   const leftovers = await findLeftovers(kube, discovery, earlier, manifests);
   changes.push(...leftovers.map(({ object }) => ({ action: 'remove' as const, object: nameOf(object) })));
-  return { stored, changes, prunes: prunesOf(leftovers, manifests), notes: notesOn(leftovers, manifests) };
+  return {
+    stored,
+    changes,
+    unknown,
+    prunes: prunesOf(leftovers, manifests),
+    notes: notesOn(leftovers, manifests),
+  };
 }
 
 export async function observeManifests({

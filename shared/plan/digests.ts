@@ -1,17 +1,22 @@
+import type { Artifact } from '../host/artifacts.ts';
 import { fetchDigests } from '../host/download.ts';
 import type { Generation } from './generation.ts';
 import type { PlanInput } from './planner.ts';
 import type { Candidate } from './preflight.ts';
 
 /** A digest comes from the spec, else from the last generation that was applied whole, else from upstream. */
-export async function resolveDigests(input: PlanInput, hosts: Candidate[]): Promise<Generation['digests']> {
+export async function resolveDigests(
+  input: PlanInput,
+  hosts: Candidate[],
+  ofSkipped: Artifact[],
+): Promise<Generation['digests']> {
   const { state, cluster, draft, connections } = input;
   const known = {
     ...(await state.generation(cluster.appliedGeneration))?.digests,
     ...draft.artifacts.sha256,
   };
   const artifacts = new Map(
-    hosts.flatMap((host) => host.rendering.artifacts.map((each) => [each.url, each])),
+    [...hosts.flatMap((host) => host.rendering.artifacts), ...ofSkipped].map((each) => [each.url, each]),
   );
   const unknown = [...artifacts.values()].filter(({ url }) => !known[url]);
   const via = hosts.find(({ facts }) => !facts.missingCommands.includes('curl'))?.node;

@@ -1,5 +1,6 @@
 // Which nodes a change drains, and what would stand in the way.
 import type { Change, HostPlan } from '../contract/plan.ts';
+import { listed } from '../contract/plan-text.ts';
 import { refuse } from '../errors.ts';
 import { type Facts, installedVersion } from '../host/observation.ts';
 import type { KubeClient } from '../kube/client.ts';
@@ -13,7 +14,6 @@ import type { Candidate } from './preflight.ts';
 import { budgetRoleOf, budgetsOf } from './waves.ts';
 
 const RUNS_PODS = ['kubelet', 'keelson-containerd'];
-const MAX_NAMED = 20;
 
 export function leavesDocker(changes: Change[]): boolean {
   return changes.some(({ subject }) => subject === handoverSubject('kubelet'));
@@ -46,11 +46,6 @@ export function isDrained(blueprint: Blueprint, node: NodeSpec, facts: Facts): b
   );
 }
 
-function listed(lines: string[]): string[] {
-  const more = lines.length > MAX_NAMED ? [`... and ${lines.length - MAX_NAMED} more`] : [];
-  return [...lines.slice(0, MAX_NAMED), ...more];
-}
-
 interface Scene {
   hosts: Candidate[];
   changing: HostPlan[];
@@ -58,11 +53,11 @@ interface Scene {
   liveNodes?: Map<string, KubeNode>;
 }
 
-/** The plan's notes. It refuses a drain that is bound to fail, which would stop an upgrade that cannot be taken back. */
+/** It refuses a drain that is bound to fail, which would stop an upgrade that cannot be taken back. */
 export async function planDrains(
   blueprint: Blueprint,
   { hosts, changing, kube, liveNodes }: Scene,
-): Promise<string[]> {
+): Promise<{ drains: string[]; notes: string[] }> {
   const { drain, node_drain_input: options } = blueprint.spec.upgrade_strategy;
   const interrupted = new Set(
     changing.filter(({ changes }) => interruptsPods(changes)).map(({ name }) => name),
@@ -90,7 +85,7 @@ export async function planDrains(
     ]);
   }
   const why = drain === false ? 'upgrade_strategy.drain is false' : 'their pods have nowhere to go';
-  return [
+  const notes = [
     ...(drained.size > 0 ? [`These nodes are drained first: ${listed([...drained]).join(', ')}.`] : []),
     ...listed(possible).map((pod) => `A drain may have to wait for ${pod}.`),
     ...(undrained.length > 0
@@ -99,4 +94,5 @@ export async function planDrains(
         ]
       : []),
   ];
+  return { drains: [...drained], notes };
 }

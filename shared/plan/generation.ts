@@ -16,7 +16,7 @@ export const generationSchema = z.object({
   digests: z.record(z.string(), z.string()),
   /** A digest of what was rendered from it. */
   rendering: z.string(),
-  /** Each node's share of that, so that a repair can go on without a node. Older generations have none. */
+  /** Each node's share of that, so that a repair can go on without a node. It is empty for a node that was skipped. Older generations have none. */
   hostDigests: z.array(z.string()).optional(),
   /** Tells a linked cluster from another that comes to have its address. */
   clusterUid: z.string().optional(),
@@ -26,6 +26,8 @@ export const generationSchema = z.object({
   measures: measuresSchema.optional(),
   /** By node, after a takeover in place. */
   dockerSockets: z.record(z.string(), z.string()).optional(),
+  /** The nodes that were removed without being cleaned, and may not register again. */
+  departed: z.array(z.string()).optional(),
   manifests: z.array(manifestSchema).optional(),
   agent: storedAgentSchema.optional(),
   flux: storedFluxSchema.optional(),

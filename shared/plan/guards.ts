@@ -1,10 +1,12 @@
 import { encryptionFaults } from '../api-server/encryption.ts';
 import type { Confirmation } from '../contract/requests.ts';
+import { restoreToken } from '../contract/snapshots.ts';
 import type { Fault } from '../errors.ts';
 import { hasExternalEtcd, isLinked, type NodeSpec, type Spec } from '../spec/schema.ts';
 import { resolveRelease } from '../spec/versions.ts';
 import { labelOf } from '../ssh/connections.ts';
 import type { Generation } from './generation.ts';
+import { UNRENDERED } from './rendering-digest.ts';
 import { versionFaults } from './upgrade.ts';
 
 /** Settings that are written into the cluster's data, so that changing one would break what runs. */
@@ -100,19 +102,24 @@ export function updateOnlyFaults(
   applied: Generation,
   next: Pick<Generation, 'spec' | 'hostDigests'>,
 ): Fault[] {
-  const [before = [], after = []] = [applied, next].map(({ spec, hostDigests }) =>
-    spec.nodes.flatMap((node, index) =>
-      isServer(node) ? `${node.hostname_override} ${hostDigests?.[index]}` : [],
-    ),
-  );
-  const differing = [...before, ...after].filter(
-    (entry) => !before.includes(entry) || !after.includes(entry),
-  );
-  if (differing.length === 0) return [];
-  const names = new Set(differing.map((entry) => entry.split(' ')[0]));
+  const serversOf = ({ spec, hostDigests }: typeof next): Map<string, string | undefined> =>
+    new Map(
+      spec.nodes.flatMap((node, index) =>
+        isServer(node) ? [[node.hostname_override, hostDigests?.[index]]] : [],
+      ),
+    );
+  const [before, after] = [serversOf(applied), serversOf(next)];
+  const differs = (name: string): boolean => {
+    const digests = [before.get(name), after.get(name)];
+    return (
+      before.has(name) !== after.has(name) || (digests[0] !== digests[1] && !digests.includes(UNRENDERED))
+    );
+  };
+  const names = [...new Set([...before.keys(), ...after.keys()])].filter(differs);
+  if (names.length === 0) return [];
   return [
     {
-      cause: `update_only allows changes to workers alone, and this spec would change ${[...names].join(', ')}.`,
+      cause: `update_only allows changes to workers alone, and this spec would change ${names.join(', ')}.`,
       remedy: "Take that change out, or unset update_only and look at 'keelson plan'.",
     },
   ];
@@ -129,12 +136,21 @@ export function confirmationFaults(removals: string[], generation: number, confi
   if (unconfirmed.length === 0) return [];
   const isStale = confirm !== undefined && confirm.generation !== generation;
   const flags = removals.map((name) => `--confirm ${confirmationToken(name, generation)}`).join(' ');
+  const notConfirmed = `and that was not confirmed${isStale ? ` against generation ${generation}` : ''}.`;
+  const removed = unconfirmed.filter((name) => !name.startsWith(restoreToken('')));
+  if (removals.some((name) => name.startsWith(restoreToken('')))) {
+    const besides = removed.length > 0 ? ` and removes ${removed.join(', ')}` : '';
+    const cause = `This restore replaces etcd's data${besides}, ${notConfirmed}`;
+    return [{ cause, remedy: `Run the command with ${flags}.` }];
+  }
+  // A member that has lost its data is replaced although the spec is as it was.
+  const wayBack = removed.every((name) => name.startsWith('etcd/'))
+    ? 'If that is meant,'
+    : 'Put it back in the spec, or';
   return [
     {
-      cause:
-        `This spec removes ${unconfirmed.join(', ')}, which erases data, and that was not confirmed` +
-        (isStale ? ` against generation ${generation}.` : '.'),
-      remedy: `Put it back in the spec, or run the command with ${flags}.`,
+      cause: `This spec removes ${removed.join(', ')}, which erases data, ${notConfirmed}`,
+      remedy: `${wayBack} run the command with ${flags}.`,
     },
   ];
 }

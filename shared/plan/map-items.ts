@@ -1,14 +1,14 @@
 import type { Plan } from '../contract/plan.ts';
 import { type Batch, batchesOf } from './batches.ts';
 
-type Work = Pick<Plan, 'waves' | 'removals' | 'snapshotOn' | 'etcdMembers'>;
+type Work = Pick<Plan, 'waves' | 'removals' | 'snapshotOn' | 'etcdMembers' | 'skipped'>;
 
 type MapItems = Record<'prepare' | 'stopped' | 'snapshot' | 'removals', Batch[]> &
   Record<'lostMembers' | 'leavingMembers' | 'etcd' | 'controlplane' | 'node', Batch[][]>;
 
 /** A plan as the machines' Maps follow it. Every later state carries this, so it has to stay small. */
 export function mapItemsOf(
-  { waves, removals, snapshotOn, etcdMembers }: Work,
+  { waves, removals, snapshotOn, etcdMembers, skipped = [] }: Work,
   roster: string[],
   { isRepair, isRestore }: { isRepair?: boolean; isRestore?: boolean },
 ): MapItems {
@@ -18,7 +18,10 @@ export function mapItemsOf(
   const batched = (phase: string[][]): Batch[][] => phase.map((wave) => batchesOf(wave, roster));
   return {
     // Every host is told of a new generation, so that any of them can turn a stale home away.
-    prepare: batchesOf(isRepair ? waves.prepare.flat() : roster, roster),
+    prepare: batchesOf(
+      isRepair ? waves.prepare.flat() : roster.filter((name) => !skipped.includes(name)),
+      roster,
+    ),
     stopped: batchesOf(isRestore ? roster : [], roster),
     snapshot: batchesOf(snapshotOn ? [snapshotOn] : [], roster),
     lostMembers: singly(lost),

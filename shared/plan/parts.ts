@@ -9,7 +9,7 @@ import { observeManifests, planManifests } from '../manifests/part.ts';
 import type { Generation } from './generation.ts';
 import type { PartObservation, PartPlan, PartPlanInput, PartVerdict } from './part.ts';
 
-export interface PartsPlan extends Required<Pick<Plan, 'addons' | 'prunes' | 'notes'>> {
+export interface PartsPlan extends Required<Pick<Plan, 'addons' | 'prunes' | 'notes' | 'unknown'>> {
   stored: Pick<Generation, 'manifests' | 'agent' | 'flux' | 'fleet'>;
 }
 
@@ -36,6 +36,7 @@ export async function planParts(input: PartPlanInput): Promise<PartsPlan> {
     },
     addons: plans.flatMap(([part, { changes }]) => changes.map((change) => ({ ...change, part }))),
     prunes: plans.flatMap(([, { prunes = [] }]) => prunes),
+    unknown: plans.flatMap(([, { unknown = [] }]) => unknown),
     notes: [...fleet.notes, ...plans.flatMap(([, { notes = [] }]) => notes)],
   };
 }

@@ -5,20 +5,20 @@ import type { ChosenBackup } from '../backup/chosen.ts';
 import { membershipFrom } from '../backup/restore.ts';
 import type { Plan } from '../contract/plan.ts';
 import { restoreToken } from '../contract/snapshots.ts';
-import { type Fault, refuse, TransientError } from '../errors.ts';
+import { type Fault, refuse } from '../errors.ts';
 import { type Membership, membershipPrunes, planMembership } from '../etcd/membership.ts';
 import { surveyMembers } from '../etcd/survey.ts';
 import { downloadThrough } from '../host/download.ts';
 import { measure } from '../host/measures.ts';
 import type { Facts, Observation } from '../host/observation.ts';
-import { KubeClient, stepAccess } from '../kube/client.ts';
+import type { KubeClient } from '../kube/client.ts';
 import { listNodes } from '../kube/nodes.ts';
 import { kubeVipFaults } from '../kube-vip/preflight.ts';
 import { apiAddressOf } from '../kube-vip/settings.ts';
 import { withPinnedKubeVip } from '../kube-vip/version.ts';
 import { authorityExpiry, type ClusterKeys } from '../pki/cluster-keys.ts';
 import { suppliedKeyNotes } from '../pki/supplied-keys.ts';
-import { holdNotes, nodesToSkip } from '../repair/skipping.ts';
+import { holdNotes, nodesToSkip, skipNotes, withSkipHints } from '../repair/skipping.ts';
 import { inspectionWarnings } from '../repair/warnings.ts';
 import { requestedRotations, rotationFaults } from '../rotation/requested.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
@@ -27,6 +27,7 @@ import { resolveRelease } from '../spec/versions.ts';
 import type { Connections } from '../ssh/connections.ts';
 import type { ClusterState, NodeRecord } from '../store/cluster-state.ts';
 import type { Cluster } from '../store/clusters.ts';
+import { contactApi } from './api-contact.ts';
 import {
   candidatesOf,
   firstExpiry,
@@ -38,15 +39,27 @@ import {
 import { differencesFrom } from './differences.ts';
 import { resolveDigests } from './digests.ts';
 import { planDrains } from './drains.ts';
+import { planEvictions } from './evictions.ts';
 import type { Generation } from './generation.ts';
 import { addressFaults, transitionFaults, updateOnlyFaults } from './guards.ts';
 import { notesFor, planHosts } from './host-plans.ts';
 import type { PartHome } from './part.ts';
 import { planParts } from './parts.ts';
+import { podSecurityWarnings } from './pod-security.ts';
 import { policyNotes } from './policies.ts';
-import type { Candidate } from './preflight.ts';
+import { planRemovals } from './removals.ts';
 import { hostDigestsOf, renderingDigest } from './rendering-digest.ts';
+import {
+  artifactsOfSkipped,
+  quorumFaults,
+  skipFaults,
+  withoutNodes,
+  withStoredAddresses,
+  withStoredMeasures,
+} from './skip-node.ts';
+import { knownHostChanges, knownObjectChanges } from './unknown.ts';
 import { snapshotHost, upgradeNotes } from './upgrade.ts';
+import { objectsToApply } from './wanted-objects.ts';
 
 export interface PlanInput {
   home: PartHome;
@@ -62,6 +75,10 @@ export interface PlanInput {
   isScheduled?: boolean;
   /** A repair that has to reach every host, since keys have changed. */
   isRotation?: boolean;
+  /** The nodes that a change is to go on without. */
+  skipNodes?: string[];
+  /** Dials a node that has left the spec, which a repair never has. */
+  whyUnreachable?(record: NodeRecord): Promise<Fault | undefined>;
   /** Set for a restore. */
   backup?: ChosenBackup;
   /** For a takeover, until they are stored. */
@@ -91,25 +108,6 @@ const AUTHORITY_EXPIRED: Fault = {
   remedy: "Run 'keelson rotate ca', which replaces it.",
 };
 
-async function connectIfRunning(
-  connections: Connections,
-  hosts: Candidate[],
-  keys: ClusterKeys | undefined,
-): Promise<KubeClient | undefined> {
-  const running = hosts
-    .filter(({ facts }) => facts.units['kube-apiserver']?.active || facts.rke?.containers['kube-apiserver'])
-    .map(({ node }) => node);
-  try {
-    return keys && running.length > 0
-      ? await KubeClient.connect(connections, running, await stepAccess(keys))
-      : undefined;
-  } catch (error) {
-    // The plan may be the very thing that brings the API back.
-    if (error instanceof TransientError) return undefined;
-    throw error;
-  }
-}
-
 function membershipOf(
   input: PlanInput,
   spec: Spec,
@@ -123,9 +121,13 @@ function membershipOf(
   return planMembership({ spec, previous, records, factsOf });
 }
 
+function withoutEmpty<Lists extends Record<string, unknown[]>>(lists: Lists): Partial<Lists> {
+  return Object.fromEntries(Object.entries(lists).filter(([, list]) => list.length > 0)) as Partial<Lists>;
+}
+
 /** Compares a draft with what was observed. It writes nothing, and throws every reason not to go on at once. */
 export async function makePlan(input: PlanInput): Promise<Planned> {
-  const { cluster, state, draft, observations, connections, isRepair, backup } = input;
+  const { cluster, state, draft, observations, connections, isRepair, backup, skipNodes = [] } = input;
   const [previous, keys = input.inheritedKeys, records] = await Promise.all([
     state.generation(),
     state.keys(),
@@ -137,21 +139,26 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
   const isReviving = Boolean(cluster.isRekeying) && keys?.rotation?.stage === 'replaced';
   if (keys && authorityExpiry(keys) < Date.now()) refuse([AUTHORITY_EXPIRED]);
 
-  const spec = withPinnedKubeVip(withResolvedAddresses(input));
+  const spec = withPinnedKubeVip(
+    withStoredAddresses(withResolvedAddresses(input), previous?.spec, skipNodes),
+  );
   const release =
     isRepair && previous ? previous.release : resolveRelease(spec, (backup ?? previous)?.release);
+  refuse(skipFaults({ skipNodes, draft, release, applied, records }));
+  const { skipped, faults: unseen } = nodesToSkip(input, previous);
   const membership = membershipOf(input, spec, previous, records);
   const etcd = membership?.origin ?? previous?.etcd;
-  const measures = isRepair ? previous?.measures : measure(seenNodes(spec, observations));
+  const measures = isRepair
+    ? previous?.measures
+    : withStoredMeasures(measure(seenNodes(spec, observations)), previous?.measures, skipped);
   const hasBackups = !isRepair || previous?.hasBackups;
   const blueprint = { spec, release, ...(etcd && { etcd }), hasBackups, measures };
   const inspected = await candidatesOf(input, blueprint, { keys, records, joining: membership?.joining });
-  const { skipped, faults: unseen } = nodesToSkip(input, previous);
   const isSkipped = (node?: NodeSpec): boolean => skipped.includes(node?.hostname_override ?? '');
   const hosts = inspected.filter(({ node }) => !isSkipped(node));
   refuse(
     hostFaults(
-      observations.filter((_, index) => !isSkipped(spec.nodes[index])),
+      withSkipHints(input, records).filter((_, index) => !isSkipped(spec.nodes[index])),
       hosts,
     ),
   );
@@ -162,20 +169,25 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
 
   const hostDigests = hostDigestsOf(cluster.id, blueprint, inspected, {
     skipped,
-    stored: previous?.hostDigests,
+    stored: isRepair ? previous?.hostDigests : undefined,
   });
   const rendering = renderingDigest(blueprint, hostDigests);
   if (isRepair && !isReviving && rendering !== previous?.rendering) refuse([RENDERED_DIFFERENTLY]);
   const sparesServers = spec.update_only && applied !== undefined && !isRepair && !backup;
   if (sparesServers) refuse(updateOnlyFaults(applied, { spec, hostDigests }));
 
-  const [digests, kube] = await Promise.all([
-    resolveDigests(input, hosts),
-    connectIfRunning(connections, inspected, keys),
+  const [digests, { kube, unknown }] = await Promise.all([
+    resolveDigests(input, hosts, isRepair ? [] : artifactsOfSkipped(blueprint, previous, skipped)),
+    contactApi(input, inspected, keys),
   ]);
+  const { removals, uncleaned, departed, ...leaving } = await planRemovals(input, {
+    records,
+    previous,
+    kube,
+  });
   const [liveNodes, addons, parts] = await Promise.all([
     kube && listNodes(kube),
-    addonChanges(kube, { spec, release }),
+    addonChanges(kube, { spec, release, departed: isRepair ? previous?.departed : departed }),
     planParts({
       ...input,
       spec,
@@ -183,13 +195,18 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
       kube,
       isRepair: isRepair ?? false,
       kubernetesVersion: release.versions.kubernetes,
-      download: (url) => downloadThrough(connections, spec, url),
+      download: (url) => downloadThrough(connections, withoutNodes(spec, skipNodes), url),
     }),
   ]);
   const base = isRepair && previous ? previous : { ...blueprint, digests, rendering, hostDigests };
   // A restore during a takeover's trial must not lose the way back.
   const dockerSockets = cluster.takeover && previous?.dockerSockets;
-  const generation = { ...base, ...parts.stored, ...(dockerSockets && { dockerSockets }) };
+  const generation = {
+    ...base,
+    ...parts.stored,
+    ...(dockerSockets && { dockerSockets }),
+    ...(departed.length > 0 && { departed }),
+  };
   const onHosts = planHosts(input, {
     spec,
     hosts,
@@ -200,17 +217,30 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
     virtualIp: apiAddressOf(previous?.spec),
     areAllDown: isReviving || backup !== undefined,
   });
-  const names = new Set(spec.nodes.map((node) => node.hostname_override));
-  const removals = records.map((record) => record.name).filter((name) => !names.has(name));
+  refuse(quorumFaults(spec, skipNodes, onHosts.hosts));
+  const moves = await planEvictions(input, { spec, changing: onHosts.hosts, removals, kube, liveNodes });
+  const changing = unknown ? knownHostChanges(moves.hosts, previous?.spec, spec) : moves.hosts;
+  const presumed = [
+    ...addons.map(({ action, object }) => ({ action, object: nameOf(object) })),
+    ...parts.addons,
+  ];
+  const objects = unknown ? knownObjectChanges(presumed, previous, generation) : presumed;
   const hasData = applied !== undefined || hosts.some(({ facts }) => facts.has.includes('etcdData'));
 
   const isChange = !isRepair && !backup;
   const rotations = isChange ? requestedRotations(applied?.spec, spec) : [];
   refuse(rotations.flatMap((request) => rotationFaults(request, spec)));
   const edits = differencesFrom(isRepair ? undefined : previous, { spec, release });
-  const [drains, policies] = await Promise.all([
-    isChange ? planDrains(blueprint, { hosts, changing: onHosts.hosts, kube, liveNodes }) : [],
-    policyNotes(kube, onHosts.hosts),
+  const [drains, policies, podSecurity] = await Promise.all([
+    isChange ? planDrains(blueprint, { hosts, changing, kube, liveNodes }) : undefined,
+    policyNotes(kube, changing),
+    isChange
+      ? podSecurityWarnings(kube, {
+          applied: applied?.spec,
+          spec,
+          objects: objectsToApply(objects, generation),
+        })
+      : [],
   ]);
   const support = supportOf(release.versions.kubernetes, Date.now());
 
@@ -219,11 +249,10 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
     generation: cluster.generation,
     kubernetesVersion: `v${release.versions.kubernetes}`,
     hasChanges:
-      etcdMembers !== undefined ||
-      onHosts.hosts.length + addons.length + parts.addons.length + removals.length + rotations.length > 0,
-    hosts: onHosts.hosts,
+      etcdMembers !== undefined || changing.length + objects.length + removals.length + rotations.length > 0,
+    hosts: changing,
     waves: onHosts.waves,
-    addons: [...addons.map(({ action, object }) => ({ action, object: nameOf(object) })), ...parts.addons],
+    addons: objects,
     prunes: [
       ...(etcdMembers ? membershipPrunes(etcdMembers, removals) : []),
       ...parts.prunes,
@@ -235,26 +264,36 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
     snapshotOn:
       liveMembership && snapshotHost(hosts, liveMembership, { from: applied?.release, to: release }),
     removals,
-    ...(isRepair && { skipped, deferred: onHosts.deferred }),
-    ...(rotations.length > 0 && { rotations }),
+    ...withoutEmpty({
+      uncleaned,
+      drains: drains?.drains ?? [],
+      evictions: moves.evictions,
+      unknown: [...(unknown ? [unknown] : []), ...parts.unknown],
+      skipped,
+      rotations,
+    }),
+    ...(isRepair && { skipped, deferred: [...(onHosts.deferred ?? []), ...moves.deferred] }),
     ...edits,
     notes: [
       ...edits.notes,
       ...suppliedKeyNotes(keys, spec),
       ...support.notes,
       ...upgradeNotes({ from: applied?.release, to: release }),
-      ...drains,
+      ...(drains?.notes ?? []),
+      ...moves.notes,
+      ...leaving.notes,
+      ...skipNotes(input, skipped),
       ...policies,
       ...notesFor(spec, hosts),
       ...holdNotes(
         input,
-        onHosts.hosts.map(({ name }) => name),
+        changing.map(({ name }) => name),
       ),
       ...unseen.map(({ host, cause }) => `${host} is left out. ${cause}`),
       ...parts.notes,
     ],
     certificatesExpireAt: firstExpiry(spec, inspected, keys),
-    warnings: [...support.warnings, ...inspectionWarnings(spec, inspected, keys, Date.now())],
+    warnings: [...support.warnings, ...podSecurity, ...inspectionWarnings(spec, inspected, keys, Date.now())],
   };
   return { plan, generation, unseen, kube };
 }

@@ -18,7 +18,10 @@ export function hostDigest(
   return sha256(JSON.stringify([artifacts, files]));
 }
 
-/** In the order of the nodes. One that a repair skips is taken to be as it was stored. */
+/** For a host that a change left out, whose facts it did not have. Its repair is held to the others' digests alone. */
+export const UNRENDERED = '';
+
+/** In the order of the nodes. `stored` is for a repair, which takes a host that it skips to be as it was. */
 export function hostDigestsOf(
   clusterId: string,
   blueprint: Blueprint,
@@ -28,8 +31,9 @@ export function hostDigestsOf(
   const hostOf = new Map(inspected.map((host) => [host.node, host]));
   return blueprint.spec.nodes.map((node, index) => {
     const host = hostOf.get(node);
-    const kept = skipped.includes(node.hostname_override) ? stored?.[index] : undefined;
-    return kept ?? (host ? hostDigest(clusterId, blueprint, host) : '');
+    const isKept = skipped.includes(node.hostname_override) || stored?.[index] === UNRENDERED;
+    const kept = isKept ? stored?.[index] : undefined;
+    return kept ?? (host ? hostDigest(clusterId, blueprint, host) : UNRENDERED);
   });
 }
 

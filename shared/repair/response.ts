@@ -1,6 +1,6 @@
 // What the schedule does about the drift that a check has found.
 import type { Notice } from '../contract/events.ts';
-import type { Plan } from '../contract/plan.ts';
+import { isClusterUnseen, type Plan } from '../contract/plan.ts';
 import { MAX_DRIFT_LISTED } from '../contract/repair.ts';
 import { describeFault } from '../errors.ts';
 import { DEFAULT_CHECK_SECONDS } from '../plan/schedule.ts';
@@ -35,6 +35,7 @@ export function respond(cluster: Cluster, plan: Plan | undefined, nowMs: number)
     ({ host, subject, reason }) => `${host}: ${subject} (waits: ${reason})`,
   );
   const found = [...subjects, ...waiting];
+  if (found.length === 0 && isClusterUnseen(plan)) return { action: 'none', changes: {} };
   const since = cluster.drift?.since ?? new Date(nowMs).toISOString();
   const drift =
     found.length > 0 ? { since, count: found.length, items: found.slice(0, MAX_DRIFT_LISTED) } : undefined;

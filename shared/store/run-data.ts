@@ -6,6 +6,7 @@ import { type Plan, planSchema } from '../contract/plan.ts';
 import type { Page } from '../contract/requests.ts';
 import { type Snapshot, snapshotSchema } from '../contract/snapshots.ts';
 import { type Observation, observationSchema } from '../host/observation.ts';
+import { type Basis, basisSchema } from '../plan/basis.ts';
 import { type Generation, generationSchema } from '../plan/generation.ts';
 import { type Spec, specSchema } from '../spec/schema.ts';
 import { type Takeover, takeoverSchema } from '../takeover/stored.ts';
@@ -112,7 +113,16 @@ export class RunData {
     return this.write('PLAN', 'plan', plan);
   }
 
-  /** Deletes all but the results: the plan, the list of snapshots and the diagnoses. */
+  basis(): Promise<Basis | undefined> {
+    return this.read('BASIS', 'plan', basisSchema);
+  }
+
+  /** Apart from the plan, and in no answer: the digest of a weak password gives the password away. */
+  putBasis(basis: Basis): Promise<void> {
+    return this.write('BASIS', 'plan', basis);
+  }
+
+  /** Deletes all but the results: the plan with its basis, the list of snapshots and the diagnoses. */
   async discardScratch(): Promise<void> {
     const items = await this.table.all({ pk: this.pk, prefix: 'SCRATCH#' }, itemSchema);
     const discard = async ({ sealed, ...key }: z.infer<typeof itemSchema>): Promise<void> => {

@@ -12,6 +12,9 @@ export const runSchema = executionSchema.extend({
   clusterId: z.string(),
   expectedGeneration: z.number().optional(),
   confirm: confirmationSchema.optional(),
+  /** The plan execution that this run is held to. */
+  shownPlan: z.string().optional(),
+  skipNodes: z.array(z.string()).optional(),
   force: z.boolean().optional(),
   /** A repair that nobody asked for, and so nobody watches. */
   scheduled: z.boolean().optional(),

@@ -56,8 +56,35 @@ it('shows differences, then hosts with those that are alike as one, then a summa
   ]);
 });
 
-it('still says "No changes" when only the spec differs', () => {
+it('says "No changes" only when nothing differs, nothing waits and everything was seen', () => {
   const same = { ...plan, hasChanges: false, differences: [] };
   expect(formatPlan(same)).toBe('No changes: edge matches its spec.');
-  expect(formatPlan({ ...same, differences: [{ path: 'a', after: '1' }] })).toMatch(/^No changes.*\+ a: 1/s);
+  const cases: [Partial<Plan>, RegExp][] = [
+    [{ differences: [{ path: 'a', after: '1' }] }, /only the stored settings change.*\+ a: 1/s],
+    [{ unknown: [{ subject: 'Nodes', reason: 'Timed out.' }] }, /incomplete.*Unknown: Nodes\. Timed out\./s],
+    [{ deferred: [{ host: 'w1', subject: 'kubelet', reason: 'it is late' }] }, /has to wait.*kubelet waits/s],
+  ];
+  for (const [fields, expected] of cases) {
+    expect(formatPlan({ ...same, ...fields })).toMatch(expected);
+    expect(formatPlan({ ...same, ...fields })).not.toContain('No changes');
+  }
+  expect(formatPlan({ ...same, skipped: ['w1'] })).toBe('No changes to edge, leaving out w1.');
+});
+
+it('names the pods that it evicts, and promises to clean only hosts that answer', () => {
+  const pods = [{ name: 'shop/web-1', owner: 'ReplicaSet shop/web' }, { name: 'shop/debug' }];
+  const evictions = [{ node: 'w1', cause: 'its removal', pods }];
+  expect(
+    formatPlan({ ...plan, removals: ['w1', 'w2'], uncleaned: ['w2'], evictions })
+      .split('\n')
+      .slice(1),
+  ).toEqual([
+    '- w1: removed from the cluster, and cleaned',
+    '- w2: removed from the cluster, and NOT cleaned unless it answers by then',
+    '~ w1: its removal evicts 2 pods, within their disruption budgets',
+    '    - shop/web-1',
+    '    - shop/debug (nothing starts it again)',
+    '',
+    'In all: 2 hosts to remove, 2 pods to evict.',
+  ]);
 });

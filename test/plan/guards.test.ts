@@ -73,6 +73,16 @@ describe('removing nodes', () => {
     ]);
   });
 
+  it.each([
+    [['cluster/edge'], "This restore replaces etcd's data, and that was not confirmed."],
+    [['w1', 'cluster/edge'], "This restore replaces etcd's data and removes w1, and that was not confirmed."],
+    [['etcd/c2'], 'This spec removes etcd/c2, which erases data, and that was not confirmed.'],
+  ])('does not ask to put back in the spec what was never in it: %s', (names, cause) => {
+    const [fault] = confirmationFaults(names, 4);
+    expect(fault).toEqual({ cause, remedy: expect.stringContaining(`--confirm ${names.at(-1)}@4`) });
+    expect(fault?.remedy).not.toContain('Put it back');
+  });
+
   it('goes ahead when the plan is within what was confirmed', () => {
     expect(confirmationFaults(['a'], 4, { generation: 4, remove: ['a', 'b'] })).toEqual([]);
     expect(confirmationFaults([], 4)).toEqual([]);

@@ -1,0 +1,31 @@
+import { differingNames, specBasis } from '../../shared/plan/basis.ts';
+import type { Spec } from '../../shared/spec/schema.ts';
+import type { Store } from '../services.ts';
+import { readShownPlan } from '../shown-plan.ts';
+import { Refusal } from './environment.ts';
+
+/** Refuses at once a request that is not the one that was planned. The run compares the rest, under the lock. */
+export async function requireSameAsPlanned(
+  store: Store,
+  name: string,
+  id: string,
+  draft: Spec,
+): Promise<void> {
+  const [shown, cluster] = await Promise.all([readShownPlan(store, name, id), store.clusters.get(name)]);
+  if (!shown)
+    throw new Refusal(409, 'NoSuchPlan', `"${id}" is no finished plan of "${name}". Make a new plan.`);
+  const { generation } = shown.plan;
+  if (generation !== (cluster?.generation ?? 0) || (generation > 0 && shown.clusterId !== cluster?.id))
+    throw new Refusal(
+      409,
+      'GenerationChanged',
+      'The cluster has changed since this plan. Look at a new plan.',
+    );
+  const changed = differingNames(shown.basis.spec, specBasis(draft));
+  if (changed.length === 0) return;
+  throw new Refusal(
+    409,
+    'PlanOutdated',
+    `The spec, or a file or variable that it refers to, has changed since this plan: ${changed.join(', ')}. Nothing was applied. Look at a new plan.`,
+  );
+}

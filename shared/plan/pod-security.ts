@@ -1,0 +1,92 @@
+// A stricter Pod Security level ends no pod. It refuses their successors, days later. The API server is asked which.
+import pMap from 'p-map';
+import { z } from 'zod';
+import type { KubeObject } from '../addons/object.ts';
+import { admissionConfiguration } from '../api-server/admission.ts';
+import { listed } from '../contract/plan-text.ts';
+import type { Warning } from '../contract/warnings.ts';
+import { isExpected } from '../errors.ts';
+import type { KubeClient } from '../kube/client.ts';
+import type { Spec } from '../spec/schema.ts';
+
+const LEVEL = 'pod-security.kubernetes.io/enforce';
+const VERSION = `${LEVEL}-version`;
+const NAMESPACES = '/api/v1/namespaces';
+const ASKED_AT_ONCE = 8;
+
+const settingsSchema = z.object({
+  defaults: z
+    .object({ enforce: z.string().default('privileged'), 'enforce-version': z.string().default('latest') })
+    .prefault({}),
+  exemptions: z.object({ namespaces: z.array(z.string()).default([]) }).prefault({}),
+});
+type Settings = z.infer<typeof settingsSchema>;
+
+const pluginsSchema = z.object({
+  plugins: z.array(z.object({ name: z.string(), configuration: z.unknown().optional() })).default([]),
+});
+
+const namespaceSchema = z.object({
+  metadata: z.object({ name: z.string(), labels: z.record(z.string(), z.string()).default({}) }),
+});
+
+type Labels = Record<string, string>;
+
+function settingsOf(spec: Spec | undefined): Settings {
+  const { plugins } = pluginsSchema.parse((spec && admissionConfiguration(spec)) ?? {});
+  const given = plugins.find(({ name }) => name === 'PodSecurity')?.configuration;
+  return settingsSchema.safeParse(given).data ?? settingsSchema.parse({});
+}
+
+/** As the labels that would ask for it. Undefined where nothing is enforced. */
+function policyIn(name: string, labels: Labels, { defaults, exemptions }: Settings): Labels | undefined {
+  const level = labels[LEVEL] || defaults.enforce;
+  if (level === 'privileged' || exemptions.namespaces.includes(name)) return undefined;
+  return { [LEVEL]: level, [VERSION]: labels[VERSION] || defaults['enforce-version'] };
+}
+
+interface Scene {
+  applied: Spec | undefined;
+  spec: Spec;
+  /** What the plan applies. A Namespace among them may bring a level of its own. */
+  objects: KubeObject[];
+}
+
+export async function podSecurityWarnings(
+  kube: KubeClient | undefined,
+  { applied, spec, objects }: Scene,
+): Promise<Warning[]> {
+  const [before, after] = [settingsOf(applied), settingsOf(spec)];
+  const relabelled = new Map(
+    objects.flatMap(({ kind, metadata: { name, labels } }) =>
+      kind === 'Namespace' && labels?.[LEVEL] ? [[name, labels]] : [],
+    ),
+  );
+  if (!kube || (JSON.stringify(before) === JSON.stringify(after) && relabelled.size === 0)) return [];
+
+  const findingsIn = async ({
+    metadata: { name, labels },
+  }: z.infer<typeof namespaceSchema>): Promise<string[]> => {
+    const policy = policyIn(name, { ...labels, ...relabelled.get(name) }, after);
+    if (!policy || JSON.stringify(policy) === JSON.stringify(policyIn(name, labels, before))) return [];
+    const where = `${name} (${policy[LEVEL]})`;
+    if (before.exemptions.namespaces.includes(name))
+      return [`${where}: not known, since the API server does not check it while it is exempt`];
+    const warnings = await kube
+      .warningsFor(`${NAMESPACES}/${name}`, { metadata: { labels: policy } })
+      .catch((error: unknown) => {
+        if (!isExpected(error)) throw error;
+        return [`not known. ${error.message.split('\n')[0]}`];
+      });
+    return warnings.filter((text) => !text.startsWith('existing pods in')).map((text) => `${where}: ${text}`);
+  };
+  const namespaces = await kube.list(NAMESPACES, namespaceSchema);
+  const findings = (await pMap(namespaces, findingsIn, { concurrency: ASKED_AT_ONCE })).flat();
+  if (findings.length === 0) return [];
+  const message = [
+    'Pod Security would refuse these running pods. They keep running, and cannot be started again.',
+    ...listed(findings).map((finding) => `    ${finding}`),
+    `  Next: Correct them, or give their namespace the label ${LEVEL} with a level that they meet.`,
+  ].join('\n');
+  return [{ kind: 'PodSecurity', message }];
+}

@@ -1,0 +1,24 @@
+import type { Fault } from '../errors.ts';
+import type { Cluster } from '../store/clusters.ts';
+import type { Run } from '../store/runs.ts';
+
+/** Why the cluster, as it stands, takes no such run. A plan is refused too, since it could not be applied. */
+export function standingFaults(
+  { name, exportedAt, destroying, isRestoring }: Cluster,
+  { operation, inherits }: Pick<Run, 'operation' | 'inherits'>,
+): Fault[] {
+  if (operation === 'destroy') return [];
+  if (exportedAt) {
+    const remedy = "Manage it there, or bring it back with 'keelson export' there and 'keelson import' here.";
+    return [{ cause: 'The cluster was exported, and belongs to another home.', remedy }];
+  }
+  if (destroying) {
+    const remedy = `Finish with 'keelson destroy ${name}', then build it again.`;
+    return [{ cause: 'The cluster is partly destroyed.', remedy }];
+  }
+  if (isRestoring && operation !== 'restore' && inherits !== 'snapshot') {
+    const remedy = `Run 'keelson snapshot restore ${name}' again, or the takeover that it was part of.`;
+    return [{ cause: "A restore was interrupted, and etcd's data may be only partly in place.", remedy }];
+  }
+  return [];
+}
