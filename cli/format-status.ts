@@ -11,11 +11,26 @@ const NO_AGENT =
 
 const DAY_MS = 86_400_000;
 
-function stateOf({ conditions }: ClusterSummary): string {
-  const held = conditions
-    .filter((condition) => condition.status === 'True')
-    .map((condition) => paintState(condition.type));
-  return held.join(', ') || paintState('Not ready');
+const UNREADY_STATES: Record<string, string> = {
+  Down: 'Down',
+  Degraded: 'Degraded',
+  NotObserved: 'Unknown',
+  Stale: 'Unknown',
+};
+
+function readiness({ conditions }: ClusterSummary): Condition | undefined {
+  return conditions.find(({ type }) => type === 'Ready');
+}
+
+function stateOf(cluster: ClusterSummary): string {
+  const held = cluster.conditions.filter(({ status }) => status === 'True').map(({ type }) => type);
+  const states = [UNREADY_STATES[readiness(cluster)?.reason ?? ''] ?? [], held].flat();
+  return states.map(paintState).join(', ') || paintState('Not ready');
+}
+
+function troubleOf(cluster: ClusterSummary): string {
+  const { reason = '', message = '' } = readiness(cluster) ?? {};
+  return reason in UNREADY_STATES ? (message.split('\n')[0] ?? '') : '';
 }
 
 function labelsOf({ labels }: ClusterSummary): string {
@@ -30,9 +45,18 @@ export function formatList(clusters: ClusterSummary[]): string {
     const { name, kubernetesVersion = '', nodeCount, generation, parts } = cluster;
     const agent = parts.find(({ type }) => type === 'Agent')?.reason ?? '';
     const counts = [nodeCount, generation].map(String);
-    return [name, stateOf(cluster), kubernetesVersion, ...counts, agent, labelsOf(cluster)];
+    return [
+      name,
+      stateOf(cluster),
+      kubernetesVersion,
+      ...counts,
+      agent,
+      labelsOf(cluster),
+      troubleOf(cluster),
+    ];
   });
-  return table([['NAME', 'STATE', 'VERSION', 'NODES', 'GENERATION', 'AGENT', 'LABELS'], ...rows]);
+  const trouble = clusters.some(troubleOf) ? 'TROUBLE' : '';
+  return table([['NAME', 'STATE', 'VERSION', 'NODES', 'GENERATION', 'AGENT', 'LABELS', trouble], ...rows]);
 }
 
 function formatInventory({ kubernetesVersion, nodes, workloads, flux }: Inventory): string[] {
@@ -112,6 +136,16 @@ function formatCondition(condition: Condition | PartCondition): string {
   return `${paint(styleOf(condition), `${type}=${status}`)} (${reason})${message && `\n${indent(message)}`}`;
 }
 
+function formatHealth({ name, health }: ClusterSummary): string {
+  const lines = health.map(({ type, status, reason, message, observedAt }) => {
+    const state = paint(({ True: 'green', False: 'red', Unknown: 'yellow' } as const)[status], reason);
+    const head = `${type.padEnd(11)} ${state} at ${observedAt.slice(0, 19)}Z`;
+    return status === 'True' ? `${head}  ${message}` : `${head}\n${indent(message)}`;
+  });
+  const isStale = health.some(({ reason }) => reason === 'Stale');
+  return [...lines, ...(isStale ? [`Run 'keelson status ${name} --check' to look now.`] : [])].join('\n');
+}
+
 function formatExpiry(at: string, now: number): string {
   const days = Math.floor((Date.parse(at) - now) / DAY_MS);
   return days < 0
@@ -141,6 +175,7 @@ export function formatStatus(cluster: ClusterStatus, now = Date.now()): string {
   const sections = [
     `${cluster.name}: ${stateOf(cluster)} (generation ${cluster.generation}${checked})${labels}`,
     conditions.join('\n'),
+    formatHealth(cluster),
     [...cluster.warnings.map(formatWarning), ...cluster.notes.map((note) => `Note: ${note}`)].join('\n'),
     upkeep.filter(Boolean).join('\n'),
     formatNodes(cluster),

@@ -1,16 +1,19 @@
-import pMap from 'p-map';
 import { z } from 'zod';
 import type { PartCondition } from '../shared/contract/cluster.ts';
 import type { Notice } from '../shared/contract/events.ts';
 import { messageOf } from '../shared/errors.ts';
+import { needsCheck } from '../shared/health/due.ts';
+import { isWell } from '../shared/health/observe.ts';
+import { healthNotice } from '../shared/health/standing.ts';
 import { checkCluster } from '../shared/plan/check.ts';
-import { isDue, nextCheckAt } from '../shared/plan/schedule.ts';
+import { nextCheckAt } from '../shared/plan/schedule.ts';
 import { respond } from '../shared/repair/response.ts';
 import { silenceWarning } from '../shared/repair/warnings.ts';
 import { redact } from '../shared/spec/secrets.ts';
 import type { Cluster } from '../shared/store/clusters.ts';
 import { CheckGate } from './check-gate.ts';
 import { conclude } from './conclude.ts';
+import { recordNodes, storedForm } from './record-health.ts';
 import { type Handler, present, type Services, Store } from './services.ts';
 import { startRepair } from './start-run.ts';
 
@@ -54,18 +57,15 @@ async function check(services: Services, store: Store, cluster: Cluster): Promis
   });
 
   const { action, changes, notice } = respond(cluster, plan, Date.now());
-  const isWell = action === 'none' && !obstacle && health?.faults.length === 0;
+  const isHealthy = action === 'none' && !obstacle && isWell(health);
   // To back off would let a report go stale, or skip the maintenance window.
-  const keepsPace = isWell || action === 'report' || Boolean(plan?.deferred?.length);
+  const keepsPace = isHealthy || action === 'report' || Boolean(plan?.deferred?.length);
   const troubledChecks = keepsPace ? 0 : (cluster.troubledChecks ?? 0);
   const shown = (text: string): string => redact(text, spec).slice(0, MAX_MESSAGE_LENGTH);
   const parts = observed.parts.map((part) => ({ ...part, message: shown(part.message) }));
+  const stored = storedForm(health, shown);
+  const news = healthNotice(cluster.announcedHealth, stored.checks);
   const isStored = await store.clusters.updateIfIdle(cluster, {
-    health: {
-      ready: health?.ready ?? false,
-      message: shown(health?.message ?? 'No API server answered.'),
-      checkedAt: new Date().toISOString(),
-    },
     // A check that finds nothing to repair outdates an earlier failure. One that finds drift leaves it to the repair.
     ...(action !== 'repair' && {
       failure: obstacle ? { step: 'Check', message: shown(obstacle) } : undefined,
@@ -73,22 +73,21 @@ async function check(services: Services, store: Store, cluster: Cluster): Promis
     ...changes,
     parts,
     warnings,
+    ...(news && { announcedHealth: news.kind }),
     ...(plan && !plan.hasChanges && { certificatesExpireAt: plan.certificatesExpireAt }),
-    ...health?.found,
     troubledChecks,
     nextCheckAt: nextCheckAt({ ...cluster, troubledChecks }, Date.now()),
   });
   // A run has begun meanwhile, and knows better.
   if (!isStored) return 'skipped';
 
+  if (await store.clusters.recordHealth(cluster, stored, health.found))
+    await recordNodes(state, records, health, shown);
   await announceChanges(services, cluster, parts);
   const fresh = warnings.filter(({ kind }) => !cluster.warnings?.some((known) => known.kind === kind));
-  for (const each of [...fresh, ...(notice ? [notice] : [])]) await announce(services, cluster, each);
-  const stored = new Map(records.map((record) => [record.name, record]));
-  const changed = (health?.nodes ?? []).filter(({ name, state }) => stored.get(name)?.state !== state);
-  await pMap(changed, ({ name, ...status }) => state.updateNode(name, status), { concurrency: 16 });
+  for (const each of [...fresh, notice, news]) if (each) await announce(services, cluster, each);
 
-  if (action === 'none') return isWell ? 'healthy' : 'unhealthy';
+  if (action === 'none') return isHealthy ? 'healthy' : 'unhealthy';
   if (action !== 'repair') return 'drifted';
   await startRepair(services, cluster, { requestedBy: 'schedule', scheduled: true });
   return 'repairing';
@@ -118,7 +117,7 @@ async function checkIfDue(services: Services, name: string): Promise<Verdict> {
   const store = new Store(services);
   const found = await store.clusters.get(name);
   if (found) await freeAbandonedLock(services, store, found);
-  if (!found || !isDue(found, Date.now())) return 'skipped';
+  if (!found || !(await needsCheck(store, found, Date.now()))) return 'skipped';
   return gate.pass(found, () => claimAndCheck(services, store, found));
 }
 

@@ -1,5 +1,6 @@
+import { isWell, summaryOfHealth } from '../shared/health/observe.ts';
 import { checkCluster } from '../shared/plan/check.ts';
-import { recordHealth } from './record-health.ts';
+import { recordHealth, recordParts } from './record-health.ts';
 import { clusterStep } from './step.ts';
 
 /**
@@ -8,9 +9,6 @@ import { clusterStep } from './step.ts';
  */
 export const handler = clusterStep('check', async (context) => {
   const { cluster, state, store, data, run, services } = context;
-  // That run may have left a job running.
-  if (cluster.failure) return { summary: 'left out, since the last run failed', isWell: false };
-
   const [generation, keys, records] = await Promise.all([
     context.generation(),
     cluster.linked ? undefined : context.keys(),
@@ -26,14 +24,16 @@ export const handler = clusterStep('check', async (context) => {
     sshAgent: services.sshAgent,
     isRequested: true,
   });
-  const isHealthy = health?.faults.length === 0 && parts.every(({ status }) => status === 'True');
-  if (!plan || plan.hasChanges || obstacle || !isHealthy)
+  await recordHealth(context, health);
+  const isHealthy = isWell(health) && parts.every(({ status }) => status === 'True');
+  // A run that failed may have left a job running.
+  if (!plan || plan.hasChanges || obstacle || !isHealthy || cluster.failure)
     return { summary: 'something needs a closer look', isWell: false };
 
   await data.putPlan(plan);
   await Promise.all([
-    recordHealth(context, health, parts),
+    recordParts(context, parts),
     store.runs.update(run, { generation: cluster.generation }),
   ]);
-  return { summary: `no changes; ${health.message}`, isWell: true };
+  return { summary: `no changes; ${summaryOfHealth(health)}`, isWell: true };
 });

@@ -1,8 +1,11 @@
-import type { ExecutionStatus, Failure } from '../shared/contract/execution.ts';
+import type { ExecutionStatus, Failure, Operation } from '../shared/contract/execution.ts';
 import { messageOf } from '../shared/errors.ts';
+import { inDoubt } from '../shared/health/stored.ts';
 import { nextCheckAt } from '../shared/plan/schedule.ts';
+import type { Cluster } from '../shared/store/clusters.ts';
 import type { Run } from '../shared/store/runs.ts';
 import { type Services, Store } from './services.ts';
+import { STEP_TITLES } from './step-names.ts';
 
 export interface Outcome {
   status: Exclude<ExecutionStatus, 'RUNNING'>;
@@ -39,6 +42,46 @@ async function announce(services: Services, run: Run, outcome: Outcome): Promise
   }
 }
 
+/** The operations that compare every host with the spec. No other may clear what a check has found. */
+const INSPECTING: Operation[] = ['converge', 'restore', 'rotate', 'takeover'];
+
+function afterSuccess(cluster: Cluster, { operation, repair, scheduled }: Run): Partial<Cluster> {
+  const applied = { appliedGeneration: cluster.generation };
+  if (!INSPECTING.includes(operation)) {
+    return {
+      ...applied,
+      ...(cluster.failure?.operation === operation && { failure: undefined }),
+      ...(operation === 'retire' && { takeover: undefined }),
+    };
+  }
+  // A repair leaves the back-off alone, so that drift which keeps coming back is repaired ever less often.
+  const troubledChecks = repair ? cluster.troubledChecks : 0;
+  return {
+    ...applied,
+    failure: undefined,
+    ...(!repair && { repairCounts: undefined }),
+    isRekeying: undefined,
+    isRestoring: undefined,
+    // Until the next check, the plan of this run has shown them.
+    ...(!scheduled && { warnings: undefined }),
+    drift: undefined,
+    repairHalt: undefined,
+    troubledChecks,
+    nextCheckAt: nextCheckAt({ ...cluster, troubledChecks }, Date.now()),
+  };
+}
+
+/** A run has a generation once it has begun to change things. Verify stores what it saw, whether it fails or not. */
+function afterFailure(
+  { health }: Cluster,
+  { operation, generation }: Run,
+  failure?: Failure,
+): Partial<Cluster> {
+  const isUnverified =
+    INSPECTING.includes(operation) && generation !== undefined && failure?.step !== STEP_TITLES.verify;
+  return { failure: failure && { ...failure, operation }, ...(isUnverified && { health: inDoubt(health) }) };
+}
+
 /** Frees a run's lock and records how it ended. Safe to repeat, and it never touches a newer run's work. */
 export async function conclude(services: Services, run: Run, { status, failure }: Outcome): Promise<void> {
   const store = new Store(services);
@@ -46,27 +89,13 @@ export async function conclude(services: Services, run: Run, { status, failure }
   // The lock goes first, so that whoever sees the result can act on it at once.
   if (cluster?.lock?.runId === run.id) {
     if (status !== 'SUCCEEDED') {
-      await store.clusters.release(cluster, { failure });
+      await store.clusters.release(cluster, afterFailure(cluster, run, failure));
     } else if (run.operation === 'destroy' || run.operation === 'handback') {
       if (cluster.agent) await store.agents.delete(cluster.id);
       await store.stateOf(cluster).deleteAll();
       await store.clusters.delete(cluster);
     } else {
-      // A repair leaves the back-off alone, so that drift which keeps coming back is repaired ever less often.
-      const troubledChecks = run.repair ? cluster.troubledChecks : 0;
-      await store.clusters.release(cluster, {
-        appliedGeneration: cluster.generation,
-        failure: undefined,
-        ...(!run.repair && { repairCounts: undefined }),
-        ...(run.operation !== 'configure' && { isRekeying: undefined, isRestoring: undefined }),
-        // Until the next check, the plan of this run has shown them.
-        ...(!run.scheduled && { warnings: undefined }),
-        ...(run.operation === 'retire' && { takeover: undefined }),
-        drift: undefined,
-        repairHalt: undefined,
-        troubledChecks,
-        nextCheckAt: nextCheckAt({ ...cluster, troubledChecks }, Date.now()),
-      });
+      await store.clusters.release(cluster, afterSuccess(cluster, run));
     }
   }
   await store.dataOf(run).discardScratch();

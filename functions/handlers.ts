@@ -5,6 +5,7 @@ import { handler as awaitWave } from './await-wave.ts';
 import { handler as certificates } from './certificates.ts';
 import { handler as check } from './check.ts';
 import { handler as checkClusters } from './check-clusters.ts';
+import { handler as checkHealth } from './check-health.ts';
 import { handler as checkKubeVip } from './check-kube-vip.ts';
 import { handler as checkPorts } from './check-ports.ts';
 import { handler as chooseHosts } from './choose-hosts.ts';
@@ -50,6 +51,7 @@ export const STEP_HANDLERS: Record<StepName, Handler> = {
   validate,
   lock,
   check,
+  'check-health': checkHealth,
   inspect,
   plan,
   'check-ports': checkPorts,

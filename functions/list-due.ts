@@ -1,5 +1,6 @@
+import pMap from 'p-map';
 import { counted } from '../shared/contract/counted.ts';
-import { isDue } from '../shared/plan/schedule.ts';
+import { needsCheck } from '../shared/health/due.ts';
 import { chunks } from '../shared/plan/waves.ts';
 import { type Handler, Store } from './services.ts';
 
@@ -8,9 +9,13 @@ const CLUSTERS_PER_BATCH = 10;
 const MAX_PER_TICK = 1500;
 
 export const handler: Handler = async (_event, services) => {
-  const clusters = await new Store(services).clusters.all();
+  const store = new Store(services);
+  const clusters = await store.clusters.all();
+  const needs = await pMap(clusters, (cluster) => needsCheck(store, cluster, Date.now()), {
+    concurrency: 25,
+  });
   const due = clusters
-    .filter((cluster) => cluster.lock || isDue(cluster, Date.now()))
+    .filter((cluster, index) => cluster.lock || needs[index])
     .sort((a, b) => (a.nextCheckAt ?? 0) - (b.nextCheckAt ?? 0))
     .slice(0, MAX_PER_TICK)
     .map((cluster) => cluster.name);

@@ -3,6 +3,7 @@ export const STEP_TITLES = {
   validate: 'Validate',
   lock: 'Lock',
   check: 'Look for drift',
+  'check-health': 'Check health',
   inspect: 'Inspect host',
   plan: 'Plan',
   'check-ports': 'Check ports',

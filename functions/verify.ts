@@ -3,20 +3,22 @@ import { usesBuiltinNetwork } from '../shared/addons/network-settings.ts';
 import { agentStatus } from '../shared/agent/status.ts';
 import type { PartCondition } from '../shared/contract/cluster.ts';
 import { partNameSchema } from '../shared/contract/plan.ts';
-import { describeFault, PendingError, PermanentError } from '../shared/errors.ts';
+import { describeFault, type Fault, PendingError, PermanentError } from '../shared/errors.ts';
+import { blockingFaults } from '../shared/health/finding.ts';
+import { linkedHealth, reportedHealth } from '../shared/health/linked.ts';
+import { glance, type Health, observeCluster, summaryOfHealth } from '../shared/health/observe.ts';
 import type { KubeClient } from '../shared/kube/client.ts';
-import { type Health, observeHealth } from '../shared/kube/health.ts';
 import { isPullingImage } from '../shared/kube/pods.ts';
-import { linkedHealth, reportedHealth } from '../shared/link/observe.ts';
 import { observeParts } from '../shared/plan/parts.ts';
 import { pollUntilClear } from '../shared/poll.ts';
 import { caughtSchema, messageFrom } from './caught-error.ts';
-import { recordHealth } from './record-health.ts';
-import { present } from './services.ts';
+import { recordHealth, recordParts } from './record-health.ts';
 import { clusterStep } from './step.ts';
 import type { StepContext } from './step-context.ts';
 
 const TIMEOUT_MS = 300_000;
+/** A repair that changed nothing has started nothing, and waits only for what mends itself. */
+const SETTLING_MS = 45_000;
 const REPORT_EVERY_MS = 20_000;
 
 const eventSchema = z.object({
@@ -26,35 +28,59 @@ const eventSchema = z.object({
 /** Slow hosts get another attempt for as long as more of them become Ready, or an image of the system's is on its way. */
 async function isProgressing(kube: KubeClient, before: Health, now: Health): Promise<boolean> {
   const readyIn = ({ nodes }: Health): number => nodes.filter(({ state }) => state === 'Ready').length;
-  return (
-    now.faults.length > 0 && (readyIn(now) > readyIn(before) || (await isPullingImage(kube, 'kube-system')))
-  );
+  return readyIn(now) > readyIn(before) || (await isPullingImage(kube, 'kube-system'));
 }
 
-async function awaitHealth(context: StepContext, timeoutMs: number): Promise<Health> {
-  const [{ spec }, kube] = await Promise.all([context.generation(), context.kube()]);
-  if (spec.connection) return linkedHealth(kube);
-  const skipped = context.run.repair ? (await context.plan()).skipped : [];
+/** Hosts are tried only once Kubernetes itself sees nothing wrong, or when time is up. */
+async function awaitHealth(context: StepContext, timeoutMs: number, excused: string[]): Promise<Health> {
+  const [generation, keys] = await Promise.all([context.generation(), context.keys()]);
+  const subject = {
+    cluster: context.cluster,
+    generation,
+    keys,
+    connections: context.connections(generation.spec),
+    excused,
+  };
+  const kube = await context.kube();
   let first: Health | undefined;
-  let latest: Health | undefined;
+  let whole: Health | undefined;
   let reportedAt = Date.now();
-  await pollUntilClear(timeoutMs, async () => {
-    latest = await observeHealth(kube, spec, skipped);
-    first ??= latest;
-    const [fault] = latest.faults;
+  const lastFault = await pollUntilClear(timeoutMs, async () => {
+    const seen = await glance(kube, generation);
+    first ??= seen;
+    const isUp = blockingFaults(seen.judgements, excused).length === 0;
+    whole = isUp ? (await observeCluster(subject, kube)).health : undefined;
+    const [fault] = blockingFaults((whole ?? seen).judgements, excused);
     if (fault && Date.now() - reportedAt > REPORT_EVERY_MS) {
       reportedAt = Date.now();
       await context.report('waiting', describeFault(fault));
     }
     return fault;
   });
-  const health = present(latest, "The cluster's health");
-  if (timeoutMs > 0 && (await isProgressing(kube, first ?? health, health)))
-    throw new PendingError(`Still starting: ${health.message}`);
+  const health = whole ?? (await observeCluster(subject, kube)).health;
+  if (lastFault && timeoutMs > 0 && (await isProgressing(kube, first ?? health, health)))
+    throw new PendingError(`Still starting: ${summaryOfHealth(health)}`);
   return health;
 }
 
-/** Waits until every node is Ready and DNS is served, and stores what it saw either way. A part that failed fails it. */
+async function healthAfterRun(context: StepContext, failed: PartCondition[]): Promise<[Health, Fault[]]> {
+  const { cluster, store, run } = context;
+  const generation = await context.generation();
+  const { spec } = generation;
+  if (spec.agent?.externally_managed) return [reportedHealth(await agentStatus(store, cluster)), []];
+  if (spec.connection) return [await linkedHealth(await context.kube()), []];
+  // It changes only Flux's objects, and so answers for nothing else.
+  if (run.operation === 'configure') return [await glance(await context.kube(), generation), []];
+
+  const { skipped = [], hasChanges } = await context.plan();
+  // Without its plugin no node becomes Ready, however long one waits.
+  const lacksNetwork = failed.some(({ type }) => type === 'Addons') && !usesBuiltinNetwork(spec);
+  const patienceMs = run.repair && !hasChanges ? SETTLING_MS : TIMEOUT_MS;
+  const health = await awaitHealth(context, lacksNetwork ? 0 : patienceMs, skipped);
+  return [health, blockingFaults(health.judgements, skipped)];
+}
+
+/** Waits until the cluster is seen to work, and stores what it saw either way. A part that failed fails it. */
 export const handler = clusterStep('verify', async (context, event) => {
   const { cluster, state, store } = context;
   const failed = eventSchema.parse(event).outcomes.flatMap(({ part, error }): PartCondition[] =>
@@ -72,18 +98,14 @@ export const handler = clusterStep('verify', async (context, event) => {
   );
   const generation = await context.generation();
   const isExternal = generation.spec.agent?.externally_managed;
-  // Without its plugin no node becomes Ready, however long one waits.
-  const lacksNetwork = failed.some(({ type }) => type === 'Addons') && !usesBuiltinNetwork(generation.spec);
-  const health = isExternal
-    ? reportedHealth(await agentStatus(store, cluster))
-    : await awaitHealth(context, lacksNetwork ? 0 : TIMEOUT_MS);
-
+  const [health, faults] = await healthAfterRun(context, failed);
   const kube = isExternal ? undefined : await context.kube();
   const observed = await observeParts({ home: store, cluster, state, generation, kube });
   const parts = [...failed, ...observed.filter(({ type }) => !failed.some((part) => part.type === type))];
-  await recordHealth(context, health, parts);
+  await recordHealth(context, health, context.run.operation === 'configure' ? cluster.health : undefined);
+  await recordParts(context, parts);
 
-  const all = [...failed.map((part) => ({ cause: part.message })), ...health.faults];
+  const all = [...failed.map((part) => ({ cause: part.message })), ...faults];
   if (all.length > 0) throw new PermanentError(all);
-  return { summary: health.message };
+  return { summary: summaryOfHealth(health) };
 });

@@ -1,6 +1,7 @@
 import { Duration } from 'aws-cdk-lib';
 import { DefinitionBody, StateMachine, type StateMachineProps } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
+import { check } from './check.ts';
 import { configure } from './configure.ts';
 import { converge } from './converge.ts';
 import { destroy } from './destroy.ts';
@@ -25,6 +26,7 @@ const MACHINES = {
   restore: { define: restore, timeout: Duration.hours(24) },
   rotate: { define: rotate, timeout: Duration.hours(48) },
   diagnose: { define: diagnose, timeout: Duration.hours(1) },
+  check: { define: check, timeout: Duration.hours(1) },
   takeover: { define: takeover, timeout: Duration.hours(48) },
   retire: { define: retire, timeout: Duration.hours(6) },
   handback: { define: handback, timeout: Duration.hours(48) },

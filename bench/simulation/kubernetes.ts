@@ -16,6 +16,7 @@ type Answer = [status: number, body: unknown];
 
 const NODES = '/api/v1/nodes';
 const LEASES = '/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases';
+const SYSTEM_LEASES = LEASES.replace('kube-node-lease', 'kube-system');
 const NOT_FOUND: Answer = [404, { message: 'not found' }];
 const CONFLICT: Answer = [409, { message: 'conflict' }];
 
@@ -41,6 +42,12 @@ function isSelected({ metadata: { name, labels = {} } }: Stored, query: URLSearc
     (!field || field === `metadata.name=${name}`) &&
     (query.get('labelSelector')?.split(',') ?? []).every(hasLabel)
   );
+}
+
+function leaders(): object {
+  const spec = { renewTime: new Date().toISOString(), leaseDurationSeconds: 15 };
+  const items = ['kube-scheduler', 'kube-controller-manager'].map((name) => ({ metadata: { name }, spec }));
+  return { metadata: {}, items };
 }
 
 /** A simulated API server: objects by path, with no validation, no pods, and controllers that succeed at once. */
@@ -74,17 +81,19 @@ export class SimulatedKubernetes {
     const live = this.objects.get(path);
     if (method === 'GET') {
       if (path === '/readyz') return [200, 'ok'];
+      if (path.endsWith('/proxy/healthz')) return [200, 'ok'];
+      if (path === SYSTEM_LEASES) return [200, leaders()];
       if (query.has('limit')) return [200, this.page(path, query)];
       return live ? [200, live] : NOT_FOUND;
     }
     if (method === 'DELETE') return this.objects.delete(path) ? [200, {}] : NOT_FOUND;
 
     const given = objectSchema.parse(JSON.parse(body));
+    if (query.has('dryRun')) return [200, given];
     if (method === 'POST') {
       const created = `${path}/${given.metadata.name}`;
       return this.objects.has(created) ? CONFLICT : [201, this.store(created, given)];
     }
-    if (query.has('dryRun')) return [200, given];
     if (query.has('fieldManager')) return [200, this.store(path, given)];
     if (!live) return NOT_FOUND;
     const { resourceVersion = live.metadata.resourceVersion } = given.metadata;

@@ -1,5 +1,6 @@
 // All that the simulation knows of Keelson's scripts. It runs no shell: it picks out the lines that `call` and `assign` write.
 import { createSecureContext, type SecureContext } from 'node:tls';
+import { encode } from 'dns-packet';
 import { sha256 } from '../../shared/digest.ts';
 import type { Machine } from './machine.ts';
 
@@ -80,6 +81,14 @@ function installation(machine: Machine): string[] {
   ];
 }
 
+/** Every packet arrives, and every resolver gives the API's address. */
+function podNetwork(script: string): string[] {
+  const data = variable(script, 'api_service');
+  if (data === undefined) return [];
+  const answer = encode({ type: 'response', answers: [{ type: 'A', name: 'kubernetes', data }] });
+  return ['has probePod', `podAnswer resolver ${answer.toString('base64')}`];
+}
+
 function inspect(machine: Machine, script: string): Reply {
   if (variable(script, 'fence_first')) fence(machine, script);
   const { internalAddress: address, owner } = machine;
@@ -92,6 +101,7 @@ function inspect(machine: Machine, script: string): Reply {
       ...['address 127.0.0.1', `address ${address}`, `interface eth0 UP ${address}/15`],
       ...['nameserver 192.0.2.53', 'listening 22/tcp'],
       ...(owner ? installation(machine) : []),
+      ...(owner ? podNetwork(script) : []),
       `clock ${Math.floor(Date.now() / 1000)}`,
     ],
   };

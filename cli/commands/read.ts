@@ -23,10 +23,18 @@ export async function list({ json, selector }: ReadOptions & { selector?: string
   else print(formatList(clusters));
 }
 
-export async function status(name: string, { json, wait }: ReadOptions & { wait?: boolean }): Promise<void> {
-  const client = await connect();
+export async function status(
+  name: string,
+  { json, wait, check }: ReadOptions & { wait?: boolean; check?: boolean },
+): Promise<void> {
+  const client = await connect({ dials: check });
+  if (check) requireSuccess(await follow(client, await client.check(name)));
   let cluster = await client.status(name);
-  if (cluster.agent?.state === 'NotListening' && wait !== false) {
+  if (
+    cluster.agent?.state === 'NotListening' &&
+    wait !== false &&
+    (!check || cluster.agent.externallyManaged)
+  ) {
     tell("This home was not running. Waiting for the agent's next heartbeat; --no-wait skips this.");
     await pollUntilClear(RECONNECT_MS, async () => {
       cluster = await client.status(name);
@@ -36,6 +44,8 @@ export async function status(name: string, { json, wait }: ReadOptions & { wait?
   const flux = cluster.parts.some(({ type }) => type === 'Flux') ? await fluxStatus(client, name) : undefined;
   if (json) printJson({ ...cluster, ...flux?.json });
   else print([formatStatus(cluster), flux?.text].filter(Boolean).join('\n\n'));
+  if (check && !cluster.conditions.some(({ type, status }) => type === 'Ready' && status === 'True'))
+    process.exitCode = 1;
 }
 
 function executionTable(executions: Execution[]): string {

@@ -38,6 +38,7 @@ export function defineClusterCommands(): void {
     .action(async (options) => (await load.read()).list(options));
 
   reporting('status <name>', "show a cluster's conditions, nodes and inventory")
+    .option('--check', 'look now, and exit 1 unless it is Ready; it repairs nothing')
     .option('--no-wait', 'do not wait for an agent to find this home running again')
     .action(async (name, options) => (await load.read()).status(name, options));
 

@@ -60,6 +60,15 @@ export function Actions({ cluster }: { cluster: ClusterStatus }): ReactNode {
       <Kubeconfig name={name} />
       {!linked && <SaveSnapshot name={name} />}
       <Action
+        label="Check"
+        title={`Check ${name} now?`}
+        verb="Check now"
+        disabled={cluster.generation === 0}
+        run={() => client.check(name).then(follow)}
+      >
+        <div>Its health is tried by use. Nothing is repaired.</div>
+      </Action>
+      <Action
         label="Reconcile"
         title={`Reconcile ${name} now?`}
         verb="Reconcile now"

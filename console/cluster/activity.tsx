@@ -54,7 +54,7 @@ export function Activity({ cluster }: { cluster: string }): ReactNode {
   });
   const [showsAll, setShowsAll] = useState(true);
   const isShown = ({ operation }: Execution): boolean =>
-    showsAll || !['plan', 'diagnose'].includes(operation);
+    showsAll || !['plan', 'diagnose', 'check'].includes(operation);
   return (
     <div className="columns">
       <Panel

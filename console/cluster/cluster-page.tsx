@@ -22,7 +22,7 @@ function Summary({ cluster }: { cluster: ClusterStatus }): ReactNode {
   const { data: executions = [] } = useExecutions(cluster.name);
   const latest =
     executions.find(({ id }) => id === activeExecution) ??
-    executions.find(({ operation }) => !['plan', 'diagnose', 'snapshot'].includes(operation));
+    executions.find(({ operation }) => !['plan', 'diagnose', 'check', 'snapshot'].includes(operation));
   const [drift, expiry] = [driftOf(cluster), expiryOf(cluster, Date.now())];
   return (
     <Facts

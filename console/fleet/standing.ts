@@ -8,13 +8,13 @@ const DAY_MS = 86_400_000;
 export function healthOf({ conditions }: ClusterSummary): Standing {
   const holds = (type: string): boolean => conditions.some((c) => c.type === type && c.status === 'True');
   if (holds('Reconciling')) return { tone: 'busy', text: 'Reconciling' };
-  if (holds('Stalled')) return { tone: 'bad', text: 'Stalled' };
-  if (holds('Ready')) return { tone: 'good', text: 'Ready' };
   const reason = conditions.find(({ type }) => type === 'Ready')?.reason ?? 'Unknown';
-  return { tone: reason === 'Unhealthy' ? 'bad' : 'warn', text: words(reason) };
+  if (['Down', 'Degraded'].includes(reason)) return { tone: 'bad', text: reason };
+  if (holds('Stalled')) return { tone: 'bad', text: 'Stalled' };
+  return holds('Ready') ? { tone: 'good', text: 'Ready' } : { tone: 'warn', text: words(reason) };
 }
 
-export function partStanding({ status, reason }: Omit<PartCondition, 'type'>): Standing {
+export function partStanding({ status, reason }: Pick<PartCondition, 'status' | 'reason'>): Standing {
   return { tone: ({ True: 'good', False: 'bad', Unknown: 'warn' } as const)[status], text: words(reason) };
 }
 

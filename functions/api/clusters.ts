@@ -5,6 +5,7 @@ import { nodeStatusSchema } from '../../shared/contract/cluster.ts';
 import { executionSchema } from '../../shared/contract/execution.ts';
 import { matches } from '../../shared/contract/selector.ts';
 import { IS_FLEET_FILE } from '../../shared/fleet/check-spec.ts';
+import { currentNodes } from '../../shared/health/standing.ts';
 import { parseResolvedSpec } from '../../shared/spec/resolved.ts';
 import type { Spec } from '../../shared/spec/schema.ts';
 import { startRepair, startRun } from '../start-run.ts';
@@ -50,7 +51,12 @@ export function addClusterRoutes(app: OpenAPIHono<ApiEnvironment>): void {
     const nodes = nodeStatusSchema.array().parse(await c.var.store.stateOf(cluster).nodes());
     const agent = await agentStatus(c.var.store, cluster);
     return c.json(
-      { ...summaryOf(cluster, agent), nodes, agent, bastionHostKey: cluster.bastion?.hostKey },
+      {
+        ...summaryOf(cluster, agent),
+        nodes: currentNodes(nodes, cluster, agent),
+        agent,
+        bastionHostKey: cluster.bastion?.hostKey,
+      },
       200,
     );
   });
@@ -90,6 +96,25 @@ export function addClusterRoutes(app: OpenAPIHono<ApiEnvironment>): void {
       draft: draftFrom(name, spec),
       expectedGeneration,
       confirm,
+      resolveClusterId,
+    });
+    return c.json(executionSchema.parse(run), 202);
+  });
+
+  app.openapi(routes.check, async (c) => {
+    const { name } = c.req.valid('param');
+    const resolveClusterId = async (): Promise<string> => {
+      const { id, generation, exportedAt } = await requireCluster(c.var.store, name);
+      if (exportedAt)
+        throw new Refusal(409, 'Exported', `"${name}" was exported, and belongs to another home.`);
+      if (generation === 0) throw new Refusal(409, 'NotBuilt', `"${name}" has not been built yet.`);
+      return id;
+    };
+    const run = await startRun(c.env.services, {
+      cluster: name,
+      operation: 'check',
+      requestedBy: c.var.caller,
+      idempotencyKey: c.req.valid('header')['idempotency-key'],
       resolveClusterId,
     });
     return c.json(executionSchema.parse(run), 202);

@@ -1,46 +1,54 @@
 import { verdictOf } from '../../shared/agent/status.ts';
 import type { AgentStatus } from '../../shared/contract/agent.ts';
 import type { ClusterSummary, Condition } from '../../shared/contract/cluster.ts';
+import type { HealthCheck } from '../../shared/contract/health.ts';
 import type { RepairStatus } from '../../shared/contract/repair.ts';
-import { reportedHealth } from '../../shared/link/observe.ts';
+import { reportedHealth } from '../../shared/health/linked.ts';
+import { currentHealth, type Verdict, verdictOn } from '../../shared/health/standing.ts';
 import { isSuspended } from '../../shared/plan/schedule.ts';
 import { warningsOf } from '../../shared/repair/warnings.ts';
 import { supportOf } from '../../shared/spec/support.ts';
 import type { Cluster } from '../../shared/store/clusters.ts';
 
-type Verdict = [status: Condition['status'], reason: string, message: string];
-
-function ready({
-  destroying,
-  isRestoring,
-  exportedAt,
-  health,
-  generation,
-  appliedGeneration,
-}: Cluster): Verdict {
-  if (exportedAt)
-    return ['Unknown', 'Exported', `It was exported at ${exportedAt}, and belongs to another home.`];
-  if (destroying) return ['False', 'Destroying', 'The cluster is being destroyed.'];
-  if (isRestoring) return ['False', 'Restoring', "etcd's data is being replaced."];
-  if (health && !health.ready) return ['False', 'Unhealthy', health.message];
-  if (!health || appliedGeneration === 0) return ['False', 'NotBuilt', 'The cluster has not been built yet.'];
-  if (appliedGeneration !== generation) {
-    return ['Unknown', 'NotFullyApplied', `Generation ${generation} has not been applied whole.`];
+function ready(cluster: Cluster, health: HealthCheck[]): Verdict {
+  const { destroying, isRestoring, exportedAt, generation, appliedGeneration } = cluster;
+  if (exportedAt) {
+    const message = `It was exported at ${exportedAt}, and belongs to another home.`;
+    return { status: 'Unknown', reason: 'Exported', message };
   }
-  return ['True', 'Verified', health.message];
+  if (destroying)
+    return { status: 'False', reason: 'Destroying', message: 'The cluster is being destroyed.' };
+  if (isRestoring) return { status: 'False', reason: 'Restoring', message: "etcd's data is being replaced." };
+  const seen = verdictOn(health);
+  if (seen.status === 'False') return seen;
+  if (health.length === 0 || appliedGeneration === 0)
+    return { status: 'False', reason: 'NotBuilt', message: 'The cluster has not been built yet.' };
+  if (appliedGeneration === generation) return seen;
+  return {
+    status: 'Unknown',
+    reason: 'NotFullyApplied',
+    message: `Generation ${generation} has not been applied whole.`,
+  };
 }
 
 function reconciling({ lock }: Cluster): Verdict {
   return lock
-    ? ['True', 'Running', `Execution ${lock.runId} (${lock.operation}) is running.`]
-    : ['False', 'Idle', ''];
+    ? {
+        status: 'True',
+        reason: 'Running',
+        message: `Execution ${lock.runId} (${lock.operation}) is running.`,
+      }
+    : { status: 'False', reason: 'Idle', message: '' };
 }
 
 function stalled({ lock, failure, repairHalt }: Cluster): Verdict {
-  if (repairHalt && !lock) return ['True', 'RepairRecurs', repairHalt];
-  return failure && !lock
-    ? ['True', failure.step === 'Check' ? 'CheckFailed' : 'ExecutionFailed', failure.message]
-    : ['False', 'NoFailure', ''];
+  if (repairHalt && !lock) return { status: 'True', reason: 'RepairRecurs', message: repairHalt };
+  if (!failure || lock) return { status: 'False', reason: 'NoFailure', message: '' };
+  return {
+    status: 'True',
+    reason: failure.step === 'Check' ? 'CheckFailed' : 'ExecutionFailed',
+    message: failure.message,
+  };
 }
 
 /** Heartbeats are newer than the last check. They cannot outdate what a step or a check found in the cluster. */
@@ -49,13 +57,13 @@ function withHeartbeats(cluster: Cluster, agent: AgentStatus): Cluster {
   const isOverruled = parts.some(
     ({ type, reason }) => type === 'Agent' && ['StepFailed', 'ForeignAgent'].includes(reason),
   );
-  const live = { type: 'Agent', ...verdictOf(agent), observedGeneration: generation } as const;
-  const current = isOverruled
-    ? cluster
-    : { ...cluster, parts: [live, ...parts.filter(({ type }) => type !== 'Agent')] };
-  if (!agent.externallyManaged) return current;
-  const { ready, message, found } = reportedHealth(agent);
-  return { ...current, ...found, health: { ready, message, checkedAt: agent.lastHeartbeat ?? '' } };
+  const observedAt = agent.silentSince ?? agent.lastHeartbeat;
+  const live = { type: 'Agent', ...verdictOf(agent), observedGeneration: generation, observedAt } as const;
+  return {
+    ...cluster,
+    ...(!isOverruled && { parts: [live, ...parts.filter(({ type }) => type !== 'Agent')] }),
+    ...(agent.externallyManaged && reportedHealth(agent).found),
+  };
 }
 
 function repairState(cluster: Cluster): RepairStatus['state'] {
@@ -74,8 +82,9 @@ export function summaryOf(stored: Cluster, agent?: AgentStatus): ClusterSummary 
   const { name, id, generation, appliedGeneration, kubernetesVersion, nodeCount, specRestore } = cluster;
   // Others support the clusters that they build for as long as they choose.
   const support = kubernetesVersion && !cluster.linked ? supportOf(kubernetesVersion, Date.now()) : undefined;
-  const condition = (type: Condition['type'], [status, reason, message]: Verdict): Condition => {
-    return { type, status, reason, message, observedGeneration: generation };
+  const health = currentHealth(cluster, agent, Date.now());
+  const condition = (type: Condition['type'], verdict: Verdict): Condition => {
+    return { type, observedAt: new Date().toISOString(), ...verdict, observedGeneration: generation };
   };
   return {
     name,
@@ -84,7 +93,8 @@ export function summaryOf(stored: Cluster, agent?: AgentStatus): ClusterSummary 
     appliedGeneration,
     kubernetesVersion,
     nodeCount,
-    checkedAt: cluster.health?.checkedAt || undefined,
+    checkedAt: (agent?.externallyManaged ? agent.lastHeartbeat : cluster.health?.checkedAt) || undefined,
+    health,
     activeExecution: cluster.lock?.runId,
     parts: cluster.parts ?? [],
     linked: cluster.linked ?? false,
@@ -98,7 +108,7 @@ export function summaryOf(stored: Cluster, agent?: AgentStatus): ClusterSummary 
     warnings: [...warningsOf(cluster, Date.now()), ...(support?.warnings ?? [])],
     notes: support?.notes ?? [],
     conditions: [
-      condition('Ready', ready(cluster)),
+      condition('Ready', ready(cluster, health)),
       condition('Reconciling', reconciling(cluster)),
       condition('Stalled', stalled(cluster)),
     ],

@@ -118,6 +118,7 @@ export const NEEDS: Record<FunctionName, Need[]> = {
     ...observeParts,
     { update: ['RUNS#*'], dials: true },
   ],
+  'check-health': [step, dial, readKeys, readAgent, listNodes, updateNodes, updateCluster],
   inspect: [step, dial, { put: ['RUN#*'], seal: ['facts'] }],
   plan: [
     step,
@@ -127,6 +128,7 @@ export const NEEDS: Record<FunctionName, Need[]> = {
     listNodes,
     writePlan,
     readRevision,
+    updateCluster,
     { query: ['FLEET'], seal: ['spec'] },
   ],
   'check-ports': [step, dial, readPlan],
@@ -170,7 +172,7 @@ export const NEEDS: Record<FunctionName, Need[]> = {
   flux: [step, dial, readKeys, readPlan, writeKeys, deleteKeys, saveReports],
   'plan-destroy': [step, dial, listNodes, writePlan, updateCluster],
   remove: [step, dial, readKeys, readPlan, { delete: ['CLUSTER#*', 'KEYS#*'] }],
-  verify: [step, dial, readPlan, updateNodes, updateCluster, ...observeParts],
+  verify: [step, dial, readPlan, listNodes, updateNodes, updateCluster, ...observeParts],
   record: [concludeRun, forgetCluster, deleteAgent, { query: ['PROGRESS#*'] }],
   'start-wave': [
     checkRollout,
@@ -193,7 +195,7 @@ export const NEEDS: Record<FunctionName, Need[]> = {
     checkRollout,
     { query: ['FLEET', 'CLUSTERS'], put: ['FLEET'], delete: ['FLEET'], discard: ['spec'] },
   ],
-  'list-due': [{ query: ['CLUSTERS'] }],
+  'list-due': [{ query: ['CLUSTERS'] }, readAgent],
   'check-clusters': [
     readGeneration,
     listNodes,

@@ -31,6 +31,7 @@ export type Placement = Partial<z.output<z.ZodObject<typeof placement>>>;
 export const networkSchema = z.strictObject({
   plugin: value.oneOf(['builtin', 'canal', 'flannel', 'calico', 'aci', 'none']).optional(),
   enforce_policy: value.boolean.optional(),
+  probe: value.boolean.optional(),
   mtu: zeroIsUnset(value.integer(576, 9216)).optional(),
   options: z
     .strictObject({

@@ -93,8 +93,17 @@ function deployment(agent: AgentSpec, image: string, runtimeId: string, hasLogin
   const pod = {
     serviceAccountName: AGENT_NAME,
     nodeSelector: { 'kubernetes.io/os': 'linux' },
-    // So that it also runs in a cluster that has no workers.
-    tolerations: roles.map((role) => ({ key: `node-role.kubernetes.io/${role}`, operator: 'Exists' })),
+    tolerations: [
+      // So that it also runs in a cluster that has no workers.
+      ...roles.map((role) => ({ key: `node-role.kubernetes.io/${role}`, operator: 'Exists' })),
+      // It has to report the death of its own node too, and by default would wait five minutes to move.
+      ...['not-ready', 'unreachable'].map((state) => ({
+        key: `node.kubernetes.io/${state}`,
+        operator: 'Exists',
+        effect: 'NoExecute',
+        tolerationSeconds: 1,
+      })),
+    ],
     terminationGracePeriodSeconds: 5,
     securityContext: {
       runAsNonRoot: true,

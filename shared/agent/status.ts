@@ -13,7 +13,7 @@ export function agentState(
   record: AgentRecord,
   heartbeat: ReceivedHeartbeat | undefined,
   { nowMs, openForMs }: { nowMs: number; openForMs: number },
-): Pick<AgentStatus, 'state' | 'message'> {
+): Pick<AgentStatus, 'state' | 'message' | 'silentSince'> {
   if (record.revokedAt)
     return { state: 'Revoked', message: `Its credential was revoked at ${record.revokedAt}.` };
   if (!heartbeat) return { state: 'Waiting', message: 'No heartbeat has arrived yet.' };
@@ -22,8 +22,10 @@ export function agentState(
   if (nowMs - Date.parse(receivedAt) <= patienceMs) {
     return { state: 'Connected', message: problem ? `It cannot read the cluster: ${problem}` : '' };
   }
-  if (openForMs > patienceMs)
-    return { state: 'Disconnected', message: `It has been silent since ${receivedAt}.` };
+  if (openForMs > patienceMs) {
+    const silentSince = new Date(Date.parse(receivedAt) + patienceMs).toISOString();
+    return { state: 'Disconnected', message: `It has been silent since ${receivedAt}.`, silentSince };
+  }
   return {
     state: 'NotListening',
     message: `It was last heard at ${receivedAt}. This home hears agents only while it runs; 'keelson serve' keeps it running.`,

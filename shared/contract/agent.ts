@@ -10,6 +10,8 @@ export const agentStatusSchema = z.object({
   runtimeId: z.string().optional(),
   externallyManaged: z.boolean(),
   lastHeartbeat: z.string().optional(),
+  /** When it became `Disconnected`. */
+  silentSince: z.string().optional(),
   version: z.string().optional(),
   inventory: inventorySchema.optional(),
 });

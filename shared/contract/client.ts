@@ -84,6 +84,11 @@ export class KeelsonClient {
     );
   }
 
+  /** Looks at the cluster's health now, and repairs nothing. `status` has the result once the execution has ended. */
+  check(name: string, idempotencyKey?: string): Promise<Execution> {
+    return this.requester.start('POST', pathOf(name, 'check'), undefined, idempotencyKey);
+  }
+
   /** Restores the applied generation now, without waiting for the schedule. */
   reconcile(name: string, idempotencyKey?: string): Promise<Execution> {
     return this.requester.start('POST', pathOf(name, 'reconcile'), undefined, idempotencyKey);

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { agentStatusSchema } from './agent.ts';
+import { healthCheckSchema } from './health.ts';
 import { partNameSchema, roleSchema } from './plan.ts';
 import { repairStatusSchema } from './repair.ts';
 import { rotationStatusSchema } from './rotation.ts';
@@ -12,6 +13,8 @@ export const conditionSchema = z.object({
   reason: z.string(),
   message: z.string(),
   observedGeneration: z.number(),
+  /** When the evidence for it was seen. */
+  observedAt: z.string().optional(),
 });
 export type Condition = z.infer<typeof conditionSchema>;
 
@@ -31,6 +34,8 @@ export const clusterSummarySchema = z.object({
   /** The execution that holds the cluster's lock. */
   activeExecution: z.string().optional(),
   conditions: z.array(conditionSchema),
+  /** What `Ready` rests on. */
+  health: z.array(healthCheckSchema).default([]),
   /** One for each of the add-ons, the agent, kube-vip and Flux that the cluster has. */
   parts: z.array(partConditionSchema).default([]),
   /** Whether something else built it. */

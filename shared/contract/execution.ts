@@ -15,6 +15,7 @@ export const operationSchema = z.enum([
   'retire',
   'handback',
   'diagnose',
+  'check',
 ]);
 export type Operation = z.infer<typeof operationSchema>;
 

@@ -2,7 +2,7 @@
 import type { MembershipChange } from '../contract/plan.ts';
 import { type Fault, PermanentError } from '../errors.ts';
 import { etcdMembers, initialCluster } from '../host/components/etcd.ts';
-import type { Facts } from '../host/observation.ts';
+import { type Facts, hasLostEtcdData } from '../host/observation.ts';
 import type { Generation } from '../plan/generation.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
 import { labelOf } from '../ssh/connections.ts';
@@ -12,7 +12,7 @@ import type { EtcdOrigin } from './stored.ts';
 export interface Membership {
   origin?: EtcdOrigin;
   joining: string[];
-  /** Members whose data is gone. Each is removed, and then joins afresh. */
+  /** Members whose data is gone or damaged. Each is removed, and then joins afresh. */
   replaced: string[];
   leaving: string[];
   /** The members that stay, and have their data. */
@@ -54,7 +54,10 @@ export function planMembership({ spec, previous, records, factsOf }: MembershipI
   const hasData = (node: NodeSpec): boolean | undefined => factsOf(node)?.has.includes('etcdData');
   const members = etcdMembers(spec);
   const served = members.filter((node) => recordOf(node)?.etcdJoined);
-  const staying = served.filter((node) => hasData(node) !== false);
+  const staying = served.filter((node) => {
+    const facts = factsOf(node);
+    return !facts || !hasLostEtcdData(facts);
+  });
   const newcomers = members.filter((node) => !isListed(recordOf(node)));
   const leaving = records
     .filter(isListed)

@@ -3,7 +3,7 @@ import { sha256 } from '../digest.ts';
 import { handoverChanges } from '../takeover/containers.ts';
 import { type Artifact, directoryOf } from './artifacts.ts';
 import { type Component, type ComponentName, needsRestart } from './components/component.ts';
-import type { Facts } from './observation.ts';
+import { type Facts, isOutOfSpace } from './observation.ts';
 import { packagesFor } from './packages.ts';
 import { componentOfPath, type HostRendering } from './render.ts';
 
@@ -60,6 +60,8 @@ export function componentChange(component: Component, facts: Facts): Change | un
     ...(facts.owed.includes(name) ? ['an earlier change was not completed'] : []),
   ];
   const unit = facts.units[name];
+  // One that is hung serves nobody, so starting it anew interrupts nothing.
+  if (facts.ailments?.[name]?.isHung) return change('start', ['it does not answer', ...restartCauses]);
   if (isUnit && !unit?.active) return change('start', ['it is not running', ...restartCauses]);
   if (restartCauses.length > 0) return change(phase === 'prepare' ? 'update' : 'restart', restartCauses);
 
@@ -69,6 +71,7 @@ export function componentChange(component: Component, facts: Facts): Change | un
       .filter((file) => facts.files[file.path]?.mode !== file.mode)
       .map((file) => `mode of ${file.path}`),
     ...(name === 'system' && facts.has.includes('forwardingOff') ? ['forwarding was turned off'] : []),
+    ...(name === 'etcd' && isOutOfSpace(facts) ? ['its NOSPACE alarm, after making room'] : []),
     ...(name === 'keelson-backup' && facts.has.includes('backupTimerOff') ? ['its timer is off'] : []),
     ...(name === 'kube-vip' && facts.has.includes('kubeVipLinkLost') ? ['the link at kubeconfig_path'] : []),
     ...(isUnit && !unit?.enabled ? ['it does not start at boot'] : []),

@@ -8,8 +8,16 @@ import { type Observation, parseFacts } from './observation.ts';
 import { REQUIRED_COMMANDS } from './packages.ts';
 import { API_PORT } from './ports.ts';
 import { OUTSIDE_FILES } from './render.ts';
+import etcdScript from './scripts/etcd.sh?raw';
+import etcdDataScript from './scripts/etcd-data.sh?raw';
+import healthScript from './scripts/health.sh?raw';
 import inspectScript from './scripts/inspect.sh?raw';
+import progressScript from './scripts/progress.sh?raw';
 import { surroundingsInspection } from './surroundings.ts';
+
+const HEALTH = [progressScript, etcdScript, etcdDataScript, healthScript].join('\n');
+/** It comes last, since it is compared with the time at which the output arrives. */
+const CLOCK = 'echo "clock $(date +%s)"';
 
 /** One round trip. With `fence`, a host that is already ours first stops obeying older runs. */
 export async function inspectHost(
@@ -30,7 +38,7 @@ export async function inspectHost(
     const session = await connections.to(node);
     const [facts, allowsTunnel] = await Promise.all([
       session
-        .run([fenced(writer), variables, inspectScript, surroundings, moreFacts].join('\n'))
+        .run([fenced(writer), variables, inspectScript, surroundings, HEALTH, moreFacts, CLOCK].join('\n'))
         .then((result) => parseFacts(session.label, outputOf(session.label, result), Date.now())),
       !node.role.includes('controlplane') || session.allowsTunnel(API_PORT),
     ]);

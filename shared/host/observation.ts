@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { type Fault, PermanentError } from '../errors.ts';
 import { isIpv4Cidr } from '../spec/cidr.ts';
 import { readSurroundings, surroundingsSchema } from './surroundings-facts.ts';
+import { readVitals, vitalsShape } from './vitals.ts';
 
 const traitSchema = z.enum([
   'systemd',
@@ -19,6 +20,8 @@ const traitSchema = z.enum([
   'resolvedUpstream',
   'noServiceRoute',
   'etcdData',
+  'etcdDamaged',
+  'probePod',
   'forwardingOff',
   'kubeVipLinkLost',
   'backupTimerOff',
@@ -77,8 +80,10 @@ export const factsSchema = z.object({
   artifacts: z.record(z.string(), z.string()),
   /** What the units are set to run, as `etcd-3.6.14`. */
   programs: strings.optional(),
+  /** One that is hung is not active. */
   units: z.record(z.string(), z.object({ active: z.boolean(), enabled: z.boolean() })),
   files: z.record(z.string(), z.object({ mode: z.string(), digest: z.string() })),
+  ...vitalsShape,
   /** Only a takeover in place looks for this. */
   rke: z
     .object({
@@ -107,6 +112,14 @@ export type Facts = z.infer<typeof factsSchema>;
 /** Of the program that one of the host's units is set to run. */
 export function installedVersion({ programs = [] }: Facts, name: string): string | undefined {
   return programs.find((program) => program.startsWith(`${name}-`))?.slice(name.length + 1);
+}
+
+export function hasLostEtcdData({ has }: Facts): boolean {
+  return !has.includes('etcdData') || has.includes('etcdDamaged');
+}
+
+export function isOutOfSpace({ etcd }: Facts): boolean {
+  return etcd?.alarms.includes('NOSPACE') ?? false;
 }
 
 const faultSchema: z.ZodType<Fault> = z.object({
@@ -150,7 +163,10 @@ export function parseFacts(host: string, output: string, nowMs: number): Facts {
 
   const mtus = new Map(words('mtu').map(([name, mtu]) => [name, mtu]));
 
+  const vitals = readVitals(all);
+
   const parsed = factsSchema.safeParse({
+    ...vitals,
     kernel: all('kernel')[0],
     kernelRelease: all('kernelRelease')[0],
     machine: all('machine')[0],
@@ -186,9 +202,9 @@ export function parseFacts(host: string, output: string, nowMs: number): Facts {
     programs: all('program'),
     artifacts: Object.fromEntries(words('artifact').map(([digest, directory]) => [directory, digest])),
     units: Object.fromEntries(
-      words('unit').map(([name, active, enabled]) => [
+      words('unit').map(([name = '', active, enabled]) => [
         name,
-        { active: active === 'active', enabled: enabled === 'enabled' },
+        { active: active === 'active' && !vitals.ailments?.[name]?.isHung, enabled: enabled === 'enabled' },
       ]),
     ),
     files: Object.fromEntries(words('file').map(([mode, digest, path]) => [path, { mode, digest }])),

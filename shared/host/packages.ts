@@ -41,7 +41,7 @@ const COMMANDS: Record<string, Requirement> = {
   mount: { package: { 'apt-get': 'mount', dnf: 'util-linux', zypper: 'util-linux' } },
   iptables,
   'iptables-save': iptables,
-  nsenter: { ...utilLinux, isNeeded: isBuiltin },
+  nsenter: utilLinux,
   setpriv: { ...utilLinux, isNeeded: isEtcd },
   openssl: { package: 'openssl', isNeeded: isEtcd },
   ipset: { package: 'ipset', isNeeded: (host) => isBuiltin(host) || proxyModeOf(host.spec) === 'ipvs' },

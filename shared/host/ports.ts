@@ -18,14 +18,17 @@ export interface InboundPort {
   alsoOpenTo?: 'nodes' | 'anyone';
 }
 
+export function inboundKubeletPort({ services }: Spec): string {
+  return `${services.kubelet.extra_args.port ?? KUBELET_PORT}/tcp`;
+}
+
 /** The ports on which other nodes reach this one. */
 export function inboundPorts(spec: Spec, node: NodeSpec): InboundPort[] {
   const isEtcd = (peer: NodeSpec): boolean => peer.role.includes('etcd');
   const isControlPlane = (peer: NodeSpec): boolean => peer.role.includes('controlplane');
-  const kubeletPort = spec.services.kubelet.extra_args.port ?? KUBELET_PORT;
   const ports: InboundPort[] = [
     // A pod on another node, such as metrics-server's, comes from that node's address.
-    { port: `${kubeletPort}/tcp`, purpose: 'the kubelet', usedBy: isControlPlane, alsoOpenTo: 'nodes' },
+    { port: inboundKubeletPort(spec), purpose: 'the kubelet', usedBy: isControlPlane, alsoOpenTo: 'nodes' },
   ];
   if (isEtcd(node)) {
     ports.push(

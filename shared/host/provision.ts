@@ -16,9 +16,12 @@ import {
 } from './drift.ts';
 import type { Facts } from './observation.ts';
 import { packagesFor } from './packages.ts';
+import { BALANCER_STATUS_PORT } from './ports.ts';
 import { proxyEnvironment } from './proxy.ts';
 import type { HostRendering } from './render.ts';
 import componentsScript from './scripts/components.sh?raw';
+import etcdScript from './scripts/etcd.sh?raw';
+import etcdDataScript from './scripts/etcd-data.sh?raw';
 import firewallScript from './scripts/firewall.sh?raw';
 import kubeVipScript from './scripts/kube-vip.sh?raw';
 import netfilterScript from './scripts/netfilter.sh?raw';
@@ -90,6 +93,11 @@ function installCommands(components: Component[]): string[] {
   return [...commands, ...checks];
 }
 
+/** The kubelet starts a static pod again by itself. */
+function wakeCommand({ name, isUnit }: Component): string {
+  return isUnit ? call('owe_restart', name) : call('end_listener', BALANCER_STATUS_PORT);
+}
+
 /** `stepsAside` moves the virtual IP to another control plane for as long as the restart takes. */
 function componentCommands(component: Component, facts: Facts, stepsAside: boolean): string[] {
   const { name, beforeReplacing } = component;
@@ -99,6 +107,7 @@ function componentCommands(component: Component, facts: Facts, stepsAside: boole
     ...fileCommands(component),
     'commit_files',
     ...obsoleteFiles(component, facts).map((path) => call('drop_file', name, path)),
+    facts.ailments?.[name]?.isHung ? wakeCommand(component) : '',
     component.beforeRestart ?? '',
     handoverCommand(component, facts),
     stepsAside ? 'step_aside' : '',
@@ -154,6 +163,7 @@ export function phaseScript(
   const canStepAside =
     staticPodPath('kube-vip') in facts.files && !losesKubeVip && controlPlanesOf(generation.spec).length > 1;
   const commands = [progressScript, componentsScript, ...preamble];
+  if (phase === 'etcd') commands.push(etcdScript, etcdDataScript);
   if (phase === 'kube-vip' || canStepAside || losesKubeVip) commands.push(kubeVipScript);
   const keepsPrevious = rollsBack && (phase === 'etcd' || phase === 'controlplane');
   if (keepsPrevious) commands.push(rollbackScript);
@@ -172,7 +182,10 @@ export function phaseScript(
   if (startsAfresh(phase, due, facts)) {
     commands.push(...installCommands(due));
   } else {
+    const balancer = due.find(({ name }) => name === 'haproxy');
     for (const component of due) {
+      // A kubelet that has just started waits two minutes for the volume of a static pod that is then replaced.
+      if (component.name === 'kubelet' && balancer) commands.push(...fileCommands(balancer));
       if (keepsPrevious && componentChange(component, facts)?.action === 'restart')
         commands.push(call('keep_previous', component.name));
       commands.push(...componentCommands(component, facts, canStepAside && interruptsApi(component, facts)));

@@ -1,5 +1,7 @@
 import { usesBuiltinNetwork } from '../addons/network-settings.ts';
+import { probesNetwork } from '../addons/probe.ts';
 import { backupSettingsOf } from '../backup/settings.ts';
+import type { NodeSpec } from '../spec/schema.ts';
 import { type Artifact, artifactsOf } from './artifacts.ts';
 import { BACKUP_UNIT_PATHS, renderBackup } from './components/backup.ts';
 import { renderBalancer } from './components/balancer.ts';
@@ -22,6 +24,7 @@ import { renderKubeProxy } from './components/kube-proxy.ts';
 import { renderKubeVip } from './components/kube-vip.ts';
 import { renderKubelet } from './components/kubelet.ts';
 import { renderPodNetwork, renderPolicyEnforcer } from './components/pod-network.ts';
+import { renderProbe } from './components/probe.ts';
 import { renderSystem, SYSTEM_FILE_PATHS } from './components/system.ts';
 import { type Lack, lacksOf } from './packages.ts';
 
@@ -48,6 +51,23 @@ export function componentOfPath(path: string): ComponentName | undefined {
   );
 }
 
+/** The units that a node cannot do without, for whoever has no rendering. */
+export function unitsOf(
+  { release, spec }: Pick<RenderInput, 'spec' | 'release'>,
+  { role }: NodeSpec,
+): ComponentName[] {
+  const isControlPlane = role.includes('controlplane');
+  const conditions: Partial<Record<ComponentName, boolean>> = {
+    etcd: role.includes('etcd'),
+    'kube-apiserver': isControlPlane,
+    'kube-controller-manager': isControlPlane,
+    'kube-scheduler': isControlPlane,
+    'keelson-network': usesBuiltinNetwork(spec),
+    'keelson-policy': release.versions.kube_router !== undefined,
+  };
+  return UNIT_NAMES.filter((name) => conditions[name] ?? true);
+}
+
 /** All that a host should hold. Pure: the same input always gives the same bytes. */
 export function renderHost(input: RenderInput): HostRendering {
   const { spec, node, release, facts } = input;
@@ -69,6 +89,7 @@ export function renderHost(input: RenderInput): HostRendering {
       ...(usesBuiltinNetwork(spec) ? [renderPodNetwork(input)] : []),
       renderKubeProxy(input),
       ...(enforcer ? [renderPolicyEnforcer(input, enforcer)] : []),
+      ...(probesNetwork(spec) ? [renderProbe(input)] : []),
       ...(isControlPlane && spec.kube_vip ? [renderKubeVip(input, spec.kube_vip)] : []),
     ],
   };

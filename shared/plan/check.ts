@@ -1,19 +1,14 @@
-import pMap from 'p-map';
 import { agentStatus } from '../agent/status.ts';
 import type { PartCondition } from '../contract/cluster.ts';
 import type { Plan } from '../contract/plan.ts';
 import type { Warning } from '../contract/warnings.ts';
-import { describeFault, isExpected } from '../errors.ts';
-import { inspectHost } from '../host/inspect.ts';
-import type { Observation } from '../host/observation.ts';
-import { KubeClient, stepAccess } from '../kube/client.ts';
-import { type Health, observeHealth } from '../kube/health.ts';
+import { describeFault, faultsOf, isExpected } from '../errors.ts';
+import { linkedHealth, reportedHealth, unreachedHealth } from '../health/linked.ts';
+import { type Health, type Look, observeCluster } from '../health/observe.ts';
 import { reachabilityFault } from '../kube-vip/reachability.ts';
 import { dialLinked } from '../link/access.ts';
-import { linkedHealth, reportedHealth } from '../link/observe.ts';
 import type { ClusterKeys } from '../pki/cluster-keys.ts';
 import { inspectionWarnings } from '../repair/warnings.ts';
-import type { NodeSpec } from '../spec/schema.ts';
 import { Connections } from '../ssh/connections.ts';
 import type { ClusterState, NodeRecord } from '../store/cluster-state.ts';
 import type { Cluster } from '../store/clusters.ts';
@@ -22,8 +17,6 @@ import { controlPlanesOf, type Generation } from './generation.ts';
 import type { PartHome } from './part.ts';
 import { observeParts } from './parts.ts';
 import { planCluster } from './plan-cluster.ts';
-
-const HOSTS_AT_ONCE = 50;
 
 export interface CheckInput {
   cluster: Cluster;
@@ -43,85 +36,65 @@ export interface CheckResult {
   plan?: Plan;
   /** What no repair can mend, such as a host that is off. */
   obstacle?: string;
-  /** Undefined if no API server answered. */
-  health?: Health;
+  health: Health;
   parts: PartCondition[];
   warnings: Warning[];
+}
+
+/** A cluster's health, however it is reached: through its hosts, its API, or its agent alone. */
+export async function lookAt(
+  { home, cluster, state, generation, keys }: Omit<CheckInput, 'records'>,
+  connections: Connections,
+): Promise<Look> {
+  if (keys) return observeCluster({ cluster, generation, keys, connections });
+  const { connection } = generation.spec;
+  if (!connection) return { health: reportedHealth(await agentStatus(home, cluster)), observations: [] };
+  try {
+    const kube = await dialLinked(state, connection);
+    return { kube, health: await linkedHealth(kube), observations: [] };
+  } catch (error) {
+    return { health: unreachedHealth(faultsOf(error)), observations: [] };
+  }
 }
 
 async function findDrift(
   input: CheckInput,
   connections: Connections,
-): Promise<Omit<CheckResult, 'health' | 'parts'> & { kube?: KubeClient }> {
-  const {
-    cluster,
-    state,
-    generation: { spec },
-  } = input;
-  const inspect = async (node: NodeSpec): Promise<Observation> => {
-    const { id: clusterId, epoch, generation } = cluster;
-    const writer = { clusterId, epoch, generation, node: node.hostname_override };
-    const observation = await inspectHost(connections, node, writer, { fence: false });
-    // The control planes' connections go on to carry the calls to Kubernetes.
-    if (!node.role.includes('controlplane')) connections.release(node);
-    return observation;
-  };
-  const observations = await pMap(spec.nodes, inspect, { concurrency: HOSTS_AT_ONCE });
-  const reached = seenNodes(spec, observations);
+  { observations }: Look,
+): Promise<Omit<CheckResult, 'health' | 'parts'>> {
+  const { home, cluster, state, isRequested } = input;
+  const { spec } = input.generation;
   // Also when no plan can be made, since nothing is then being renewed.
-  const warnings = inspectionWarnings(spec, reached, input.keys, Date.now());
+  const warnings = inspectionWarnings(spec, seenNodes(spec, observations), input.keys, Date.now());
   try {
-    const {
-      plan,
-      kube,
-      unseen = [],
-    } = await planCluster({
-      home: input.home,
+    const { plan, unseen = [] } = await planCluster({
+      home,
       cluster,
       state,
       draft: spec,
       observations,
       connections,
       isRepair: true,
-      isScheduled: !input.isRequested,
+      isScheduled: !isRequested,
     });
     const silentAddress =
-      input.isRequested &&
+      isRequested &&
       spec.kube_vip &&
       (await reachabilityFault(connections, controlPlanesOf(spec), spec.kube_vip));
     const faults = silentAddress ? [...unseen, silentAddress] : unseen;
-    return { plan, kube, warnings, obstacle: faults.map(describeFault).join('\n') || undefined };
+    return { plan, warnings, obstacle: faults.map(describeFault).join('\n') || undefined };
   } catch (error) {
     if (!isExpected(error)) throw error;
     return { warnings, obstacle: error.message };
   }
 }
 
-async function observe(
-  { home, cluster, state, generation: { spec }, keys }: CheckInput,
-  connections: Connections,
-  planned: KubeClient | undefined,
-): Promise<{ kube?: KubeClient; health: Health }> {
-  if (keys) {
-    const kube =
-      planned ?? (await KubeClient.connect(connections, controlPlanesOf(spec), await stepAccess(keys)));
-    return { kube, health: await observeHealth(kube, spec, cluster.heldNodes) };
-  }
-  if (!spec.connection) return { health: reportedHealth(await agentStatus(home, cluster)) };
-  const kube = await dialLinked(state, spec.connection);
-  return { kube, health: await linkedHealth(kube) };
-}
-
-/** Compares a cluster with its applied generation, over one connection to each host. It changes nothing in it. */
+/** Finds a cluster's health and its drift from the applied generation, over one connection to each host. */
 export async function checkCluster(input: CheckInput): Promise<CheckResult> {
-  const {
-    cluster,
-    generation: { spec },
-    records,
-  } = input;
+  const { cluster, generation, records } = input;
   const hostKeys = new Map(records.map((record) => [record.name, record.hostKey]));
   const connections = new Connections(
-    spec,
+    generation.spec,
     {
       node: async (name) => hostKeys.get(name),
       bastion: async () => cluster.bastion?.hostKey,
@@ -129,16 +102,9 @@ export async function checkCluster(input: CheckInput): Promise<CheckResult> {
     input.sshAgent,
   );
   try {
-    const { kube, ...drift } = await findDrift(input, connections);
-    const observed = await observe(input, connections, kube).catch((error: unknown) => {
-      if (!isExpected(error)) throw error;
-      return undefined;
-    });
-    return {
-      ...drift,
-      health: observed?.health,
-      parts: await observeParts({ ...input, kube: observed?.kube }),
-    };
+    const look = await lookAt(input, connections);
+    const drift = await findDrift(input, connections, look);
+    return { ...drift, health: look.health, parts: await observeParts({ ...input, kube: look.kube }) };
   } finally {
     connections.close();
   }

@@ -18,7 +18,9 @@ export async function policyNotes(kube: KubeClient | undefined, hosts: HostPlan[
   const verb = action === 'install' ? 'start' : 'cease';
   if (!kube)
     return [`Any NetworkPolicy will ${verb} to apply. No API server answered, so they cannot be listed.`];
-  const policies = await kube.list('/apis/networking.k8s.io/v1/networkpolicies', policySchema);
+  const policies = await kube.list('/apis/networking.k8s.io/v1/networkpolicies', policySchema, {
+    labelSelector: 'app.kubernetes.io/managed-by!=keelson',
+  });
   if (policies.length === 0) return [];
   const names = policies.slice(0, MAX_NAMED).map(({ metadata }) => `${metadata.namespace}/${metadata.name}`);
   const more = policies.length > MAX_NAMED ? `, and ${policies.length - MAX_NAMED} more` : '';

@@ -4,7 +4,7 @@ import { architectureOf } from '../host/artifacts.ts';
 import { acceptsCgroupV1 } from '../host/components/kubelet.ts';
 import { isInstalled } from '../host/drift.ts';
 import { dropInNotes, hindrancesOf } from '../host/hindrances.ts';
-import type { Facts, SeenHost } from '../host/observation.ts';
+import { type Facts, hasLostEtcdData, type SeenHost } from '../host/observation.ts';
 import { type Lack, packagesFor } from '../host/packages.ts';
 import type { HostRendering } from '../host/render.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
@@ -107,15 +107,16 @@ function* checkOwner(candidate: Candidate): Generator<Finding> {
   } else if (
     record?.etcdJoined &&
     node.role.includes('etcd') &&
-    !facts.has.includes('etcdData') &&
+    hasLostEtcdData(facts) &&
     !joinsEtcd &&
     !isRestored
   ) {
+    const isDamaged = facts.has.includes('etcdDamaged');
     yield {
-      cause:
-        'Its etcd data is gone from /var/lib/etcd, and starting the member empty could found a second cluster.',
-      remedy:
-        "If that folder is a disk of its own, mount it. If a majority of the members is left, 'keelson up' replaces this one. If not, use 'keelson snapshot restore'.",
+      cause: isDamaged
+        ? 'etcd cannot use its data, which is damaged or disowned.'
+        : 'Its etcd data is gone from /var/lib/etcd, and starting the member empty could found a second cluster.',
+      remedy: `${isDamaged ? '' : 'If that folder is a disk of its own, mount it. '}If a majority of the members is left, 'keelson up' replaces this one. If not, use 'keelson snapshot restore'.`,
     };
   }
 }

@@ -9,6 +9,7 @@ import { takeoverStageSchema } from '../contract/takeover.ts';
 import { warningSchema } from '../contract/warnings.ts';
 import { PermanentError } from '../errors.ts';
 import { rolledOutSchema, standingSchema } from '../fleet/stored.ts';
+import { type StoredHealth, storedHealthSchema } from '../health/stored.ts';
 import { repairCountsSchema } from '../repair/recurrence.ts';
 import { ABSENT, type Condition, type Key, type Table } from './table.ts';
 
@@ -30,7 +31,9 @@ export const clusterSchema = z.object({
   bastion: z.object({ endpoint: z.string(), hostKey: z.string() }).optional(),
   /** Set once a host may have been cleaned, from when only `destroy` can go on. */
   destroying: z.boolean().optional(),
-  health: z.object({ ready: z.boolean(), message: z.string(), checkedAt: z.string() }).optional(),
+  health: storedHealthSchema.optional(),
+  /** The kind of the last notice about its health. */
+  announcedHealth: z.string().optional(),
   /** Something else built it. */
   linked: z.boolean().optional(),
   /** Set from before an agent is installed until it is gone. `listen` is where an embedded home listens for it. */
@@ -39,7 +42,8 @@ export const clusterSchema = z.object({
   labels: z.record(z.string(), z.string()).optional(),
   fleet: standingSchema.optional(),
   rolledOut: rolledOutSchema.optional(),
-  failure: failureSchema.optional(),
+  /** Without `operation` if a check found it. */
+  failure: failureSchema.extend({ operation: operationSchema.optional() }).optional(),
   checkSeconds: z.number().optional(),
   /** In milliseconds since 1970. */
   nextCheckAt: z.number().optional(),
@@ -123,6 +127,22 @@ export class Clusters {
   /** For writers without the lock. False if a run or another check has touched it since `cluster` was read. */
   updateIfIdle(cluster: Cluster, changes: Partial<Cluster>): Promise<boolean> {
     return this.table.update(keyOf(cluster.name), changes, untouchedSince(cluster));
+  }
+
+  /** Needs no lock. False if a later look has been stored. */
+  recordHealth(
+    { name, id }: Cluster,
+    health: StoredHealth,
+    found?: Pick<Cluster, 'nodeCount' | 'kubernetesVersion'>,
+  ): Promise<boolean> {
+    return this.table.update(
+      keyOf(name),
+      { health, ...found },
+      {
+        expression: '#id = :id AND (attribute_not_exists(#health) OR #health.#checkedAt <= :checkedAt)',
+        values: { ':id': id, ':checkedAt': health.checkedAt },
+      },
+    );
   }
 
   /** Works while a run holds the lock, and outdates a check under way. False if someone else steered it first. */

@@ -4,11 +4,12 @@ import { GROUPS, type Row, rowOf, search, sorted } from '../../console/fleet/row
 import { summaryOf } from '../../functions/api/status.ts';
 import { blankCluster, type Cluster } from '../../shared/store/clusters.ts';
 import { hostileLine, SEEDED } from '../support/fixtures.ts';
+import { healthOf } from '../support/health.ts';
 
 const NOW = Date.parse('2030-01-01T00:00:00Z');
 
 function row(name: string, fields: Partial<Cluster> = {}): Row {
-  const health = { ready: true, message: '', checkedAt: '' };
+  const health = healthOf(true);
   return rowOf(
     summaryOf({ ...blankCluster(name), generation: 1, appliedGeneration: 1, health, ...fields }),
     NOW,

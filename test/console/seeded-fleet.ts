@@ -1,5 +1,6 @@
 import pMap from 'p-map';
 import { blankCluster, type Cluster } from '../../shared/store/clusters.ts';
+import { healthOf } from '../support/health.ts';
 import type { TestHome } from '../support/home.ts';
 
 const DAY_MS = 86_400_000;
@@ -39,7 +40,7 @@ function clusterAt(number: number): Cluster {
     kubernetesVersion: ['v1.98.4', 'v1.99.1', 'v1.99.1'][number % 3],
     nodeCount: 3 + ((number * 7) % 9),
     labels: { env: number % 9 === 0 ? 'staging' : 'prod', region },
-    health: { ready: number % 97 !== 38, message: '', checkedAt },
+    health: healthOf(number % 97 !== 38),
     parts: partsOf(number),
     drift:
       number % 53 === 13 ? { since: checkedAt, count: 2, items: ['n1: kubelet', 'n2: kubelet'] } : undefined,

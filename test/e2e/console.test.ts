@@ -132,20 +132,20 @@ nodes:
     await photograph(page, 'fleet');
 
     await button(page, 'Health').press('Enter');
-    await shows(page.locator('tbody tr').first(), /Unhealthy|Stalled/);
+    await shows(page.locator('tbody tr').first(), /Degraded|Stalled/);
     await button(page, /^With warnings/).press('Space');
     await shows(page.getByRole('status'), '18 of 1,000');
     await button(page, /^Clusters/).press('Space');
 
     await page.keyboard.press('/');
-    await page.keyboard.type('env=staging unhealthy');
+    await page.keyboard.type('env=staging degraded');
     await shows(page.getByRole('status'), /^1 of 1,000/);
     await page.keyboard.press('ArrowDown');
     await shows(focused(page), 'store-135');
     await page.keyboard.press('Enter');
     await shows(page.getByRole('heading', { level: 1 }), 'store-135');
     await page.goBack();
-    expect(await page.getByRole('searchbox').inputValue()).toBe('env=staging unhealthy');
+    expect(await page.getByRole('searchbox').inputValue()).toBe('env=staging degraded');
   });
 
   it("shows markup in a label, a warning and an error as text, in the system's colours or the others", async () => {

@@ -16,6 +16,7 @@ import type { NodeRecord } from '../../shared/store/cluster-state.ts';
 import { blankCluster, type Cluster } from '../../shared/store/clusters.ts';
 import { newRunId, type Run } from '../../shared/store/runs.ts';
 import { ALL_ROLES, generationOf, nodeAt, nodeOf, specWith } from './fixtures.ts';
+import { healthOf } from './health.ts';
 import { type Endpoint, newSshKey } from './loopback.ts';
 
 export const SSH_KEY = newSshKey();
@@ -93,7 +94,7 @@ export class TestHome {
 
   /** Stores a cluster as a successful `up` leaves it. */
   async seed(name: string, spec: Spec, fields: Partial<Cluster> = {}): Promise<Cluster> {
-    const health = { ready: true, message: 'seeded', checkedAt: new Date().toISOString() };
+    const health = healthOf(true, 'seeded');
     const cluster = {
       ...blankCluster(name),
       epoch: 1,

@@ -65,6 +65,14 @@ export const clusterRoutes = {
     },
     responses: started,
   }),
+  check: createRoute({
+    method: 'post',
+    path: '/v1/clusters/{name}/check',
+    tags: ['operate'],
+    summary: "Look at the cluster's health now, and repair nothing",
+    request: { params: cluster, headers },
+    responses: started,
+  }),
   reconcile: createRoute({
     method: 'post',
     path: '/v1/clusters/{name}/reconcile',

@@ -52,8 +52,8 @@ export function telemetry(
       }
     },
     publish: async (event) => {
-      // A plan that fails has told its caller what to correct, and should wake no one.
-      if (event.operation !== 'plan') {
+      // A plan or a check that fails has told its caller why, and should wake no one.
+      if (!['plan', 'check'].includes(event.operation)) {
         if (event.repair) count(METRICS.repairs);
         count(COUNTERS[event.status])
           .addMetric(METRICS.seconds, MetricUnit.Seconds, event.durationSeconds)

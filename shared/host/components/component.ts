@@ -41,7 +41,7 @@ export const UNIT_NAMES = [
   'etcd',
   'keelson-containerd',
 ] as const;
-export const STATIC_POD_NAMES = ['haproxy', 'kube-vip'] as const;
+export const STATIC_POD_NAMES = ['haproxy', 'keelson-probe', 'kube-vip'] as const;
 export const COMPONENT_NAMES = [
   ...UNIT_NAMES,
   ...STATIC_POD_NAMES,

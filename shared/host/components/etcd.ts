@@ -2,8 +2,8 @@ import { trustBundle } from '../../pki/cluster-keys.ts';
 import type { NodeSpec, Spec } from '../../spec/schema.ts';
 import { call } from '../../ssh/shell.ts';
 import { binOf } from '../artifacts.ts';
+import { isOutOfSpace } from '../observation.ts';
 import { ETCD_CLIENT_PORT, ETCD_PEER_PORT } from '../ports.ts';
-import etcdScript from '../scripts/etcd.sh?raw';
 import {
   type Component,
   commandLine,
@@ -90,6 +90,7 @@ export function renderEtcd(input: RenderInput): Component {
     '--command-timeout=3s',
   ];
   const others = members.filter((member) => member.hostname_override !== node.hostname_override);
+  const isFull = isOutOfSpace(input.facts);
   const quorum = Math.floor(members.length / 2) + 1;
   const quorumCheck = call(
     'require_quorum_without_me',
@@ -118,15 +119,24 @@ export function renderEtcd(input: RenderInput): Component {
     ],
     // One or two members cannot restart without a pause, so there is nothing to check.
     beforeRestart: others.length >= quorum ? quorumCheck : undefined,
-    health: [...etcdctl, `--endpoints=${LOCAL_ETCD_URL}`, 'endpoint', 'health'],
+    // `endpoint health` fails for as long as there is an alarm.
+    health: [
+      ...etcdctl,
+      `--endpoints=${LOCAL_ETCD_URL}`,
+      ...(isFull ? ['member', 'list'] : ['endpoint', 'health']),
+    ],
   });
-  const afterRestart = `${component.afterRestart}\ntouch ${JOINED_MARKER}`;
+  const afterRestart = [
+    component.afterRestart,
+    ...(isFull ? ['clear_space_alarm'] : []),
+    `touch ${JOINED_MARKER}`,
+  ].join('\n');
   // etcd reads its certificate for each new connection, so renewing it puts no quorum at risk.
   if (!input.joinThrough) return { ...component, afterRestart, reloads: [cert, key] };
   const member = [input.joinThrough.join(','), peerUrl(node)];
   return {
     ...component,
-    beforeRestart: [etcdScript, call('join_as_learner', ...member, memberName(node))].join('\n'),
+    beforeRestart: call('join_as_learner', ...member, memberName(node)),
     afterRestart: [call('promote', ...member), afterRestart].join('\n'),
   };
 }

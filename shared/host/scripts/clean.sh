@@ -149,7 +149,7 @@ remove_data() {
   done
   if [[ -n $is_etcd ]]; then
     read_mounts
-    for path in member restored restored.partial; do
+    for path in member member.replaced restored restored.partial; do
       remove_tree "$(real_path /var/lib/etcd)/$path"
     done
     rmdir /var/lib/etcd 2>/dev/null || true

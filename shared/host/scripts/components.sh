@@ -14,7 +14,8 @@ is_owed() {
 }
 
 settle() {
-  sync /etc/keelson/"$1" /etc/systemd/system
+  sync /etc/systemd/system
+  [[ ! -d /etc/keelson/$1 ]] || sync "/etc/keelson/$1"
   rm -f "$STATE/owed/$1"
 }
 
@@ -101,8 +102,9 @@ await_health() {
   # These two are for is_progressing.
   # shellcheck disable=SC2034
   local effort=0 images=""
-  local restarts="" output problem="" remedy="correct the spec"
+  local restarts="" output problem="" remedy="mend what it names"
   shift 3
+  ! is_owed "$unit" || remedy+=" there or in the spec"
   until output=$("$@" 2>&1); do
     : "${restarts:=$(restart_count "$unit")}"
     # A unit is restarted at most every two seconds.
@@ -118,9 +120,10 @@ await_health() {
       remedy="give the host more CPU, memory or bandwidth"
     fi
     if [[ -n $problem ]]; then
-      # A program that rejects a flag prints its whole usage, indented, after the line that matters.
+      ! declare -F "explain_$unit" >/dev/null || "explain_$unit"
+      # A program that rejects a flag prints its whole usage, indented, after the line that matters. One that crashes prints its stack.
       journalctl --quiet --unit "$unit" --since "-$((SECONDS - started + 2))s" --output cat |
-        grep -vE '^(\s|$|I[0-9]{4} )|flags:$' | tail -n 8 | cut -c 1-400 || true
+        grep -vE '^(\s|$|I[0-9]{4} |goroutine |created by )|flags:$|^\S+\(.*\)$' | tail -n 8 | cut -c 1-400 || true
       tail -n 2 <<<"$output" | cut -c 1-400
       systemctl show --property DropInPaths --value "$unit" | sed -n 's/^\//Its unit is changed by \//p' || true
       fail "$component $problem." "Read 'journalctl -u $unit' on the host, $remedy, and run 'keelson up' again."
@@ -143,6 +146,11 @@ release_balancer() {
   systemctl try-restart kubelet
 }
 
+# end_listener PORT
+end_listener() {
+  ss -Hltnp "sport = :$1" | grep -oE 'pid=[0-9]+' | cut -d = -f 2 | sort -u | xargs -r kill -KILL || true
+}
+
 remove_component() {
   local unit=/etc/systemd/system/$1.service
   if [[ -f ${unit%.*}.timer ]]; then
@@ -156,7 +164,7 @@ remove_component() {
   fi
   # Its member has been removed by now. Data that no member of ours wrote is left alone.
   if [[ $1 == etcd && (-e $STATE/etcd-joined || -e $STATE/etcd-join) ]]; then
-    rm -rf --one-file-system /var/lib/etcd/member
+    rm -rf --one-file-system /var/lib/etcd/member{,.replaced}
     rm -f "$STATE/etcd-joined" "$STATE/etcd-join"
   fi
   rm -f "/etc/keelson/manifests/$1.yaml" "$STATE/owed/$1"

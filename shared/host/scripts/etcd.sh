@@ -67,8 +67,17 @@ try_invitation() {
 
 # join_as_learner ENDPOINTS PEER_URL NAME. A learner does not count towards quorum, so one that fails costs nothing.
 join_as_learner() {
-  [[ ! -d /var/lib/etcd/member/wal ]] || return 0
+  if [[ -d /var/lib/etcd/member/wal ]]; then
+    persist "$ETCD_SECONDS" "list its members" read_member "$1" "$2"
+    read_member "$1" "$2"
+    [[ -z $id ]] || return 0
+  fi
   systemctl stop etcd 2>/dev/null || true
+  # What a removed member has left is kept, once, for whoever wants to look into it.
+  if [[ -d /var/lib/etcd/member/wal ]]; then
+    rm -rf --one-file-system /var/lib/etcd/member.replaced
+    mv /var/lib/etcd/member /var/lib/etcd/member.replaced
+  fi
   persist "$ETCD_SECONDS" "add this host as a learner" try_invitation "$@"
   rm -f "$STATE/etcd-joined"
   owe_restart etcd

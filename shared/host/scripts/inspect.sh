@@ -189,4 +189,3 @@ describe_upkeep() {
     describe_leftovers
   fi
 } 2>/dev/null
-echo "clock $(date +%s)"

@@ -29,6 +29,8 @@ mend() {
   for part in ensure_device ensure_peers ensure_service_route ensure_rules ensure_bridge ensure_pods; do
     "$part" || status=1
   done
+  # By this, a health check tells that it has not hung.
+  touch /run/keelson-network/mended
   return "$status"
 }
 

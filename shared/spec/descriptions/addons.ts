@@ -30,6 +30,8 @@ export const ADDONS = [
     plugin:
       'By default `builtin`, which is VXLAN with NetworkPolicy. With `none`, you install one. It cannot change.',
     enforce_policy: 'With `false`, the built-in network ignores NetworkPolicy, and runs no enforcer.',
+    probe:
+      'With `false`, no probe pod runs on the nodes, and health checks try neither the pod network nor DNS.',
     mtu: "Of a pod's interface. The built-in network's default fits the node with the smallest MTU.",
     options: "The plugins' own settings.",
     'canal_network_provider flannel_network_provider': 'Another place for the interface in `options`.',

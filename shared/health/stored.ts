@@ -1,0 +1,43 @@
+import { z } from 'zod';
+import { type HealthCheck, healthCheckSchema, healthTypeSchema } from '../contract/health.ts';
+
+const currentSchema = z.object({ checkedAt: z.string(), checks: z.array(healthCheckSchema) });
+export type StoredHealth = z.infer<typeof currentSchema>;
+
+/** Release 2a9e923 kept one verdict, which it drew from the Nodes. */
+const oneVerdictSchema = z
+  .object({ ready: z.boolean(), message: z.string(), checkedAt: z.string() })
+  .transform(({ ready, message, checkedAt }): StoredHealth => {
+    const [status, reason] = ready ? (['True', 'Healthy'] as const) : (['False', 'Degraded'] as const);
+    return { checkedAt, checks: [{ type: 'Nodes', status, reason, message, observedAt: checkedAt }] };
+  });
+
+export const storedHealthSchema = z.union([currentSchema, oneVerdictSchema]);
+
+/** Of each type, the one that was seen last. */
+export function freshest(...checks: HealthCheck[]): HealthCheck[] {
+  const byAge = checks.toSorted((a, b) => Date.parse(a.observedAt) - Date.parse(b.observedAt));
+  return healthTypeSchema.options.flatMap((type) => byAge.findLast((check) => check.type === type) ?? []);
+}
+
+/** Adds a look at only some of the cluster. */
+export function withChecks(stored: StoredHealth | undefined, checks: HealthCheck[]): StoredHealth {
+  const all = freshest(...(stored?.checks ?? []), ...checks);
+  return {
+    checks: all,
+    checkedAt:
+      all
+        .map(({ observedAt }) => observedAt)
+        .sort()
+        .at(-1) ?? '',
+  };
+}
+
+/** After a change that was not seen through, what was well before it may not be now. */
+export function inDoubt(stored: StoredHealth | undefined): StoredHealth | undefined {
+  const doubted = (check: HealthCheck): HealthCheck =>
+    check.status === 'True'
+      ? { ...check, status: 'Unknown', reason: 'Stale', message: 'A change has failed since this was seen.' }
+      : check;
+  return stored && { ...stored, checks: stored.checks.map(doubted) };
+}
