@@ -28,7 +28,7 @@ it('checks only the clusters that are due, and starts no repair on one that it c
   await tick();
 
   expect((await home.client.status('due')).conditions).toMatchObject([
-    { type: 'Ready', status: 'False' },
+    { type: 'Ready', status: 'Unknown', reason: 'NotObserved' },
     { type: 'Reconciling', status: 'False' },
     { type: 'Stalled', reason: 'CheckFailed', message: expect.stringContaining('unreachable') },
   ]);

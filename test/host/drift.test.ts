@@ -50,7 +50,11 @@ it("answers any one tampered or deleted file with exactly its component's change
 
     const action =
       name === 'system' || isPassive || /etcd\/etcd\.(crt|key)$/.test(path) ? 'update' : 'restart';
-    expect(changes()).toEqual([{ phase, action, subject: name, details: expect.arrayContaining([path]) }]);
+    const isGone = isDeleted && name === 'keelson-probe';
+    const change = isGone
+      ? { action: 'install', details: [] }
+      : { action, details: expect.arrayContaining([path]) };
+    expect(changes()).toEqual([{ phase, subject: name, ...change }]);
   });
   fc.assert(property, { ...SEEDED, numRuns: 80 });
 });
@@ -117,7 +121,7 @@ it('starts new components side by side, after the API that they need, and checks
     ...['await The API load balancer', 'settle haproxy'],
     ...['start keelson-network', 'start kube-proxy', 'start keelson-policy'],
     ...['await keelson-network', 'settle keelson-network', 'await kube-proxy', 'settle kube-proxy'],
-    ...['await The pod network', 'await keelson-policy', 'settle keelson-policy'],
+    ...['await The pod network', 'await keelson-policy', 'settle keelson-policy', 'settle keelson-probe'],
   ]);
 });
 

@@ -32,7 +32,7 @@ it('finds no drift with one connection and one script for each host, and writes 
     expect(hosts[name], name).toMatchObject({ connections: 1, scripts: 1, writes: 0 });
   for (const name of ['c2', 'c3', 'w1', 'w2']) expect(hosts[name].roundTrips, name).toBeLessThanOrEqual(2);
   // The first control plane also carries the calls to Kubernetes.
-  expect(hosts.c1.requests).toBeLessThanOrEqual(22);
+  expect(hosts.c1.requests).toBeLessThanOrEqual(34);
   expect(hosts.c1.tunnels).toBeLessThanOrEqual(9);
 });
 

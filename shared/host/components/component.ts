@@ -79,6 +79,8 @@ export interface Component {
 }
 
 export const SYSTEM_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
+/** After a boot, the clients that wait for etcd and the API server would otherwise starve them on a slow host. */
+export const SERVER_CPU_WEIGHT = 'CPUWeight=1000';
 export const STATIC_POD_DIRECTORY = '/etc/keelson/manifests';
 export const CONTAINERD_SOCKET = '/run/keelson/containerd/containerd.sock';
 

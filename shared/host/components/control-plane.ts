@@ -16,6 +16,7 @@ import {
   Folder,
   type RenderInput,
   reachable,
+  SERVER_CPU_WEIGHT,
 } from './component.ts';
 import { etcdClientUrl, etcdMembers, LOCAL_ETCD_URL } from './etcd.ts';
 
@@ -87,7 +88,7 @@ function renderApiServer(input: RenderInput): Component {
       extra_args,
     }),
     environment: settings.extra_env,
-    service: ['OOMScoreAdjust=-998', 'TimeoutStopSec=20'],
+    service: ['OOMScoreAdjust=-998', SERVER_CPU_WEIGHT, 'TimeoutStopSec=20'],
     health: curl(
       `https://127.0.0.1:${API_PORT}/readyz`,
       '--cacert',

@@ -11,6 +11,7 @@ import {
   type Flags,
   Folder,
   type RenderInput,
+  SERVER_CPU_WEIGHT,
 } from './component.ts';
 
 const DATA_DIRECTORY = '/var/lib/etcd';
@@ -107,6 +108,7 @@ export function renderEtcd(input: RenderInput): Component {
     environment: spec.services.etcd.extra_env,
     service: [
       'OOMScoreAdjust=-999',
+      SERVER_CPU_WEIGHT,
       // The members at the moment of joining, which only the host can know.
       ...(isJoiner ? [`EnvironmentFile=-${JOIN_FILE}`] : []),
       // With its disk missing, a member that has served would otherwise found an empty cluster.
