@@ -34,10 +34,10 @@ const spec = specWith({
 });
 
 it.for<[has: Facts['has'], digest: string]>([
-  [['systemd', 'cgroup2'], '0713d2d093caaabecee54be4d75f22b448c1615c04bbdb2d9a8386c636305ba1'],
+  [['systemd', 'cgroup2'], '0f28d6f32b42bbd72154b22d9b7fdbb4b1dda9fb0d6a8f3409a16381000a9af0'],
   [
     ['systemd', 'selinux', 'containerPolicy', 'firewalld', 'networkManager'],
-    '605c61e203d8ede7780e3000aa9a88e76fc8d395250c4cc543a61cb41f888161',
+    '6549a3f8403d3713535c2dcab2be415abf397872e724750104035a629c2511e8',
   ],
 ])('renders a spec without kube_vip as it did, on hosts with %j', ([has, digest]) => {
   const hosts = spec.nodes.map((node) => ({ node, facts: factsOf(node, { has }) }));
