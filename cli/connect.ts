@@ -10,7 +10,8 @@ export async function openTransport(intent: Intent = {}): Promise<Transport> {
   // Loaded on demand, since the credential chain would slow every embedded command.
   if (url) return (await import('../infra/aws/transport.ts')).awsTransport(url);
   const home = currentHome();
-  const { dormant } = await attachEngine(home, intent);
+  const { resumed, dormant } = await attachEngine(home, intent);
+  if (resumed > 0) tell(`Resuming ${counted(resumed, 'interrupted execution')} of ${intent.resumes}.`);
   if (dormant > 0) {
     tell(
       `${counted(dormant, 'interrupted execution')} will resume with ${dormant === 1 ? 'its' : 'their'} cluster's next 'keelson up', or with 'keelson serve'. 'keelson cancel' drops one.`,

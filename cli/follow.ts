@@ -1,58 +1,79 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KeelsonClient } from '../shared/contract/client.ts';
-import type { Execution, ExecutionDetail, ProgressEvent } from '../shared/contract/execution.ts';
-import { isCapable, paint, printable } from './colour.ts';
+import type { Execution, ExecutionDetail } from '../shared/contract/execution.ts';
+import { paint } from './colour.ts';
 import { formatPlan } from './format-plan.ts';
-import { formatRunning, subjectOf, underWay } from './format-running.ts';
+import { formatRunning } from './format-running.ts';
 import { indent, tell } from './output.ts';
+import { ProgressView } from './progress-view.ts';
 
 /** The pause between readings doubles, up to the second. An embedded home cuts it short when the execution ends. */
 const POLL_MS = { first: 250, longest: 1000 };
 /** Steps on different machines stamp their own events, so a late one can sort before the last that was read. */
 const OVERLAP_MS = 5000;
 
-export const EXIT_INTERRUPTED = 130;
-/** A step that is done may still bring bad news, such as a host that could not be inspected. */
-const STYLES = { started: undefined, waiting: 'yellow', done: undefined, failed: 'red' } as const;
+export { formatEvent } from './progress-view.ts';
 
-export function formatEvent(event: ProgressEvent, startedAt: string): string {
-  const { at, state, message } = event;
-  const seconds = ((Date.parse(at) - Date.parse(startedAt)) / 1000).toFixed(1).padStart(6);
-  const text = { started: '...', waiting: `waiting: ${message}`, done: message, failed: 'FAILED' }[state];
-  const outcome = paint(STYLES[state], text.split('\n')[0] ?? '');
-  return `${paint('dim', `${seconds}s`)}  ${subjectOf(event).padEnd(30)} ${outcome}`;
+export const EXIT_INTERRUPTED = 130;
+
+/** Shows each of an execution's events once. */
+class Watch {
+  readonly view: ProgressView;
+  private readonly seen = new Set<string>();
+  private after?: string;
+
+  constructor(
+    private readonly client: KeelsonClient,
+    private readonly execution: Execution,
+    margin?: string,
+  ) {
+    this.view = new ProgressView(execution.startedAt, margin);
+  }
+
+  async catchUp(): Promise<void> {
+    for (const event of await this.client.progress(this.execution.cluster, this.execution.id, this.after)) {
+      if (this.seen.has(event.id)) continue;
+      this.seen.add(event.id);
+      this.view.add(event);
+      this.after = new Date(Date.parse(event.at) - OVERLAP_MS).toISOString();
+    }
+  }
 }
 
-/** Lines that stay. On a terminal, what is under way is kept in one more line below them. */
-class ProgressView {
-  readonly latest = new Map<string, ProgressEvent>();
-  private readonly lastWait = new Map<string, string>();
-  private readonly isLive = isCapable(process.stderr);
+/** While an execution waits for the lock, the holder's steps are all that happens, so they are shown beside a margin. */
+class LockHolder {
+  private current?: { id: string; watch: Watch };
 
-  constructor(private readonly startedAt: string) {}
+  constructor(
+    private readonly client: KeelsonClient,
+    private readonly waiter: Execution,
+  ) {}
 
-  add(event: ProgressEvent): void {
-    const subject = subjectOf(event);
-    const isRetry = this.latest.get(subject)?.state === 'waiting' && event.state === 'started';
-    const isSameWait = event.state === 'waiting' && this.lastWait.get(subject) === event.message;
-    if (event.state === 'waiting') this.lastWait.set(subject, event.message);
-    this.latest.set(subject, event);
-    if (isRetry || isSameWait || (this.isLive && event.state === 'started')) return;
-    this.clear();
-    tell(formatEvent(event, this.startedAt));
+  get view(): ProgressView | undefined {
+    return this.current?.watch.view;
   }
 
-  refresh(): void {
-    if (!this.isLive) return;
-    const seconds = Math.max(0, (Date.now() - Date.parse(this.startedAt)) / 1000).toFixed(0);
-    const line = `${seconds.padStart(6)}s  ${underWay(this.latest.values()).map(subjectOf).join(', ')} ...`;
-    this.clear();
-    // A line that wraps cannot be cleared. Some terminals give their width as 0.
-    process.stderr.write(printable(line.slice(0, (process.stderr.columns || 80) - 1), process.stderr));
+  async find(): Promise<void> {
+    if (this.current) return;
+    const { cluster } = this.waiter;
+    // The holder may have destroyed the cluster.
+    const id = (await this.client.status(cluster).catch(() => undefined))?.activeExecution;
+    if (!id || id === this.waiter.id) return;
+    const holder = await this.client.execution(cluster, id);
+    if (holder.status !== 'RUNNING') return;
+    this.current = { id, watch: new Watch(this.client, holder, '  | ') };
+    this.view?.tell(
+      `Execution ${id} (${holder.operation} ${cluster}), from ${holder.startedAt}, goes first.`,
+    );
   }
 
-  clear(): void {
-    if (this.isLive) process.stderr.write('\r\u001b[K');
+  async catchUp(): Promise<void> {
+    if (!this.current) return;
+    const holder = await this.client.execution(this.waiter.cluster, this.current.id);
+    await this.current.watch.catchUp();
+    if (holder.status === 'RUNNING') return;
+    this.view?.tell(holder.status === 'SUCCEEDED' ? 'It succeeded.' : describeFailure(holder));
+    this.current = undefined;
   }
 }
 
@@ -74,7 +95,9 @@ export async function follow(
 ): Promise<ExecutionDetail> {
   const { cluster, id, operation, consoleUrl } = started;
   tell(`Execution ${id} (${operation} ${cluster})${consoleUrl ? `\n${consoleUrl}` : ''}`);
-  const view = new ProgressView(started.startedAt);
+  const watch = new Watch(client, started);
+  const { view } = watch;
+  const holder = new LockHolder(client, started);
   const interrupted = (): void => {
     view.clear();
     tell(describeInterruption(started, formatRunning(view.latest.values())));
@@ -82,26 +105,21 @@ export async function follow(
   };
   process.once('SIGINT', interrupted);
 
-  const seen = new Set<string>();
-  let after: string | undefined;
   try {
     for (let pauseMs = POLL_MS.first; ; pauseMs = Math.min(2 * pauseMs, POLL_MS.longest)) {
       const nextPollAt = performance.now() + pauseMs;
       // The execution is read first, so that no event from before its end is missed.
       const execution = await client.execution(cluster, id, pauseMs);
-      for (const event of await client.progress(cluster, id, after)) {
-        if (seen.has(event.id)) continue;
-        seen.add(event.id);
-        view.add(event);
-        after = new Date(Date.parse(event.at) - OVERLAP_MS).toISOString();
-      }
+      await holder.catchUp();
+      await watch.catchUp();
       if (showPlan && execution.plan) {
         view.clear();
         tell(`\n${formatPlan(execution.plan)}\n`);
         showPlan = false;
       }
       if (execution.status !== 'RUNNING') return execution;
-      view.refresh();
+      if (view.latest.get('Lock')?.state === 'waiting') await holder.find();
+      (holder.view ?? view).refresh();
       await sleep(Math.max(0, nextPollAt - performance.now()));
     }
   } finally {

@@ -5,7 +5,7 @@ import { ClusterState } from '../shared/store/cluster-state.ts';
 import { type Cluster, Clusters } from '../shared/store/clusters.ts';
 import { Fleet } from '../shared/store/fleet.ts';
 import { RunData } from '../shared/store/run-data.ts';
-import { type Run, Runs } from '../shared/store/runs.ts';
+import { type Run, type RunReference, Runs } from '../shared/store/runs.ts';
 import { Scopes } from '../shared/store/scopes.ts';
 import type { Table } from '../shared/store/table.ts';
 import { type Blobs, type DataKeys, Vault } from '../shared/store/vault.ts';
@@ -20,6 +20,8 @@ export interface Services {
   gateway: AgentGateway;
   /** The socket of the owner's SSH agent. Only an embedded home has one. */
   sshAgent?: string;
+  /** The runs that were interrupted, and are going on again. Only an embedded home is ever interrupted. */
+  resumedRuns?(): RunReference[];
   /** Returns once everything stored so far would survive a power cut. */
   flush(): Promise<void>;
   publish(event: OutcomeEvent): Promise<void>;

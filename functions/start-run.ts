@@ -8,6 +8,7 @@ import { newRunId, type Run } from '../shared/store/runs.ts';
 import type { Takeover } from '../shared/takeover/stored.ts';
 import { Refusal } from './api/environment.ts';
 import { conclude } from './conclude.ts';
+import { resumedTwin } from './resumed-twin.ts';
 import { present, type Services, Store } from './services.ts';
 
 export interface RunRequest
@@ -38,12 +39,12 @@ export interface RunRequest
   resolveClusterId(runId: string): Promise<string>;
 }
 
-async function idFor(store: Store, request: RunRequest): Promise<string> {
+async function idFor(store: Store, request: RunRequest, runId = newRunId()): Promise<string> {
   const { cluster, idempotencyKey } = request;
-  if (idempotencyKey === undefined) return newRunId();
+  if (idempotencyKey === undefined) return runId;
   // The spec holds a private key, so the digest gives away nothing else that is in it.
   const digest = sha256(JSON.stringify(request));
-  const first = await store.runs.claimKey(cluster, idempotencyKey, { runId: newRunId(), digest });
+  const first = await store.runs.claimKey(cluster, idempotencyKey, { runId, digest });
   if (first.digest === digest) return first.runId;
   throw new Refusal(
     409,
@@ -82,7 +83,7 @@ async function createRun(services: Services, store: Store, id: string, request: 
 /** Stores a run and starts its execution. Repeating a request with its key picks up wherever the first stopped. */
 export async function startRun(services: Services, request: RunRequest): Promise<Run> {
   const store = new Store(services);
-  const id = await idFor(store, request);
+  const id = await idFor(store, request, (await resumedTwin(services, store, request))?.id);
   const run =
     (await store.runs.get({ cluster: request.cluster, id })) ??
     (await createRun(services, store, id, request));

@@ -1,22 +1,109 @@
-import { currentHome } from '../../infra/embedded/home.ts';
-import { lendSshAgent, stopEngine } from '../../infra/embedded/launcher.ts';
+import { mkdirSync, rmSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { readBuildInfo } from '../../infra/embedded/build-info.ts';
+import { currentHome, type Home } from '../../infra/embedded/home.ts';
+import { lendSshAgent, socketTransport } from '../../infra/embedded/launcher.ts';
+import { renderMetrics } from '../../infra/embedded/metrics.ts';
+import { listenForScrapes } from '../../infra/embedded/metrics-listener.ts';
 import { startSchedule } from '../../infra/embedded/schedule.ts';
-import { serveHome } from '../../infra/embedded/server.ts';
+import { log, serveHome } from '../../infra/embedded/server.ts';
+import { checkInstallable, installService, renderUnit, serviceOf } from '../../infra/embedded/service.ts';
+import { takeOver } from '../../infra/embedded/take-over.ts';
+import { parseWebhookUrl, Webhook } from '../../infra/embedded/webhook.ts';
+import { isListenAddress } from '../../shared/agent/schema.ts';
+import { KeelsonClient } from '../../shared/contract/client.ts';
 import { secondsOf } from '../../shared/duration.ts';
-import { tell } from '../output.ts';
+import { print, tell } from '../output.ts';
+import { writePrivately } from '../private-file.ts';
+import { readInput } from '../read-input.ts';
 
 const MAX_TICK_SECONDS = 24 * 60 * 60;
 
-export async function serve({ tick }: { tick: string }): Promise<void> {
+interface ServeOptions {
+  tick: string;
+  metrics?: string;
+  webhook?: string;
+  webhookFile?: string;
+  install?: boolean;
+  dryRun?: boolean;
+}
+
+function check({ tick, metrics, webhook, webhookFile, install, dryRun }: ServeOptions): void {
   const seconds = secondsOf(tick);
   if (!(seconds >= 1 && seconds <= MAX_TICK_SECONDS))
     throw new Error(`--tick ${tick}: write a duration from 1s to 24h.`);
+  if (metrics !== undefined && !isListenAddress(metrics))
+    throw new Error(`--metrics ${metrics}: write an address and a port, such as 127.0.0.1:9464.`);
+  if (webhook !== undefined && webhookFile !== undefined)
+    throw new Error('Give --webhook or --webhook-file, not both.');
+  if (dryRun && !install) throw new Error('--dry-run goes with --install.');
   if (process.env.KEELSON_URL)
     throw new Error('KEELSON_URL selects a deployment on AWS, which serves itself. Unset it.');
-  const home = currentHome();
-  if (!(await stopEngine(home))) throw new Error(`Another engine is at work in ${home.directory}.`);
-  const { engine, services } = await serveHome(home, { permanent: true });
+}
+
+async function install(home: Home, options: ServeOptions, url: URL | undefined): Promise<void> {
+  const { tick, metrics, webhookFile, dryRun } = options;
+  const urlPath = webhookFile === undefined ? url && home.webhookUrl : resolve(webhookFile);
+  const command = [
+    ...[process.execPath, fileURLToPath(new URL('keelson.js', import.meta.url)), 'serve', '--tick', tick],
+    ...(metrics ? ['--metrics', metrics] : []),
+    ...(urlPath ? ['--webhook-file', urlPath] : []),
+  ];
+  const service = serviceOf(home);
+  const authorities = process.env.NODE_EXTRA_CA_CERTS;
+  const unit = renderUnit(
+    home,
+    service,
+    command,
+    authorities ? { NODE_EXTRA_CA_CERTS: resolve(authorities) } : {},
+  );
+  if (dryRun) return print(unit.trimEnd());
+
+  await checkInstallable(home, service);
+  mkdirSync(home.directory, { recursive: true, mode: 0o700 });
+  if (url && webhookFile === undefined) await writePrivately(home.webhookUrl, `${url}\n`);
+  await installService(home, service, unit);
+  if (urlPath !== home.webhookUrl) rmSync(home.webhookUrl, { force: true });
+  const unitWords = (program: string, verb: string): string =>
+    [program, ...service.scope, verb, service.name].join(' ');
+  print(
+    [
+      `${service.path} serves ${home.directory}, and starts at boot.`,
+      `Metrics:    ${metrics ? `http://${metrics}/metrics` : 'none'}`,
+      `Webhook:    ${urlPath ? `the URL in ${urlPath}` : 'none'}`,
+      `Its log:    ${unitWords('journalctl', '-u')}`,
+      `To end it:  ${unitWords('systemctl', 'disable --now')}`,
+    ].join('\n'),
+  );
+}
+
+async function run(home: Home, { tick, metrics }: ServeOptions, url: URL | undefined): Promise<void> {
+  const webhook = url && new Webhook(url, home.outbox, log);
+  if (metrics) {
+    const { version } = readBuildInfo();
+    const client = new KeelsonClient(socketTransport(home));
+    // First, so that a port in use does not cost the home its engine.
+    await listenForScrapes(
+      metrics,
+      async () => renderMetrics({ version, clusters: await client.list(), webhook }),
+      log,
+    );
+  }
+  const { engine, services } = await takeOver(home, () =>
+    serveHome(home, { permanent: true, onEvent: (event) => webhook?.post(event) }),
+  );
+  webhook?.start();
+  startSchedule(engine, services.log, secondsOf(tick));
   lendSshAgent(home);
-  startSchedule(engine, services.log, seconds);
+  if (metrics) tell(`Metrics are at http://${metrics}/metrics.`);
+  if (webhook) tell('Notices and ended executions go to the webhook.');
   tell(`Serving ${home.directory} on ${home.apiSocket}, and looking for due clusters every ${tick}.`);
+}
+
+export async function serve(options: ServeOptions): Promise<void> {
+  check(options);
+  const text = options.webhookFile === undefined ? options.webhook : readInput(options.webhookFile);
+  const url = text === undefined ? undefined : parseWebhookUrl(text);
+  await (options.install ? install : run)(currentHome(), options, url);
 }

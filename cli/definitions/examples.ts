@@ -136,6 +136,8 @@ export const EXAMPLES: Record<string, Record<string, string>> = {
   serve: {
     'Keep the embedded home running': 'keelson serve',
     'Look for due clusters every minute': 'keelson serve --tick 1m',
+    'As a service that can raise an alarm':
+      'keelson serve --install --metrics 127.0.0.1:9464 --webhook-file hook.txt',
   },
   deploy: {
     'The first time in an account and region': 'keelson deploy --bootstrap',

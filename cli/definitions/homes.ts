@@ -27,7 +27,16 @@ export function defineHomeCommands(): void {
     .command('serve')
     .description('stay running: resume unfinished executions, and repair drift on a schedule')
     .option('--tick <duration>', 'how often to look for clusters that are due', '5m')
-    .action(async (options) => (await load.serve()).serve(options));
+    .option('--metrics <host:port>', 'serve Prometheus metrics there')
+    .option('--webhook <url>', 'post notices and ended executions to it, as JSON')
+    .option('--webhook-file <path>', 'holds that URL, which keeps it out of your shell history')
+    .option('--install', 'run it as a systemd service with these options, now and at every boot')
+    .option('--dry-run', 'with --install: print the unit, and install nothing')
+    .action(async (options) => {
+      // The title replaces the arguments in every list of processes. Loading the command would delay that.
+      if (options.webhook !== undefined) process.title = 'keelson serve';
+      await (await load.serve()).serve(options);
+    });
 
   reporting('deploy', 'deploy Keelson to the AWS account and region of your credentials')
     .option('--stack-name <name>', 'the stack, and the start of the names in it', 'Keelson')

@@ -14,9 +14,9 @@ export async function syncPath(path: string): Promise<void> {
   }
 }
 
-export async function writeDurably(path: string, content: Uint8Array): Promise<void> {
+export async function writeDurably(path: string, content: Uint8Array, mode = 0o600): Promise<void> {
   await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-  await writeFile(`${path}.new`, content, { mode: 0o600, flush: true });
+  await writeFile(`${path}.new`, content, { mode, flush: true });
   await rename(`${path}.new`, path);
   await syncPath(dirname(path));
 }

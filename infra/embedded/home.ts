@@ -16,11 +16,17 @@ export interface Home {
   executions: string;
   lock: string;
   log: string;
+  /** The webhook's messages that are yet to be delivered. */
+  outbox: string;
+  /** The URL that `serve --install` was given, which may not go into a unit. */
+  webhookUrl: string;
   /** Only its owner can enter it, which is all the authentication that the sockets have. */
   sockets: string;
   apiSocket: string;
   tableSocket: string;
   workflowSocket: string;
+  /** Open while `keelson serve` takes the home over. */
+  successorSocket: string;
   /** A link to the SSH agent of the last command that had one. */
   sshAgent: string;
 }
@@ -36,10 +42,13 @@ export function homeAt(directory: string): Home {
     executions: at('executions'),
     lock: at('lock'),
     log: at('engine.log'),
+    outbox: at('outbox'),
+    webhookUrl: at('webhook'),
     sockets: at('run'),
     apiSocket: at('run/api'),
     tableSocket: at('run/db'),
     workflowSocket: at('run/sfn'),
+    successorSocket: at('run/new'),
     sshAgent: at('run/ssh'),
   };
   if (Buffer.byteLength(home.apiSocket) > MAX_SOCKET_PATH_BYTES) {

@@ -16,56 +16,85 @@ import { resolve as resolvePath } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import type { Transport } from '../../shared/contract/client.ts';
+import type { ApiRequest, Transport } from '../../shared/contract/client.ts';
 import { readBuildInfo } from './build-info.ts';
 import { currentNetwork, type EngineInfo, EXIT_HOME_TAKEN, engineInfoSchema, type Home } from './home.ts';
 
 const START_TIMEOUT_MS = 60_000;
 const MAX_LOG_BYTES = 20 * 1024 * 1024;
 
+function send(home: Home, { body, ...options }: ApiRequest, signal?: AbortSignal): ReturnType<Transport> {
+  return new Promise((resolve, reject) => {
+    request({ ...options, socketPath: home.apiSocket, agent: false, signal }, (response) => {
+      text(response).then(
+        (content) => resolve({ status: response.statusCode ?? 500, body: content }),
+        reject,
+      );
+    })
+      .on('error', reject)
+      .end(body);
+  });
+}
+
+/** Settles when the socket's listener lets go of the connection, and at once if it has none. */
+function hangUpOf(socketPath: string): Promise<void> {
+  return new Promise((resolve) => {
+    connect(socketPath)
+      .on('error', () => {})
+      .on('close', () => resolve())
+      .resume();
+  });
+}
+
+export function runningEngine(home: Home, signal?: AbortSignal): Promise<EngineInfo | undefined> {
+  return send(home, { method: 'GET', path: '/engine', headers: {} }, signal)
+    .then(({ body }) => engineInfoSchema.parse(JSON.parse(body)))
+    .catch(() => undefined);
+}
+
+/** If `keelson serve` is taking the home over, this waits until it has. */
+async function settledEngine(home: Home): Promise<EngineInfo | undefined> {
+  await hangUpOf(home.successorSocket);
+  return runningEngine(home);
+}
+
+function isRepeatable({ method, path, headers }: ApiRequest, failure: unknown): boolean {
+  const wasNeverSent = (failure as NodeJS.ErrnoException).syscall === 'connect';
+  return wasNeverSent || method === 'GET' || 'idempotency-key' in headers || path.startsWith('/engine/');
+}
+
+/** A request that loses its engine goes on to `keelson serve`, which resumes all that the lost one was running. */
 export function socketTransport(home: Home): Transport {
-  return ({ method, path, headers, body }) =>
-    new Promise<{ status: number; body: string }>((resolve, reject) => {
-      request({ socketPath: home.apiSocket, agent: false, method, path, headers }, (response) => {
-        text(response).then(
-          (content) => resolve({ status: response.statusCode ?? 500, body: content }),
-          reject,
-        );
+  return (apiRequest) =>
+    send(home, apiRequest)
+      .catch(async (failure: unknown) => {
+        if (!isRepeatable(apiRequest, failure) || !(await settledEngine(home))?.permanent) throw failure;
+        return send(home, apiRequest);
       })
-        .on('error', reject)
-        .end(body);
-    }).catch((cause: unknown) => {
-      const advice = "Run the command again: 'keelson up' resumes where it was.";
-      throw new Error(`Keelson's engine stopped (see ${home.log}). ${advice}`, { cause });
-    });
+      .catch((cause: unknown) => {
+        const advice = "Run the command again: 'keelson up' resumes where it was.";
+        throw new Error(`Keelson's engine stopped (see ${home.log}). ${advice}`, { cause });
+      });
 }
 
-async function control(
+/** Returns when its process ends. False if it refuses, because it has work or was started by `keelson serve`. */
+export async function dismissEngine(
   home: Home,
-  method: string,
-  path: string,
-): Promise<{ status: number; info: EngineInfo }> {
-  const { status, body } = await socketTransport(home)({ method, path, headers: {} });
-  return { status, info: engineInfoSchema.parse(JSON.parse(body)) };
+  { pid }: EngineInfo,
+  { force = false } = {},
+): Promise<boolean> {
+  const lifeline = connect(home.apiSocket).on('error', () => {});
+  const ended = new Promise((resolve) => lifeline.on('close', resolve).resume());
+  const path = `/engine/stop?pid=${pid}${force ? '&force=yes' : ''}`;
+  const answer = await send(home, { method: 'POST', path, headers: {} }).catch(() => undefined);
+  if (answer?.status === 409) lifeline.destroy();
+  await ended;
+  return answer?.status !== 409;
 }
 
-export function runningEngine(home: Home): Promise<EngineInfo | undefined> {
-  return control(home, 'GET', '/engine').then(
-    ({ info }) => info,
-    () => undefined,
-  );
-}
-
-/** False if it refuses, because it has work or was started by `keelson serve`. */
-export async function stopEngine(home: Home, { force = false } = {}): Promise<boolean> {
+export async function stopEngine(home: Home, options?: { force?: boolean }): Promise<boolean> {
   const running = await runningEngine(home);
-  if (!running) return true;
-  const answer = await control(home, 'POST', `/engine/stop${force ? '?force=yes' : ''}`).catch(
-    () => undefined,
-  );
-  if (answer?.status === 409) return false;
-  while ((await runningEngine(home))?.pid === running.pid) await sleep(20);
-  return true;
+  return !running || dismissEngine(home, running, options);
 }
 
 function spawnEngine(home: Home): ChildProcess {
@@ -89,7 +118,7 @@ async function startEngine(home: Home): Promise<EngineInfo> {
   let child = spawnEngine(home);
   while (Date.now() < deadline) {
     await sleep(10);
-    const info = await runningEngine(home);
+    const info = await settledEngine(home);
     if (info) return info;
     // The holder may have been on its way out.
     if (child.exitCode === EXIT_HOME_TAKEN) child = spawnEngine(home);
@@ -115,12 +144,19 @@ export interface Intent {
   resumes?: string;
 }
 
+export interface Attachment {
+  /** The interrupted executions that this command has set going again. */
+  resumed: number;
+  /** Those that still wait. */
+  dormant: number;
+}
+
 /** Connects to the home's engine, starting one if needed. */
 export async function attachEngine(
   home: Home,
   { resumes, dials = resumes !== undefined }: Intent,
-): Promise<EngineInfo> {
-  let info = (await runningEngine(home)) ?? (await startEngine(home));
+): Promise<Attachment> {
+  let info = (await settledEngine(home)) ?? (await startEngine(home));
   const isElsewhere = dials && info.network !== currentNetwork();
   if (isElsewhere || info.build !== readBuildInfo().id) {
     if (await stopEngine(home)) {
@@ -136,5 +172,9 @@ export async function attachEngine(
   connect(home.apiSocket)
     .on('error', () => {})
     .unref();
-  return resumes ? (await control(home, 'POST', `/engine/resume/${encodeURIComponent(resumes)}`)).info : info;
+  if (!resumes) return { resumed: 0, dormant: info.dormant };
+  const path = `/engine/resume/${encodeURIComponent(resumes)}`;
+  const { body } = await socketTransport(home)({ method: 'POST', path, headers: {} });
+  const { dormant } = engineInfoSchema.parse(JSON.parse(body));
+  return { resumed: info.dormant - dormant, dormant };
 }

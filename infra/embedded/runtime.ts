@@ -4,8 +4,9 @@ import { ClassicLevel } from 'classic-level';
 import { handler as finish } from '../../functions/finish.ts';
 import { STEP_HANDLERS } from '../../functions/handlers.ts';
 import type { Handler, Services } from '../../functions/services.ts';
+import type { Notice, OutcomeEvent } from '../../shared/contract/events.ts';
 import { Runs } from '../../shared/store/runs.ts';
-import { Workflows } from '../../shared/store/workflows.ts';
+import { runOfInput, Workflows } from '../../shared/store/workflows.ts';
 import { AgentListeners } from './agent-listeners.ts';
 import { openDatabase } from './database.ts';
 import { blobDirectory, openKeyFile } from './files.ts';
@@ -28,9 +29,13 @@ export interface Runtime {
   close(): Promise<void>;
 }
 
+export type HomeEvent = { type: 'notice'; detail: Notice } | { type: 'execution'; detail: OutcomeEvent };
+
 export interface RuntimeOptions {
   machines: Record<string, unknown>;
   log: Services['log'];
+  /** Hears what EventBridge does on AWS. A step waits for it, so it must return at once. */
+  onEvent?(event: HomeEvent): void;
 }
 
 /** An empty LevelDB serves as the lock: it is portable, and the system frees it however its holder dies. */
@@ -50,7 +55,7 @@ async function lockHome(home: Home): Promise<ClassicLevel> {
 }
 
 /** Starts the local counterparts of DynamoDB, KMS, S3, Lambda and Step Functions. */
-export async function openRuntime(home: Home, { machines, log }: RuntimeOptions): Promise<Runtime> {
+export async function openRuntime(home: Home, { machines, log, onEvent }: RuntimeOptions): Promise<Runtime> {
   const lock = await lockHome(home);
   const dataKeys = await openKeyFile(home);
   const database = await openDatabase(home);
@@ -60,7 +65,10 @@ export async function openRuntime(home: Home, { machines, log }: RuntimeOptions)
   const services: Services = {
     gateway: listeners,
     sshAgent: home.sshAgent,
-    notify: async (notice) => log('Cluster notice', notice),
+    notify: async (notice) => {
+      log('Cluster notice', notice);
+      onEvent?.({ type: 'notice', detail: notice });
+    },
     table: database.table,
     dataKeys,
     blobs: blobDirectory(home.blobs),
@@ -69,12 +77,14 @@ export async function openRuntime(home: Home, { machines, log }: RuntimeOptions)
     publish: async (event) => {
       log('Execution ended', event);
       ends.announce(event.executionId);
+      onEvent?.({ type: 'execution', detail: event });
     },
+    resumedRuns: () => engine.resumedInputs.flatMap((input) => runOfInput(input) ?? []),
     log,
   };
 
   const handlers: Record<string, Handler | undefined> = STEP_HANDLERS;
-  const engine = await Engine.open({
+  const engine: Engine = await Engine.open({
     directory: home.executions,
     machines,
     // By the build.

@@ -1,6 +1,7 @@
 import { rmSync } from 'node:fs';
 import { createServer, type Server } from 'node:http';
 import { userInfo } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import { z } from 'zod';
@@ -9,14 +10,16 @@ import { WAIT_HEADER } from '../../shared/contract/execution.ts';
 import { runOfInput } from '../../shared/store/workflows.ts';
 import { readBuildInfo } from './build-info.ts';
 import { currentNetwork, type EngineInfo, type Home } from './home.ts';
-import { openRuntime, type Runtime } from './runtime.ts';
+import { openRuntime, type Runtime, type RuntimeOptions } from './runtime.ts';
 import { listenOn } from './sockets.ts';
 
 const IDLE_EXIT_SECONDS = 20;
+/** Longer than a request may wait for the end of a run. */
+const LAST_ANSWERS_MS = 15_000;
 
 const waitSchema = z.coerce.number().int().min(1).max(10_000);
 
-function log(message: string, fields: Record<string, unknown>): void {
+export function log(message: string, fields: Record<string, unknown>): void {
   console.log(JSON.stringify({ time: new Date().toISOString(), message, ...fields }));
 }
 
@@ -46,13 +49,31 @@ function exitWhenIdle(server: Server, { engine }: Runtime, exit: () => void): vo
   }, 1000);
 }
 
+/** Returns a way to wait until every request has had its answer. */
+function watchRequests(server: Server): () => Promise<void> {
+  let unanswered = 0;
+  server.on('request', (_, response) => {
+    unanswered++;
+    response.on('close', () => unanswered--);
+  });
+  return async () => {
+    const deadline = Date.now() + LAST_ANSWERS_MS;
+    // The first pause lets in the requests of those who have just connected.
+    do await sleep(50);
+    while (unanswered > 0 && Date.now() < deadline);
+  };
+}
+
 /** Serves a home from this process, until it is idle or, if `permanent`, until it is told to stop. */
-export async function serveHome(home: Home, { permanent }: { permanent: boolean }): Promise<Runtime> {
+export async function serveHome(
+  home: Home,
+  { permanent, onEvent }: { permanent: boolean } & Pick<RuntimeOptions, 'onEvent'>,
+): Promise<Runtime> {
   process.umask(0o077);
   // It is about later releases of the SDK, and ours is pinned.
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
   const build = readBuildInfo();
-  const runtime = await openRuntime(home, { machines: build.machines, log });
+  const runtime = await openRuntime(home, { machines: build.machines, log, onEvent });
   const { engine, services } = runtime;
   // Exiting at once is safe, since everything is built to survive a crash. Unfinished executions wait for the next engine.
   const exit = (): void => {
@@ -78,8 +99,12 @@ export async function serveHome(home: Home, { permanent }: { permanent: boolean 
       return c.json(info());
     })
     .post('/engine/stop', (c) => {
-      if ((permanent || engine.activeCount > 0) && !c.req.query('force')) return c.json(info(), 409);
-      setTimeout(exit, 20);
+      const { pid = process.pid, force } = c.req.query();
+      const isNeeded = permanent || engine.activeCount > 0;
+      if (Number(pid) !== process.pid || (isNeeded && !force)) return c.json(info(), 409);
+      // Not every request can be repeated, so those that have come are answered, and no more can come.
+      rmSync(home.apiSocket, { force: true });
+      void allAnswered().then(exit);
       return c.json(info());
     })
     .get('/v1/clusters/:cluster/executions/:id', async (c, next) => {
@@ -92,6 +117,7 @@ export async function serveHome(home: Home, { permanent }: { permanent: boolean 
     .all('*', (c) => api.fetch(c.req.raw, { services, caller }));
 
   const server = createServer(getRequestListener(app.fetch));
+  const allAnswered = watchRequests(server);
   await listenOn(server, home.apiSocket);
   process.on('SIGTERM', exit).on('SIGINT', exit);
   if (permanent) engine.resume();

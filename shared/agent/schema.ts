@@ -26,8 +26,12 @@ const endpoint = value.checked(access.downloadUrl, (url) =>
   url.startsWith('https://') ? undefined : 'Must start with https://.',
 );
 
+export function isListenAddress(text: string): boolean {
+  return /^([\w.-]+|\[[\da-f:]+\]):[1-9]\d{0,4}$/i.test(text) && URL.canParse(`https://${text}`);
+}
+
 const listenAddress = value.line.refine(
-  (text) => /^([\w.-]+|\[[\da-f:]+\]):[1-9]\d{0,4}$/i.test(text) && URL.canParse(`https://${text}`),
+  isListenAddress,
   'Must be an address and a port, such as 0.0.0.0:7443.',
 );
 

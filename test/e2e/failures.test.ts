@@ -212,7 +212,6 @@ describeInLab('when things go wrong', { controlPlanes: 1, workers: 1 }, (world) 
       ['w1', 'node'],
     ]) {
       const up = me.start('up', '--yes', ...me.file());
-      // An earlier execution that was resumed may be the one to get there.
       await on(
         host,
         `timeout 300 sh -c 'until ls /run/keelson-jobs/*-${job} 2>/dev/null; do sleep 0.05; done'`,
@@ -225,11 +224,9 @@ describeInLab('when things go wrong', { controlPlanes: 1, workers: 1 }, (world) 
     expect(await me.readyNodes()).toEqual(HOSTS);
     expect((await me.json('status', 'lab')).id).toBe(id);
     expect(await on('c1', 'cat /etc/keelson/etcd/ca.crt')).toBe(authority);
-    await eventually(async () =>
-      expect((await me.json('executions', 'lab')).slice(0, 4).map((run) => run.status)).toEqual(
-        Array(4).fill('SUCCEEDED'),
-      ),
-    );
+    // All four commands followed one execution. The one before it is the one that timed out.
+    const newest = (await me.json('executions', 'lab')).slice(0, 2);
+    expect(newest.map((run) => run.status)).toEqual(['SUCCEEDED', 'FAILED']);
     await me.expectNoChanges();
   });
 

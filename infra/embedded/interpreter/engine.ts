@@ -44,6 +44,7 @@ const LONGEST_REDELIVERY_MS = 60_000;
 /** Runs state machines durably on one machine. */
 export class Engine {
   private readonly drivers = new Map<Journal, Driver>();
+  private readonly resumed = new WeakSet<Journal>();
   private inFlight = 0;
   private closed = false;
 
@@ -78,10 +79,20 @@ export class Engine {
     return this.dormant().length;
   }
 
+  /** The inputs of the executions that were dormant, and are being driven. */
+  get resumedInputs(): string[] {
+    return [...this.drivers.keys()]
+      .filter((journal) => this.resumed.has(journal))
+      .map(({ origin }) => origin.input);
+  }
+
   /** Continues every dormant execution, or those whose input is chosen. */
   resume(isChosen: (input: string) => boolean = () => true): void {
     if (this.closed) return;
-    for (const journal of this.dormant()) if (isChosen(journal.origin.input)) this.drive(journal);
+    for (const journal of this.dormant().filter(({ origin }) => isChosen(origin.input))) {
+      this.resumed.add(journal);
+      this.drive(journal);
+    }
   }
 
   /** Stops driving and writing, at once. Executions stay unfinished, for the next engine to resume. */
