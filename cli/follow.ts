@@ -12,8 +12,6 @@ const POLL_MS = { first: 250, longest: 1000 };
 /** Steps on different machines stamp their own events, so a late one can sort before the last that was read. */
 const OVERLAP_MS = 5000;
 
-export { formatEvent } from './progress-view.ts';
-
 export const EXIT_INTERRUPTED = 130;
 
 /** Shows each of an execution's events once. */

@@ -163,6 +163,11 @@ function formatTakeover({ name, takeover }: ClusterSummary): string | undefined 
   return takeover && `Takeover: ${stages[takeover]}`;
 }
 
+/** Until then, a part that the spec asks for may be missing only because the run did not get that far. */
+function isAppliedWhole({ generation, appliedGeneration }: ClusterSummary): boolean {
+  return appliedGeneration > 0 && appliedGeneration === generation;
+}
+
 export function formatStatus(cluster: ClusterStatus, now = Date.now()): string {
   const checked = cluster.checkedAt ? `, checked ${cluster.checkedAt}` : '';
   const labels = labelsOf(cluster) && `\nLabels: ${labelsOf(cluster)}`;
@@ -179,7 +184,7 @@ export function formatStatus(cluster: ClusterStatus, now = Date.now()): string {
     [...cluster.warnings.map(formatWarning), ...cluster.notes.map((note) => `Note: ${note}`)].join('\n'),
     upkeep.filter(Boolean).join('\n'),
     formatNodes(cluster),
-    cluster.agent ? formatAgent(cluster.agent) : NO_AGENT,
+    cluster.agent ? formatAgent(cluster.agent) : isAppliedWhole(cluster) && NO_AGENT,
   ];
   return sections.filter(Boolean).join('\n\n');
 }

@@ -3,11 +3,12 @@ import { isSelector, SELECTOR_SYNTAX } from '../../shared/contract/selector.ts';
 import { pollUntilClear } from '../../shared/poll.ts';
 import { paintState } from '../colour.ts';
 import { connect } from '../connect.ts';
-import { describeFailure, follow, formatEvent, requireSuccess } from '../follow.ts';
+import { describeFailure, follow, requireSuccess } from '../follow.ts';
 import { fluxStatus } from '../format-flux.ts';
 import { formatPlan } from '../format-plan.ts';
 import { formatList, formatStatus } from '../format-status.ts';
 import { print, printJson, table, tell } from '../output.ts';
+import { formatEvent } from '../progress-view.ts';
 
 interface ReadOptions {
   json?: boolean;

@@ -33,6 +33,18 @@ const CLUSTER_GAUGES: ClusterGauge[] = [
       [...conditions, ...parts].map(({ type, status, reason }) => [{ type, status, reason }, 1]),
   },
   {
+    name: 'health',
+    help: 'The present status of each kind of use that Ready rests on.',
+    labels: ['type', 'status', 'reason'],
+    samplesOf: ({ health }) => health.map(({ type, status, reason }) => [{ type, status, reason }, 1]),
+  },
+  {
+    name: 'health_observed_timestamp_seconds',
+    help: 'When the evidence for each of those was seen.',
+    labels: ['type'],
+    samplesOf: ({ health }) => health.flatMap(({ type, observedAt }) => timestamp(observedAt, { type })),
+  },
+  {
     name: 'checked_timestamp_seconds',
     help: "When the cluster's health was last observed.",
     samplesOf: ({ checkedAt }) => timestamp(checkedAt),

@@ -1,5 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import { describe, expect, it, vi } from 'vitest';
+import { formatStatus } from '../../cli/format-status.ts';
+import { clusterStatusSchema } from '../../shared/contract/cluster.ts';
 import { desk, isInstalled } from './terminal.ts';
 
 const ESC = '\u001b';
@@ -63,6 +65,21 @@ it('shows when certificates expire, and how a takeover ends', async () => {
   const { stdout } = await (await busyDesk()).keelson('status', 'edge');
   expect(stdout).toMatch(/Certificates: the first expires at \S+, in 30 day/);
   expect(stdout).toMatch(/Takeover: on trial.*'keelson takeover --finish edge'/);
+});
+
+it('points at the spec for a missing agent only once that spec has been applied whole', () => {
+  const blamesSpec = ([generation, appliedGeneration]) =>
+    formatStatus(clusterStatusSchema.parse({ ...status, generation, appliedGeneration })).includes(
+      '`agent` in the spec',
+    );
+  expect(
+    [
+      [0, 0],
+      [1, 0],
+      [2, 1],
+      [2, 2],
+    ].map(blamesSpec),
+  ).toEqual([false, false, false, true]);
 });
 
 describe('SIGINT', () => {
