@@ -12,6 +12,7 @@ import { planCluster } from '../shared/plan/plan-cluster.ts';
 import { isSuspended } from '../shared/plan/schedule.ts';
 import { isLinked } from '../shared/spec/schema.ts';
 import type { NodeRecord } from '../shared/store/cluster-state.ts';
+import { recordInspection } from './record-health.ts';
 import { whyUnreachable } from './recorded-host.ts';
 import { present } from './services.ts';
 import { readShownPlan } from './shown-plan.ts';
@@ -55,6 +56,7 @@ export const handler = clusterStep('plan', async (context) => {
       concurrency: 16,
     },
   );
+  await recordInspection(context, draft.nodes, observations);
   const connections = context.connections(draft);
   const input = {
     home: context.store,

@@ -92,6 +92,7 @@ export const handler = clusterStep('verify', async (context, event) => {
             reason: 'StepFailed',
             message: messageFrom(error),
             observedGeneration: cluster.generation,
+            observedAt: new Date().toISOString(),
           },
         ]
       : [],

@@ -6,6 +6,7 @@ import { corednsObjects, hasOtherBudget } from './coredns.ts';
 import { departureObjects } from './departed.ts';
 import { enforcesPolicy, usesBuiltinNetwork } from './network-settings.ts';
 import { type KubeObject, pathOf } from './object.ts';
+import { PROBE_POLICY, probesNetwork } from './probe.ts';
 import { ACCESS_OBJECTS, NETWORK_OBJECTS, POLICY_OBJECTS } from './rbac.ts';
 
 export interface AddonChange {
@@ -28,6 +29,7 @@ export function addonObjects(blueprint: Blueprint): AddonChange[] {
   return [
     ...group(NETWORK_OBJECTS, usesBuiltinNetwork(spec)),
     ...group(POLICY_OBJECTS, enforcesPolicy(spec)),
+    ...group([PROBE_POLICY], probesNetwork(spec)),
     ...group(ACCESS_OBJECTS, true),
     ...group(corednsObjects(blueprint), spec.dns.provider === 'coredns'),
   ];

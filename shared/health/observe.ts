@@ -93,11 +93,14 @@ async function viewApi(
 }
 
 function inspectAll(
-  { cluster, generation: { spec }, connections }: Subject,
+  { cluster, generation: { spec }, connections, excused = [] }: Subject,
   targets: Targets,
 ): Promise<Sighting[]> {
   const inspect = async (node: NodeSpec): Promise<Sighting> => {
-    const { id: clusterId, epoch, generation } = cluster;
+    const { id: clusterId, epoch, generation, heldNodes = [] } = cluster;
+    // One that is on hold is only not to be changed. Any other was left out because it is down.
+    if (excused.includes(node.hostname_override) && !heldNodes.includes(node.hostname_override))
+      return { node, observation: { faults: [{ cause: 'It was left out of the last run.' }] } };
     const writer = { clusterId, epoch, generation, node: node.hostname_override };
     const moreFacts = probesNetwork(spec) ? networkProbe(spec, node, targets) : undefined;
     const observation = await inspectHost(connections, node, writer, { fence: false, moreFacts });

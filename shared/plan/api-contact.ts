@@ -17,11 +17,12 @@ function unseen(why: string): ApiContact {
 }
 
 export async function contactApi(
-  { connections, cluster, backup }: PlanInput,
+  { connections, cluster, backup, kube }: PlanInput,
   hosts: Candidate[],
   keys: ClusterKeys | undefined,
 ): Promise<ApiContact> {
   if (backup) return unseen('They come from the snapshot.');
+  if (kube) return { kube };
   const running = hosts
     .filter(({ facts }) => facts.units['kube-apiserver']?.active || facts.rke?.containers['kube-apiserver'])
     .map(({ node }) => node);

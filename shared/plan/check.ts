@@ -60,7 +60,7 @@ export async function lookAt(
 async function findDrift(
   input: CheckInput,
   connections: Connections,
-  { observations }: Look,
+  { observations, kube }: Look,
 ): Promise<Omit<CheckResult, 'health' | 'parts'>> {
   const { home, cluster, state, isRequested } = input;
   const { spec } = input.generation;
@@ -74,6 +74,7 @@ async function findDrift(
       draft: spec,
       observations,
       connections,
+      kube,
       isRepair: true,
       isScheduled: !isRequested,
     });

@@ -71,7 +71,9 @@ export async function observeParts(
       if (!isExpected(error)) throw error;
       return unobserved(error.message);
     });
-    return found ? [{ type, ...found, observedGeneration: cluster.generation }] : [];
+    return found
+      ? [{ type, ...found, observedGeneration: cluster.generation, observedAt: new Date().toISOString() }]
+      : [];
   });
   return (await Promise.all(conditions)).flat();
 }

@@ -69,6 +69,8 @@ export interface PlanInput {
   /** In the order of the draft's nodes. */
   observations: Observation[];
   connections: Connections;
+  /** A client that has just answered, so that no other has to be made. */
+  kube?: KubeClient;
   /** A repair restores the stored generation exactly, with no newer default. */
   isRepair?: boolean;
   /** Nobody watches a scheduled repair, so it takes fewer risks. */
@@ -92,8 +94,6 @@ export interface Planned {
   unseen?: Fault[];
   /** What a takeover is to restore. */
   backup?: ChosenBackup;
-  /** The client that the plan was made with, if an API server answered. */
-  kube?: KubeClient;
 }
 
 const RENDERED_DIFFERENTLY: Fault = {
@@ -295,5 +295,5 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
     certificatesExpireAt: firstExpiry(spec, inspected, keys),
     warnings: [...support.warnings, ...podSecurity, ...inspectionWarnings(spec, inspected, keys, Date.now())],
   };
-  return { plan, generation, unseen, kube };
+  return { plan, generation, unseen };
 }

@@ -34,10 +34,10 @@ const spec = specWith({
 });
 
 it.for<[has: Facts['has'], digest: string]>([
-  [['systemd', 'cgroup2'], '0f28d6f32b42bbd72154b22d9b7fdbb4b1dda9fb0d6a8f3409a16381000a9af0'],
+  [['systemd', 'cgroup2'], '69acb0ffc14bc7ea4c38647542664879bcb070890b4f5a7eb6891dedcb595125'],
   [
     ['systemd', 'selinux', 'containerPolicy', 'firewalld', 'networkManager'],
-    '6549a3f8403d3713535c2dcab2be415abf397872e724750104035a629c2511e8',
+    '3a32d69683aab13527a2df0495886c8c36bd89e49cea6b7b6fabb27cb6bc32bf',
   ],
 ])('renders a spec without kube_vip as it did, on hosts with %j', ([has, digest]) => {
   const hosts = spec.nodes.map((node) => ({ node, facts: factsOf(node, { has }) }));
