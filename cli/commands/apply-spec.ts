@@ -10,6 +10,7 @@ import {
   parseConfirmation,
   preview,
   seeThrough,
+  skippingOf,
   statusIfAny,
   type UpOptions,
 } from './change.ts';
@@ -24,14 +25,17 @@ async function awaitOtherRun(client: KeelsonClient, name: string): Promise<void>
 
 export async function applySpec(name: string, spec: Spec, options: Omit<UpOptions, 'file'>): Promise<void> {
   const confirm = parseConfirmation(options.confirm);
-  if (!options.yes) requireTerminal();
+  const asks = !options.yes && options.plan === undefined;
+  if (asks) requireTerminal();
   const client = await connect({ resumes: name });
-  if (!options.yes) await awaitOtherRun(client, name);
+  if (asks) await awaitOtherRun(client, name);
   // A cluster that cannot be linked is then not put on record at all.
   else if (isLinked(spec) && options.wait !== false) await preview(client, name, spec);
-  const approval = options.yes ? { confirm } : await askForApproval(await preview(client, name, spec));
-  const started = await client.apply(name, { spec, ...approval });
-  const execution = await seeThrough(client, started, { ...options, showPlan: options.yes }, () =>
+  const approval = asks
+    ? await askForApproval(await preview(client, name, spec, options))
+    : { confirm, plan: options.plan };
+  const started = await client.apply(name, { spec, ...skippingOf(options), ...approval });
+  const execution = await seeThrough(client, started, { ...options, showPlan: !asks }, () =>
     describeReadiness(client, name),
   );
   for (const request of execution?.plan?.rotations ?? []) {

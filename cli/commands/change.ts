@@ -67,8 +67,18 @@ export async function planOf(client: KeelsonClient, started: Execution): Promise
   return execution.plan;
 }
 
-export async function preview(client: KeelsonClient, name: string, spec: Spec): Promise<Plan> {
-  return planOf(client, await client.plan(name, spec));
+/** Names are stored in lower case. */
+export function skippingOf({ skipNode }: Pick<UpOptions, 'skipNode'>): Pick<ApplyRequest, 'skipNodes'> {
+  return { skipNodes: skipNode?.map((name) => name.toLowerCase()) };
+}
+
+export async function preview(
+  client: KeelsonClient,
+  name: string,
+  spec: Spec,
+  options: Pick<UpOptions, 'skipNode'> = {},
+): Promise<Plan> {
+  return planOf(client, await client.plan(name, spec, undefined, skippingOf(options)));
 }
 
 export async function askForApproval(

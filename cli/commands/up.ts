@@ -4,9 +4,10 @@ import { formatPlan } from '../format-plan.ts';
 import { loadNamedSpec, type SpecOptions } from '../named-spec.ts';
 import { print, printJson, tell } from '../output.ts';
 import { applySpec } from './apply-spec.ts';
-import { preview, printStarted, type RunOptions, statusIfAny, type UpOptions } from './change.ts';
+import { preview, printStarted, skippingOf, statusIfAny, type UpOptions } from './change.ts';
 import { restoreWith } from './snapshot.ts';
 
+const EXIT_INCOMPLETE = 1;
 const EXIT_HAS_CHANGES = 2;
 
 /** Undefined once the command has been run again inside the lab, which is where a spec with `dind` belongs. */
@@ -21,24 +22,29 @@ async function isRestoreDue(name: string, { restore }: Spec): Promise<boolean> {
   return (await statusIfAny(await connect(), name))?.restoredBySpec !== restore.snapshot_name;
 }
 
-export async function plan(options: SpecOptions & RunOptions): Promise<void> {
+export async function plan(options: UpOptions): Promise<void> {
   const loaded = await load(options);
   if (!loaded) return;
   const { name, spec } = loaded;
   const client = await connect({ dials: true });
-  if (options.wait === false) return printStarted(await client.plan(name, spec), options.json);
-  const result = await preview(client, name, spec);
+  if (options.wait === false)
+    return printStarted(await client.plan(name, spec, undefined, skippingOf(options)), options.json);
+  const result = await preview(client, name, spec, options);
   if (options.json) printJson(result);
   else print(formatPlan(result));
-  process.exitCode = result.hasChanges ? EXIT_HAS_CHANGES : 0;
+  if (result.hasChanges) process.exitCode = EXIT_HAS_CHANGES;
+  else if (result.unknown?.length) process.exitCode = EXIT_INCOMPLETE;
 }
 
 export async function up(options: UpOptions): Promise<void> {
   const loaded = await load(options);
   if (!loaded) return;
   const { name, spec } = loaded;
-  if (await isRestoreDue(name, spec))
+  if (await isRestoreDue(name, spec)) {
+    if (options.skipNode || options.plan)
+      throw new Error('The spec asks for a restore, which takes neither --skip-node nor --plan.');
     return restoreWith(name, spec, { ...options, snapshot: spec.restore?.snapshot_name ?? '' });
+  }
   await applySpec(name, spec, options);
   if (options.wait === false && (spec.rotate_certificates || spec.rotate_encryption_key))
     tell("With --no-wait, no rotation follows. Use 'keelson rotate' if one is due.");

@@ -17,15 +17,24 @@ const load = {
   outputs: () => import('../commands/outputs.ts'),
 };
 
+const SKIP_OPTION = [
+  '--skip-node <node>',
+  'leave out a node whose host is down; repeatable',
+  repeated,
+] as const;
+
 export function defineClusterCommands(): void {
   withSpec(starting('plan', 'show what up would change; exits 2 if there is anything'))
     .option(...NAME_OPTION)
+    .option(...SKIP_OPTION)
     .action(async (options) => (await load.up()).plan(options));
 
   withSpec(starting('up', 'create, link or change a cluster'))
     .option(...NAME_OPTION)
     .option(...YES_OPTION)
     .option(...CONFIRM_OPTION)
+    .option(...SKIP_OPTION)
+    .option('--plan <id>', 'apply without asking, and do no more than this earlier plan showed')
     .action(async (options) => (await load.up()).up(options));
 
   starting('destroy <name>', 'remove a cluster from its hosts')

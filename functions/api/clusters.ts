@@ -11,6 +11,7 @@ import type { Spec } from '../../shared/spec/schema.ts';
 import { startRepair, startRun } from '../start-run.ts';
 import { type ApiEnvironment, Refusal, requireCluster } from './environment.ts';
 import { routes } from './routes.ts';
+import { requireSameAsPlanned } from './shown-plan.ts';
 import { summaryOf } from './status.ts';
 
 export function draftFrom(name: string, document: unknown): Spec {
@@ -69,6 +70,7 @@ export function addClusterRoutes(app: OpenAPIHono<ApiEnvironment>): void {
       requestedBy: c.var.caller,
       idempotencyKey: c.req.valid('header')['idempotency-key'],
       draft: draftFrom(name, c.req.valid('json').spec),
+      skipNodes: c.req.valid('json').skipNodes,
       // The draft is sealed for this id, so simultaneous repeats of a request have to agree on it.
       resolveClusterId: async (runId) => (await c.var.store.clusters.get(name))?.id ?? `draft-${runId}`,
     });
@@ -77,7 +79,8 @@ export function addClusterRoutes(app: OpenAPIHono<ApiEnvironment>): void {
 
   app.openapi(routes.apply, async (c) => {
     const { name } = c.req.valid('param');
-    const { spec, expectedGeneration, confirm } = c.req.valid('json');
+    const { spec, expectedGeneration, confirm, plan, skipNodes } = c.req.valid('json');
+    const draft = draftFrom(name, spec);
     const { clusters } = c.var.store;
     // The Lock step checks the generation again, when no one else can change it.
     const resolveClusterId = async (): Promise<string> => {
@@ -86,6 +89,7 @@ export function addClusterRoutes(app: OpenAPIHono<ApiEnvironment>): void {
         const message = `The cluster is at generation ${generation}, not ${expectedGeneration}. Look at a new plan.`;
         throw new Refusal(409, 'GenerationChanged', message);
       }
+      if (plan) await requireSameAsPlanned(c.var.store, name, plan, draft);
       return (await clusters.getOrCreate(name)).id;
     };
     const run = await startRun(c.env.services, {
@@ -93,7 +97,9 @@ export function addClusterRoutes(app: OpenAPIHono<ApiEnvironment>): void {
       operation: 'converge',
       requestedBy: c.var.caller,
       idempotencyKey: c.req.valid('header')['idempotency-key'],
-      draft: draftFrom(name, spec),
+      draft,
+      shownPlan: plan,
+      skipNodes,
       expectedGeneration,
       confirm,
       resolveClusterId,

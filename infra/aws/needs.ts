@@ -126,6 +126,7 @@ export const NEEDS: Record<FunctionName, Need[]> = {
     readKeys,
     readAgent,
     listNodes,
+    readPlan,
     writePlan,
     readRevision,
     updateCluster,

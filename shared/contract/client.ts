@@ -23,7 +23,7 @@ import { KubeVipClient } from './kube-vip-client.ts';
 import { type Kubeconfig, type KubeconfigRequest, kubeconfigSchema } from './kubeconfig.ts';
 import { type RepairStatus, repairStatusSchema, type TrustRequest, trustRequestSchema } from './repair.ts';
 import { pathOf, Requester, type Transport } from './requester.ts';
-import { type ApplyRequest, archiveBodySchema } from './requests.ts';
+import { type ApplyRequest, archiveBodySchema, type PlanRequest } from './requests.ts';
 import type { RotateRequest } from './rotation.ts';
 import { ScopeClient } from './scopes-client.ts';
 import { SnapshotClient } from './snapshots-client.ts';
@@ -66,8 +66,13 @@ export class KeelsonClient {
     return this.requester.send(clusterStatusSchema, 'GET', pathOf(name));
   }
 
-  plan(name: string, spec: ApplyRequest['spec'], idempotencyKey?: string): Promise<Execution> {
-    return this.requester.start('POST', pathOf(name, 'plan'), { spec }, idempotencyKey);
+  plan(
+    name: string,
+    spec: ApplyRequest['spec'],
+    idempotencyKey?: string,
+    options: Omit<PlanRequest, 'spec'> = {},
+  ): Promise<Execution> {
+    return this.requester.start('POST', pathOf(name, 'plan'), { spec, ...options }, idempotencyKey);
   }
 
   apply(name: string, request: ApplyRequest, idempotencyKey?: string): Promise<Execution> {

@@ -1,5 +1,7 @@
 // A change that goes on without some hosts: what it must refuse, and what it takes from the last generation for them.
+
 import { isDeepStrictEqual } from 'node:util';
+import { customRules, haveSameKeys } from '../api-server/encryption.ts';
 import type { Plan } from '../contract/plan.ts';
 import type { Fault } from '../errors.ts';
 import { type Artifact, artifactsOf, type Platform } from '../host/artifacts.ts';
@@ -54,10 +56,10 @@ function whyNeeded(node: NodeSpec, { draft, release, applied, records }: Request
   const wanted = minorOf(release.versions.kubernetes);
   if (running && ![minorOf(running), nextMinor(running)].includes(wanted))
     return `it runs Kubernetes ${running}, and would have to skip a minor version`;
-  const encryptionOf = (spec?: Spec): unknown => spec?.services['kube-api'].secrets_encryption_config;
   if (
     node.role.includes('controlplane') &&
-    !isDeepStrictEqual(encryptionOf(applied?.spec), encryptionOf(draft))
+    applied &&
+    !haveSameKeys(customRules(applied.spec), customRules(draft))
   )
     return 'the encryption of Secrets changes, and its API server could not read them when it returns';
   return undefined;

@@ -32,6 +32,7 @@ it('leaves the old home able only to forget the cluster, without dialling its ho
   expect((await from.ended(client.apply('gone', { spec }))).failure?.message).toContain(
     'belongs to another home',
   );
+  expect((await from.ended(client.plan('gone', spec))).failure?.message).toContain('belongs to another home');
   await expect(client.reconcile('gone')).rejects.toMatchObject({ code: 'NotRepairable' });
   await expect(client.kubeconfig('gone')).rejects.toMatchObject({ code: 'Exported' });
   expect(await from.ended(client.destroy('gone'))).toMatchObject({

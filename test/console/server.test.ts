@@ -4,6 +4,11 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
 import { createConsole } from '../../cli/console/app.ts';
+import { loadSpecText } from '../../cli/spec-file.ts';
+import { draftFrom } from '../../functions/api/clusters.ts';
+import { basisOf } from '../../shared/plan/basis.ts';
+import { newRunId } from '../../shared/store/runs.ts';
+import { generationOf } from '../support/fixtures.ts';
 import { SSH_KEY, specAt, TestHome } from '../support/home.ts';
 import { closedPort } from '../support/loopback.ts';
 
@@ -85,6 +90,21 @@ describe('the guards', () => {
 describe('editing', () => {
   const confirm = { generation: 1, remove: [] };
 
+  /** Stores what a plan of the text would have left, had its host answered. */
+  async function planned(draft) {
+    const { id: clusterId, generation } = await home.cluster('edge');
+    const run = { id: newRunId(), cluster: 'edge', clusterId, operation: 'plan', status: 'SUCCEEDED' };
+    await home.store.runs.create({ ...run, requestedBy: 'alice', startedAt: '', executionArn: '' });
+    const spec = draftFrom('edge', (await loadSpecText(draft, folder)).spec);
+    const waves = { prepare: [], etcd: [], controlplane: [], node: [] };
+    const nothing = { hasChanges: false, hosts: [], waves, addons: [], removals: [], notes: [] };
+    await home.store.dataOf(run).putPlan({ cluster: 'edge', generation, kubernetesVersion: '', ...nothing });
+    await home.store.dataOf(run).putBasis(basisOf(spec, generationOf(spec)));
+    return run.id;
+  }
+  const applies = async () =>
+    (await home.client.executions('edge')).filter(({ operation }) => operation !== 'plan');
+
   it("starts from the user's file, or else from the stored spec without its key", async () => {
     expect(await (await call('/local/specs/edge')).json()).toEqual({ path: file, text });
     const stored = await (await call('/local/specs/fileless')).json();
@@ -102,18 +122,36 @@ describe('editing', () => {
   });
 
   it('applies nothing over a file or a generation that has changed', async () => {
-    const edit = { text: `# new\n${text}`, original: text, confirm };
+    const edit = { text: `# new\n${text}`, original: text, confirm, plan: await planned(text) };
     for (const body of [
       { ...edit, original: '# older' },
       { ...edit, confirm: { ...confirm, generation: 0 } },
     ])
       expect((await call('/local/specs/edge/apply', { body })).status).toBe(409);
     expect(readFileSync(file, 'utf8')).toBe(text);
-    expect(await home.client.executions('edge')).toEqual([]);
+    expect(await applies()).toEqual([]);
+  });
+
+  it('applies and saves nothing once a file that the spec refers to has changed since the plan', async () => {
+    const include = (name) =>
+      writeFileSync(
+        join(folder, 'addon.json'),
+        JSON.stringify({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name } }),
+      );
+    const draft = `${text}addons_include: [addon.json]\n`;
+    include('shown');
+    const body = { text: draft, original: text, confirm, plan: await planned(draft) };
+    include('other');
+    const response = await call('/local/specs/edge/apply', { body });
+    expect([response.status, (await response.json()).error]).toEqual([
+      409,
+      { code: 'PlanOutdated', message: expect.stringContaining('addons_include') },
+    ]);
+    expect([readFileSync(file, 'utf8'), await applies()]).toEqual([text, []]);
   });
 
   it('saves what it applies', async () => {
-    const body = { text: `# new\n${text}`, original: text, confirm };
+    const body = { text: `# new\n${text}`, original: text, confirm, plan: await planned(text) };
     const { execution } = await (await call('/local/specs/edge/apply', { body })).json();
     expect(await home.ended(execution)).toMatchObject({ operation: 'converge' });
     expect(readFileSync(file, 'utf8')).toBe(body.text);
@@ -121,7 +159,12 @@ describe('editing', () => {
 
   it('says that a change which it applies could not be saved', async () => {
     const { generation } = await home.client.status('edge');
-    const body = { text, original: readFileSync(file, 'utf8'), confirm: { ...confirm, generation } };
+    const body = {
+      text,
+      original: readFileSync(file, 'utf8'),
+      confirm: { ...confirm, generation },
+      plan: await planned(text),
+    };
     onOpen = () => {
       onOpen = () => {};
       rmSync(file);
