@@ -20,7 +20,13 @@ export type {
 } from './shared/contract/fleet.ts';
 export type { ConfigurationStatus, ExtensionStatus, ObjectStatus } from './shared/contract/flux.ts';
 export type { Inventory } from './shared/contract/heartbeat.ts';
-export type { AuditEntry, HistoryEvent, HostDiagnosis, StoredSpec } from './shared/contract/history.ts';
+export type {
+  AuditEntry,
+  Finding,
+  HistoryEvent,
+  HostDiagnosis,
+  StoredSpec,
+} from './shared/contract/history.ts';
 export type { KubeVipManifest, KubeVipRequest } from './shared/contract/kube-vip.ts';
 export type { Kubeconfig, KubeconfigRequest } from './shared/contract/kubeconfig.ts';
 export type { Plan } from './shared/contract/plan.ts';

@@ -10,6 +10,7 @@ export const handler = clusterStep(
     return {
       summary: `${names.length} of ${counted(roster.length, 'node')}`,
       hosts: batchesOf(names, roster),
+      isFull: run.full === true,
     };
   },
   { needsLock: false },

@@ -12,7 +12,9 @@ async function collect(context: StepContext, record: NodeRecord): Promise<string
   await context.generation(context.cluster.appliedGeneration || undefined);
   const host = record.name;
   try {
-    const found = await diagnoseHost(await connections.to(node), (text) => context.redact(text));
+    const found = await diagnoseHost(await connections.to(node), (text) => context.redact(text), {
+      full: context.run.full,
+    });
     await context.data.putDiagnosis({ host, ...found });
     const down = found.units.filter(({ name, state }) => state !== 'active' && name !== 'keelson-backup');
     return down.length > 0 ? `not running: ${down.map(({ name }) => name).join(', ')}` : 'every unit runs';

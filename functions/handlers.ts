@@ -11,6 +11,7 @@ import { handler as checkPorts } from './check-ports.ts';
 import { handler as chooseHosts } from './choose-hosts.ts';
 import { handler as controlPlane } from './control-plane.ts';
 import { handler as diagnose } from './diagnose.ts';
+import { handler as diagnoseCluster } from './diagnose-cluster.ts';
 import { handler as enrol } from './enrol.ts';
 import { handler as etcd } from './etcd.ts';
 import { handler as etcdMember } from './etcd-member.ts';
@@ -84,6 +85,7 @@ export const STEP_HANDLERS: Record<StepName, Handler> = {
   'hand-back': handBack,
   'choose-hosts': chooseHosts,
   diagnose,
+  'diagnose-cluster': diagnoseCluster,
   rotate,
   verify,
   record,

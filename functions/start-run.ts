@@ -29,6 +29,7 @@ export interface RunRequest
     | 'rotation'
     | 'snapshot'
     | 'nodes'
+    | 'full'
   > {
   operation: Operation;
   draft?: Spec;

@@ -36,6 +36,7 @@ export const STEP_TITLES = {
   'hand-back': 'Hand back host',
   'choose-hosts': 'Choose hosts',
   diagnose: 'Read journals',
+  'diagnose-cluster': 'Read events and pods',
   rotate: 'Advance rotation',
   verify: 'Verify',
   record: 'Record result',

@@ -6,6 +6,7 @@ export function diagnose(states: States): IChainable {
     'Diagnose',
     states
       .step('choose-hosts', { resultPath: '$.plan' })
+      .next(states.onlyIf('A full diagnosis?', '$.plan.isFull', states.step('diagnose-cluster')))
       .next(states.eachHost('Read each host', 'diagnose', '$.plan.hosts')),
   );
 }

@@ -1,14 +1,17 @@
 import { mkdir } from 'node:fs/promises';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
+import { readBuildInfo } from '../../infra/embedded/build-info.ts';
 import type { HostDiagnosis } from '../../shared/contract/history.ts';
+import { bugReport } from '../bug-report.ts';
 import { connect } from '../connect.ts';
 import { follow, requireSuccess } from '../follow.ts';
-import { print, printJson } from '../output.ts';
+import { print, printJson, tell } from '../output.ts';
 import { writePrivately } from '../private-file.ts';
 
 interface DiagnoseOptions {
   node?: string[];
   output?: string;
+  archive?: string;
   json?: boolean;
 }
 
@@ -19,7 +22,27 @@ function formatHost({ host, error, system, units }: HostDiagnosis): string {
   return [`=== ${host}\n${error ?? system}`, ...sections].join('\n\n');
 }
 
-export async function diagnose(name: string, { node, output, json }: DiagnoseOptions): Promise<void> {
+async function writeArchive(
+  name: string,
+  path: string,
+  { node, output, json }: DiagnoseOptions,
+): Promise<void> {
+  if (output !== undefined) throw new Error('Give --archive or --output, not both.');
+  // Which also keeps it from replacing a spec or a key.
+  if (!/\.(tar\.gz|tgz)$/.test(path))
+    throw new Error(`--archive ${path}: the name must end in .tar.gz or .tgz.`);
+  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+  const { content, gaps } = await bugReport(await connect({ dials: true }), name, readBuildInfo(), node);
+  await writePrivately(path, content);
+  for (const gap of gaps) tell(gap);
+  tell('Secrets are masked. Names and addresses are not, so read it before you share it.');
+  if (json) printJson([path]);
+  else print(path);
+}
+
+export async function diagnose(name: string, options: DiagnoseOptions): Promise<void> {
+  const { node, output, archive, json } = options;
+  if (archive !== undefined) return writeArchive(name, archive, options);
   const client = await connect({ dials: true });
   const execution = await follow(client, await client.history.diagnose(name, node));
   requireSuccess(execution);

@@ -11,5 +11,6 @@ export function defineConsoleCommands(): void {
   reporting('diagnose <name>', "collect the units' status and journals, without secrets")
     .option('--node <name>', 'only from this node; repeatable', repeated)
     .option('-o, --output <folder>', 'write a file for each host, instead of printing')
+    .option('--archive <file>', "write one .tar.gz for a bug report, with events, system pods' logs and more")
     .action(async (name, options) => (await import('../commands/diagnose.ts')).diagnose(name, options));
 }

@@ -46,7 +46,8 @@ export const EXAMPLES: Record<string, Record<string, string>> = {
   },
   diagnose: {
     'See what is wrong on one node': 'keelson diagnose edge-1 --node w1',
-    'Collect every host into a folder, for a bug report': 'keelson diagnose edge-1 -o report',
+    'Collect every host into a folder': 'keelson diagnose edge-1 -o report',
+    'Write one archive for a bug report': 'keelson diagnose edge-1 --archive report.tar.gz',
   },
   console: {
     'Print a link to the console': 'keelson console',

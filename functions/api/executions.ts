@@ -1,5 +1,5 @@
 import type { OpenAPIHono } from '@hono/zod-openapi';
-import { executionSchema } from '../../shared/contract/execution.ts';
+import { type Execution, type ExecutionDetail, executionSchema } from '../../shared/contract/execution.ts';
 import type { Run } from '../../shared/store/runs.ts';
 import { conclude } from '../conclude.ts';
 import type { Store } from '../services.ts';
@@ -12,6 +12,15 @@ export async function requireRun(store: Store, { name, id }: { name: string; id:
   return run;
 }
 
+async function resultOf(store: Store, run: Run): Promise<Omit<ExecutionDetail, keyof Execution>> {
+  const data = store.dataOf(run);
+  if (run.operation === 'snapshot') return { snapshots: await data.snapshots() };
+  // They are large, and whoever follows the run asks every second.
+  if (run.operation === 'diagnose')
+    return run.status === 'RUNNING' ? {} : { findings: await data.findings() };
+  return { plan: await data.plan() };
+}
+
 export function addExecutionRoutes(app: OpenAPIHono<ApiEnvironment>): void {
   app.openapi(routes.listExecutions, async (c) => {
     const { items, next } = await c.var.store.runs.list(c.req.valid('param').name, c.req.valid('query'));
@@ -20,9 +29,7 @@ export function addExecutionRoutes(app: OpenAPIHono<ApiEnvironment>): void {
 
   app.openapi(routes.getExecution, async (c) => {
     const run = await requireRun(c.var.store, c.req.valid('param'));
-    const data = c.var.store.dataOf(run);
-    const result =
-      run.operation === 'snapshot' ? { snapshots: await data.snapshots() } : { plan: await data.plan() };
+    const result = await resultOf(c.var.store, run);
     return c.json({ ...executionSchema.parse(run), ...result }, 200);
   });
 

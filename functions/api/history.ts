@@ -51,13 +51,14 @@ export function addHistoryRoutes(app: OpenAPIHono<ApiEnvironment>): void {
     const { store, caller } = c.var;
     const { name } = c.req.valid('param');
     const nodes = c.req.valid('json').nodes?.map((node) => node.toLowerCase());
+    const { full } = c.req.valid('json');
     // Also for a cluster whose creation failed, which is when it is needed most.
     const resolveClusterId = async (): Promise<string> => {
       const cluster = await requireCluster(store, name);
       const known = (await store.stateOf(cluster).nodes()).map((record) => record.name);
-      if (cluster.linked)
+      if (cluster.linked && !full)
         throw new Refusal(409, 'Linked', `Keelson did not build "${name}", and has no way to its hosts.`);
-      if (known.length === 0)
+      if (known.length === 0 && !cluster.linked)
         throw new Refusal(409, 'NotBuilt', `Nothing has been put on the hosts of "${name}" yet.`);
       const unknown = nodes?.find((node) => !known.includes(node));
       if (unknown !== undefined) throw new Refusal(404, 'NotFound', `"${name}" has no node "${unknown}".`);
@@ -69,6 +70,7 @@ export function addHistoryRoutes(app: OpenAPIHono<ApiEnvironment>): void {
       requestedBy: caller,
       idempotencyKey: c.req.valid('header')['idempotency-key'],
       nodes,
+      full,
       resolveClusterId,
     });
     return c.json(executionSchema.parse(run), 202);

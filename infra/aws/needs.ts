@@ -157,6 +157,7 @@ export const NEEDS: Record<FunctionName, Need[]> = {
   'hand-back': [step, dial, readKeys],
   'choose-hosts': [step, listNodes],
   diagnose: [step, dial, listNodes, writePlan],
+  'diagnose-cluster': [step, dial, readKeys, writePlan],
   rotate: [step, dial, readKeys, writeKeys, updateCluster],
   etcd: [...provision, listNodes],
   'etcd-member': [step, dial, readPlan, listNodes, updateNodes],

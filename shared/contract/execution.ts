@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { findingSchema } from './history.ts';
 import { planSchema } from './plan.ts';
 import { snapshotSchema } from './snapshots.ts';
 
@@ -47,6 +48,8 @@ export type Execution = z.infer<typeof executionSchema>;
 export const executionDetailSchema = executionSchema.extend({
   plan: planSchema.optional(),
   snapshots: z.array(snapshotSchema).optional(),
+  /** What a full diagnosis read from the cluster's API, once it has ended. */
+  findings: z.array(findingSchema).optional(),
 });
 export type ExecutionDetail = z.infer<typeof executionDetailSchema>;
 

@@ -49,8 +49,8 @@ export class HistoryClient {
   }
 
   /** Collects the units' status and journals. `diagnosis` has them once the execution has ended. */
-  diagnose(cluster: string, nodes?: string[]): Promise<Execution> {
-    return this.requester.start('POST', pathOf(cluster, 'diagnose'), { nodes });
+  diagnose(cluster: string, nodes?: string[], { full }: { full?: boolean } = {}): Promise<Execution> {
+    return this.requester.start('POST', pathOf(cluster, 'diagnose'), { nodes, full });
   }
 
   diagnosis(cluster: string, id: string): Promise<HostDiagnosis[]> {

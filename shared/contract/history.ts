@@ -39,7 +39,15 @@ export type StoredSpec = z.infer<typeof storedSpecSchema>;
 
 export const diagnoseRequestSchema = z.strictObject({
   nodes: z.array(z.string().max(253)).max(1000).optional().describe('By default, every node.'),
+  full: z
+    .boolean()
+    .optional()
+    .describe("Also etcd's status, system pods' logs, and the API's nodes, pods and events."),
 });
+
+/** A text, with its secrets masked, and the name of a file for it. */
+export const findingSchema = z.object({ name: z.string(), text: z.string() });
+export type Finding = z.infer<typeof findingSchema>;
 
 export const hostDiagnosisSchema = z.object({
   host: z.string(),
@@ -48,5 +56,8 @@ export const hostDiagnosisSchema = z.object({
   /** Its clock, disks, memory and addresses. */
   system: z.string().optional(),
   units: z.array(z.object({ name: z.string(), state: z.string(), status: z.string(), journal: z.string() })),
+  /** In a full diagnosis: what this host's member of etcd says, and the logs of its system pods. */
+  etcd: z.string().optional(),
+  pods: z.array(findingSchema).optional(),
 });
 export type HostDiagnosis = z.infer<typeof hostDiagnosisSchema>;

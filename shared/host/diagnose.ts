@@ -1,32 +1,21 @@
 import { randomUUID } from 'node:crypto';
 import type { HostDiagnosis } from '../contract/history.ts';
-import { MASK } from '../spec/access-values.ts';
+import { fitToShow } from '../diagnosis/masking.ts';
+import { POD_LOGS, SYSTEM_NAMESPACES } from '../diagnosis/system-pods.ts';
 import type { Session } from '../ssh/session.ts';
 import { assign } from '../ssh/shell.ts';
 import { UNIT_NAMES } from './components/component.ts';
 import { outputOf } from './jobs.ts';
 import diagnoseScript from './scripts/diagnose.sh?raw';
+import etcdScript from './scripts/etcd.sh?raw';
 
 const JOURNAL_LINES = 100;
-const MAX_LINE_LENGTH = 500;
 
-/** What looks like a credential, whoever wrote it. The first group stays. */
-const CREDENTIALS = [
-  /()-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)/g,
-  /()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+/g,
-  /(\b(?:Bearer|Basic) )[\w+/=.~-]{12,}/g,
-  /(:\/\/[^\s/@:]*:)[^\s/]+(?=@)/g,
-  /((?:password|passphrase|[-_]secret|token|signature|access[-_]?key)\\?"?(?:=|": ?)\\?"?)[^\s"\\&,]+/gi,
-];
-
-export function withoutCredentials(text: string): string {
-  return CREDENTIALS.reduce((result, pattern) => result.replace(pattern, `$1${MASK}`), text);
-}
-
-/** `redact` takes out the secrets that Keelson knows. Lines are cut only afterwards, so that none is left in part. */
+/** `redact` takes out the secrets that Keelson knows. `full` adds etcd's status and the system pods' logs. */
 export async function diagnoseHost(
   session: Session,
   redact: (text: string) => string,
+  { full = false } = {},
 ): Promise<Omit<HostDiagnosis, 'host'>> {
   // No line of a journal can pass for a heading.
   const boundary = randomUUID();
@@ -34,18 +23,26 @@ export async function diagnoseHost(
     units: [...UNIT_NAMES, 'keelson-backup'],
     boundary,
     journal_lines: JOURNAL_LINES,
+    full: String(full),
+    namespaces: SYSTEM_NAMESPACES,
+    most_logs: POD_LOGS.most,
+    log_lines: POD_LOGS.lines,
+    log_bytes: POD_LOGS.bytes,
   });
-  const output = outputOf(session.label, await session.run(`${variables}\n${diagnoseScript}`));
+  const output = outputOf(session.label, await session.run(`${variables}\n${etcdScript}\n${diagnoseScript}`));
   const sections = new Map(
     output.split(`\n${boundary} `).map((section) => {
       const [heading = '', ...body] = section.trimEnd().split('\n');
-      const lines = withoutCredentials(redact(body.join('\n'))).split('\n');
-      return [heading, lines.map((line) => line.slice(0, MAX_LINE_LENGTH)).join('\n')];
+      return [heading, fitToShow(body.join('\n'), redact)];
     }),
   );
   const units = [...sections.keys()].flatMap((heading) => /^(.+)\/state$/.exec(heading)?.[1] ?? []);
+  const pods = [...sections].flatMap(([heading, text]) =>
+    heading.startsWith('pod ') ? { name: heading.slice('pod '.length), text } : [],
+  );
   return {
     system: sections.get('system'),
+    ...(full && { etcd: sections.get('etcd'), pods }),
     units: units.map((name) => {
       const [state = '', status = '', journal = ''] = ['state', 'status', 'journal'].map((part) =>
         sections.get(`${name}/${part}`),

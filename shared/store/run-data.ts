@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { z } from 'zod';
 import { type ChosenBackup, chosenBackupSchema } from '../backup/chosen.ts';
-import { type HostDiagnosis, hostDiagnosisSchema } from '../contract/history.ts';
+import { type Finding, findingSchema, type HostDiagnosis, hostDiagnosisSchema } from '../contract/history.ts';
 import { type Plan, planSchema } from '../contract/plan.ts';
 import type { Page } from '../contract/requests.ts';
 import { type Snapshot, snapshotSchema } from '../contract/snapshots.ts';
@@ -16,8 +16,8 @@ import { type SealContext, sealedSchema, type Vault } from './vault.ts';
 
 const itemSchema = z.object({ pk: z.string(), sk: z.string(), sealed: sealedSchema });
 
-/** One may have half a megabyte, and an answer six. */
-const DIAGNOSES_A_PAGE = 8;
+/** One may have a megabyte, and an answer six. */
+const DIAGNOSES_A_PAGE = 5;
 
 /** What the steps of one run hand to each other, since payloads hold identifiers only. */
 export class RunData {
@@ -103,6 +103,14 @@ export class RunData {
 
   putDiagnosis(diagnosis: HostDiagnosis): Promise<void> {
     return this.write(`DIAGNOSIS#${diagnosis.host}`, 'plan', diagnosis);
+  }
+
+  findings(): Promise<Finding[] | undefined> {
+    return this.read('FINDINGS', 'plan', z.array(findingSchema));
+  }
+
+  putFindings(findings: Finding[]): Promise<void> {
+    return this.write('FINDINGS', 'plan', findings);
   }
 
   plan(): Promise<Plan | undefined> {

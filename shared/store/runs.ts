@@ -28,6 +28,8 @@ export const runSchema = executionSchema.extend({
   snapshot: z.string().optional(),
   /** Those to diagnose. */
   nodes: z.array(z.string()).optional(),
+  /** A diagnosis that also reads etcd, the system pods and the API. */
+  full: z.boolean().optional(),
   /** For a takeover, and for its report. */
   inherits: z.enum(['in-place', 'snapshot']).optional(),
   /** From the spec's `timeouts`. */

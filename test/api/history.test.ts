@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { withoutCredentials } from '../../shared/host/diagnose.ts';
+import { withoutCredentials } from '../../shared/diagnosis/masking.ts';
 import { SEEDED } from '../support/fixtures.ts';
 import { specAt, TestHome } from '../support/home.ts';
 import { closedPort } from '../support/loopback.ts';
@@ -67,13 +67,23 @@ it('masks credentials in journals, and leaves other lines whole', () => {
     (secret) => `--oidc-client-secret=${secret}`,
     (secret) => `token eyJhbGciOiJSUzI1.${secret}.${secret} expired`,
     (secret) => `-----BEGIN EC PRIVATE KEY-----\n${secret}`,
+    (secret) =>
+      `stdout F ${'aB'.repeat(32)}\nstdout F ${secret.replace(/[-_]/g, '+')}\nstdout F -----END EC PRIVATE KEY-----`,
+    (secret) => `  password: ${secret}`,
+    (secret) => `  secret: "${secret}"`,
+    (secret) => `api_key=${secret}`,
+    (secret) => `192.0.2.9 - - "GET /reset?code=${secret} HTTP/1.1" 200`,
+    (secret) => `refused keelson_${secret.padEnd(43, 'x')}`,
   ];
   fc.assert(
     fc.property(fc.stringMatching(/^[\w-]{16,40}$/), fc.constantFrom(...forms), (secret, form) => {
       expect(withoutCredentials(form(secret))).not.toContain(secret);
+      expect(withoutCredentials(form(secret))).not.toMatch(/aBaBaBaB|F [\w+]{16}/);
     }),
     SEEDED,
   );
-  const plain = 'E1227 "Failed to get Secret" secret="default/web" url="https://127.0.0.1:6444/api"';
+  const plain =
+    'E1227 "Failed to get Secret" secret="default/web" url="https://127.0.0.1:6444/api"' +
+    ` invalid token: expired sha256:${'0f'.repeat(32)}`;
   expect(withoutCredentials(plain)).toBe(plain);
 });
