@@ -39,28 +39,37 @@ async function requirePodsBack(context: StepContext, node: NodeSpec, sinceMs: nu
   });
 }
 
-/** Gives the Node the spec's labels and taints. A NoExecute taint knows no disruption budget, so its pods go first. */
-async function updateNode(context: StepContext, node: NodeSpec): Promise<void> {
-  const name = node.hostname_override;
+async function isNodeDeferred(context: StepContext, { hostname_override: name }: NodeSpec): Promise<boolean> {
   const { deferred = [] } = context.run.repair ? await context.plan() : {};
-  if (deferred.some(({ host, subject }) => host === name && subject === NODE_OBJECT)) return;
+  return deferred.some(({ host, subject }) => host === name && subject === NODE_OBJECT);
+}
+
+/** A NoExecute taint knows no disruption budget, so the pods that it would delete are evicted before it is set. */
+async function evictForTaints(context: StepContext, node: NodeSpec): Promise<void> {
+  if (context.isRestore || !taintsOf(node).some(({ effect }) => effect === 'NoExecute')) return;
+  if (await isNodeDeferred(context, node)) return;
   const kube = await context.kube();
-  // A restore moves no pod.
-  const mayEvict = !context.isRestore && taintsOf(node).some(({ effect }) => effect === 'NoExecute');
-  const taints = mayEvict ? newEvictingTaints(node, await kube.get(`${NODES}/${name}`, kubeNodeSchema)) : [];
-  if (taints.length > 0) {
-    const options = withoutObjections((await context.generation()).spec.upgrade_strategy.node_drain_input);
-    await moveOff(kube, node, options, context.run.id, (pod) => isEvictedBy(taints, pod));
-  }
-  await ensureNode(kube, node);
+  const taints = newEvictingTaints(
+    node,
+    await kube.get(`${NODES}/${node.hostname_override}`, kubeNodeSchema),
+  );
+  if (taints.length === 0) return;
+  const options = withoutObjections((await context.generation()).spec.upgrade_strategy.node_drain_input);
+  await moveOff(kube, node, options, context.run.id, (pod) => isEvictedBy(taints, pod));
+}
+
+async function updateNode(context: StepContext, node: NodeSpec): Promise<void> {
+  if (!(await isNodeDeferred(context, node))) await ensureNode(await context.kube(), node);
 }
 
 /** Every host is a node, whatever its roles. A new one is left to Verify; one that served must be back first. */
 export const handler = provisionStep('workers', 'node', {
   async before(context, node, { changes, facts }) {
+    // Before the kubelet restarts, since no pod is waited for on a node that is not Ready.
+    await evictForTaints(context, node);
     // The enforcer cannot start without the Node, and only a kubelet that starts registers a deleted one again.
     if (starts(changes, 'keelson-policy') && !starts(changes, 'kubelet')) await updateNode(context, node);
-    // A repair or a restore moves no pod.
+    // A repair or a restore moves no pod for a restart.
     if (!interruptsPods(changes) || context.run.repair || context.isRestore) return;
     const [kube, generation] = await Promise.all([context.kube(), context.generation()]);
     if (isDrained(generation, node, facts))

@@ -85,7 +85,10 @@ describe.skipIf(skipReason)(`the effects of a plan${skipReason ? ` (skipped: ${s
           ...(rest.key && rest.operator !== 'Exists' ? { value } : { operator: 'Exists' }),
           ...(rest.effect === 'NoExecute' && { tolerationSeconds }),
         }));
-      const samples = fc.sample(fc.array(toleration, { maxLength: 2 }), SEEDED);
+      const samples = fc.sample(fc.array(toleration, { minLength: 1, maxLength: 3 }), {
+        ...SEEDED,
+        numRuns: 60,
+      });
       await nodeWith('n2', Object.fromEntries(samples.map((each, at) => [`sample-${at}`, each])));
       const spec = withSecond(2, ['worker'], { taints: [TAINT] });
 

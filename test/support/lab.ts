@@ -118,8 +118,11 @@ export class Operator {
     succeeded(await this.keelson('kubeconfig', 'lab', '--output', this.kubeconfig));
   }
 
+  /** To hosts and objects. A setting that is only stored may differ. */
   async expectNoChanges() {
-    expect(succeeded(await this.keelson('plan', ...this.file()))).toContain('No changes');
+    expect(succeeded(await this.keelson('plan', ...this.file()))).toMatch(
+      /No changes|only the stored settings change/,
+    );
   }
 
   tryKubectl(...args) {
