@@ -62,6 +62,7 @@ async function loadingFrom(directory: string, keyring: Keyring): Promise<ParseOp
   const { checkSuppliedKeys } = await import('../shared/pki/supplied-keys.ts');
   return {
     resolveReference: (reference) => resolveReference(reference, directory),
+    unsetVersion: 'stored',
     *finish(spec, wasRejected) {
       const masked = checkUnmasked(spec);
       yield* masked;

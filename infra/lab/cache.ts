@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { isOlder } from '../../shared/spec/versions.ts';
 import { ensureCurrent } from './current.ts';
+import { buildProject } from './go-programs.ts';
 import { cachedLayer, type Log, type Recipe } from './layer.ts';
 import { ARCH } from './layout.ts';
 import condaPrograms from './recipes/conda-programs.sh?raw';
@@ -13,7 +14,7 @@ import imageStore from './recipes/image-store.sh?raw';
 import images from './recipes/images.sh?raw';
 import packagedVersions from './recipes/packaged-versions.sh?raw';
 import vmImageRecipe from './recipes/vm-image.sh?raw';
-import { ensureGoRelease, ensureRelease, type Runtime } from './releases.ts';
+import { ensureRelease, type Runtime } from './releases.ts';
 import { run, settleAll } from './run.ts';
 import { QUICK_KUBERNETES_VERSION } from './shape.ts';
 import type { LabImages, LabShape, LabVersions } from './types.ts';
@@ -79,15 +80,15 @@ export async function ensureDebianPackages(log: Log): Promise<string> {
   return join(await ensureDebianLayer({ name: 'debian-packages', script: debianPackages }, log), 'mirror');
 }
 
+/** Returns the folder that holds the programs of a release, packaged or built. */
+export async function ensureKubernetesBin(version: string, log: Log): Promise<string> {
+  if (isOlder(QUICK_KUBERNETES_VERSION, version)) return buildProject('kubernetes', version, log);
+  return join(await ensureKubernetesPrograms(version, log), 'env/bin');
+}
+
 /** Returns a tree for the mirror that holds one Kubernetes release. */
 export async function ensureKubernetes(version: string, log: Log): Promise<string> {
-  if (isOlder(QUICK_KUBERNETES_VERSION, version)) return ensureGoRelease('kubernetes', version, log);
-  return ensureRelease(
-    'kubernetes',
-    version,
-    join(await ensureKubernetesPrograms(version, log), 'env/bin'),
-    log,
-  );
+  return ensureRelease('kubernetes', version, await ensureKubernetesBin(version, log), log);
 }
 
 async function ensurePackaged(debian: string, conda: string, log: Log): Promise<Runtime> {

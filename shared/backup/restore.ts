@@ -9,6 +9,7 @@ import type { Facts } from '../host/observation.ts';
 import type { ClusterKeys } from '../pki/cluster-keys.ts';
 import { fixedSettingFaults } from '../plan/guards.ts';
 import { versionFaults } from '../plan/upgrade.ts';
+import { flagFaults } from '../spec/flags/check.ts';
 import type { Spec } from '../spec/schema.ts';
 import { resolveRelease } from '../spec/versions.ts';
 import type { ChosenBackup } from './chosen.ts';
@@ -26,9 +27,11 @@ export function restoreFaults(contents: BackupContents, spec: Spec): Fault[] {
         remedy: 'Restore it under that name.',
       },
     ];
+  const release = resolveRelease(spec, contents.release);
   return [
     ...fixedSettingFaults(contents.settings, spec),
-    ...versionFaults({ from: contents.release, to: resolveRelease(spec, contents.release) }),
+    ...versionFaults({ from: contents.release, to: release }),
+    ...flagFaults(spec, release),
   ];
 }
 

@@ -3,27 +3,18 @@
 import { isMap } from 'yaml';
 import { isTraefikFlag, NGINX_SETTINGS } from '../addons/schema.ts';
 import { counted } from '../contract/counted.ts';
-import { flagComplaint, SERVICES } from '../spec/check-flags.ts';
 import { prefixLength } from '../spec/cidr.ts';
 import { readDocument } from '../spec/document.ts';
+import { SERVICES } from '../spec/flags/given.ts';
 import { type ParseResult, parseSpec } from '../spec/parse.ts';
-import { error } from '../spec/problem.ts';
+import { error, type Problem } from '../spec/problem.ts';
 import { isLinked, type Spec } from '../spec/schema.ts';
 import { UNSUPPORTED } from '../spec/unsupported.ts';
 import { clusterName } from '../spec/values.ts';
-import { DEFAULT_KUBERNETES_VERSION, isAtLeast, resolveRelease, VERSION_TABLE } from '../spec/versions.ts';
-import { type Change, Editor, type Field } from './editor.ts';
-
-/** Flags that have a field of their own. */
-const FIELDS_OF_FLAGS: Record<string, string> = {
-  'kube-api.service-cluster-ip-range': 'service_cluster_ip_range',
-  'kube-controller.service-cluster-ip-range': 'service_cluster_ip_range',
-  'kube-controller.cluster-cidr': 'cluster_cidr',
-};
-
-/** Gates that RKE's users often set, and that Kubernetes 1.30 would not start with. */
-const REMOVED_GATES =
-  /^(IPv6DualStack|SupportIPVSProxyMode|TTLAfterFinished|EphemeralContainers|RemoveSelfLink|VolumeSnapshotDataSource|CSINodeInfo|CSIDriverRegistry|CSIBlockVolume|ExpandCSIVolumes|ExpandPersistentVolumes|PodSecurity|PodPriority|PodShareProcessNamespace|MountPropagation|ServiceTopology|SCTPSupport|StartupProbe|TokenRequest|TokenRequestProjection|EndpointSlice|RuntimeClass)=/;
+import { DEFAULT_KUBERNETES_VERSION, isAtLeast, VERSION_TABLE } from '../spec/versions.ts';
+import { type Change, Editor } from './editor.ts';
+import { convertFlags } from './flags.ts';
+import { convertUnknownKeys } from './unknown-keys.ts';
 
 /** Each of the last two was what RKE installed when the file named nothing. */
 const RKE_DEFAULTS = {
@@ -45,6 +36,9 @@ function convertNames(editor: Editor): void {
     const name = clusterName.safeParse(field.text.replace(/[_ ]+/g, '-')).data;
     if (name && /[_ ]/.test(field.text)) field.set(name, `Set to "${name}", which is a DNS name.`);
   }
+}
+
+export function convertLogins(editor: Editor): void {
   for (const field of editor.find('private_registries.username'))
     if (!field.sibling('user')) field.rename('user', 'Renamed to "user". RKE ignored it.');
 }
@@ -61,34 +55,6 @@ function convertProviders(editor: Editor): void {
       `Set to "external", since Kubernetes no longer has ${field.text} built in. Add that cloud's controller manager to addons_include.`,
     );
   }
-}
-
-function convertFlags(editor: Editor, spec: Spec): void {
-  const { versions } = resolveRelease(spec);
-  for (const service of SERVICES) {
-    const version = service === 'etcd' ? versions.etcd : versions.kubernetes;
-    for (const field of editor.find(`services.${service}.extra_args.*`)) {
-      const flag = field.name.replace(/^-+/, '');
-      const own = FIELDS_OF_FLAGS[`${service}.${flag}`];
-      const complaint = flagComplaint(service, flag, version)?.replace(/ Remove it\.$/, '');
-      if (own) editor.set(`services.${service}.${own}`, field.text, `Set to the value of the flag ${flag}.`);
-      if (own || complaint) field.remove(own ? `Moved to ${own}.` : `Removed. ${complaint}`);
-      else if (flag === 'feature-gates') dropListed(field, REMOVED_GATES);
-      else if (flag === 'enable-admission-plugins')
-        dropListed(field, /^(PodSecurityPolicy|PodPreset|Initializers)$/);
-    }
-  }
-}
-
-function dropListed(field: Field, gone: RegExp): void {
-  const entries = field.text.split(',').map((entry) => entry.trim());
-  const [dropped, kept] = [
-    entries.filter((entry) => gone.test(entry)),
-    entries.filter((entry) => !gone.test(entry)),
-  ];
-  const message = `Removed ${dropped.join(', ')}, which Kubernetes no longer has.`;
-  if (dropped.length > 0 && kept.length > 0) field.set(kept.join(','), message);
-  else if (dropped.length > 0) field.remove(message);
 }
 
 /** RKE left the nodes for which the pod range had no room without a range of their own. */
@@ -109,7 +75,7 @@ function fitNodeRanges(editor: Editor, { nodes, services }: Spec): void {
 }
 
 /** What has lost its meaning goes. What needs a decision stays, and so does what may be needed for one. */
-function dropRetired(editor: Editor, { problems }: ParseResult): void {
+function dropRetired(editor: Editor, problems: Problem[]): void {
   const stays = /ecr_credential_plugin|aci_network_provider/;
   const reported = new Set(problems.map(({ path }) => path));
   for (const [path, { advice, only }] of UNSUPPORTED) {
@@ -173,13 +139,15 @@ export function convertSpec(source: string): Conversion {
     const message = 'convert reads a plain cluster.yml. Move these fields to their usual places first.';
     return { ok: false, problems: [{ ...error(alias.path, message), line: alias.line ?? 1 }] };
   }
+  convertLogins(editor);
+  convertUnknownKeys(editor);
+  const { problems: reported } = parseSpec(editor.toString());
   convertNames(editor);
   convertProviders(editor);
-  for (const step of [convertFlags, fitNodeRanges]) {
-    const { spec } = parseSpec(editor.toString());
-    if (spec) step(editor, spec);
-  }
-  dropRetired(editor, original);
+  convertFlags(editor);
+  const { spec } = parseSpec(editor.toString());
+  if (spec) fitNodeRanges(editor, spec);
+  dropRetired(editor, reported);
   writeDefaults(editor);
   chooseIngress(editor);
   const text = editor.toString();

@@ -62,6 +62,19 @@ export class Field {
     this.note(message);
   }
 
+  /** In a list with commas, or in a list of those. Without `by` the entry goes, and with the last one the field. */
+  replaceEntry(entry: string, by: string | undefined, message: string): void {
+    const { value } = this;
+    const scalars = (isSeq(value) ? value.items : [value]).filter(isScalar);
+    for (const scalar of scalars) {
+      const entries = String(scalar.value).replace(/\n$/, '').split(',');
+      scalar.value = entries.flatMap((each) => (each === entry ? (by ?? []) : each)).join(',');
+    }
+    if (isSeq(value)) value.items = value.items.filter((item) => !isScalar(item) || item.value !== '');
+    if (scalars.every((scalar) => scalar.value === '')) this.remove(message);
+    else this.note(message);
+  }
+
   rename(name: string, message: string): void {
     if (isScalar(this.pair.key)) this.pair.key.value = name;
     this.note(message);

@@ -28,8 +28,15 @@ function checked<Value>(schema: z.ZodType<Value>, value: unknown, line: number):
   const result = schema.safeParse(value);
   if (result.success) return result.data;
   // A third part would be a key of the user's.
-  const [first, second] = result.error.issues[0]?.path ?? [];
+  const [issue] = result.error.issues;
+  const [first, second] = issue?.path ?? [];
   const field = first === 'metadata' && second ? `metadata.${String(second)}` : String(first);
+  const isInMap = issue?.path.length === (first === 'metadata' ? 3 : 2) && second !== 'finalizers';
+  if (isInMap && issue.code === 'invalid_type')
+    throw new Refusal(
+      line,
+      `starts an object with a value in ${field} that is not text. Quote it, as in "true" or "1"`,
+    );
   throw new Refusal(
     line,
     first

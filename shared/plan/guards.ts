@@ -2,6 +2,7 @@ import { encryptionFaults } from '../api-server/encryption.ts';
 import type { Confirmation } from '../contract/requests.ts';
 import { restoreToken } from '../contract/snapshots.ts';
 import type { Fault } from '../errors.ts';
+import { flagFaults } from '../spec/flags/check.ts';
 import { hasExternalEtcd, isLinked, type NodeSpec, type Spec } from '../spec/schema.ts';
 import { resolveRelease } from '../spec/versions.ts';
 import { labelOf } from '../ssh/connections.ts';
@@ -62,7 +63,7 @@ export function transitionFaults(
   draft: Spec,
   applied?: Generation,
 ): Fault[] {
-  if (!previous) return [];
+  if (!previous) return isLinked(draft) ? [] : flagFaults(draft, resolveRelease(draft));
   if (isLinked(previous.spec) || isLinked(draft)) return linkFaults(previous.spec, draft);
   const known = new Set(addressesOf(previous.spec));
   if (!addressesOf(draft).some((address) => known.has(address))) {
@@ -74,10 +75,12 @@ export function transitionFaults(
       },
     ];
   }
+  const release = resolveRelease(draft, previous.release);
   return [
     ...fixedSettingFaults(fixedSettingsOf(previous.spec), draft),
     ...encryptionFaults((applied ?? previous).spec, draft),
-    ...versionFaults({ from: (applied ?? previous).release, to: resolveRelease(draft, previous.release) }),
+    ...versionFaults({ from: (applied ?? previous).release, to: release }),
+    ...flagFaults(draft, release),
   ];
 }
 

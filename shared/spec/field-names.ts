@@ -1,8 +1,8 @@
 // Which field a key means, however it is spelled, and what an unknown key was probably meant to be.
 
-import { distance } from 'fastest-levenshtein';
 import { z } from 'zod';
 import { unwrap } from './marks.ts';
+import { isSlip, nearestTo } from './near-miss.ts';
 import { childPath } from './problem.ts';
 import { fieldsSchema } from './schema.ts';
 import { UNSUPPORTED } from './unsupported.ts';
@@ -72,13 +72,18 @@ export function fieldName(block: string, key: string): string | undefined {
   return BLOCKS.get(block)?.get(fold(key));
 }
 
-/** A sentence that names known fields only, and so never repeats what was typed. */
-export function likelyIntent(block: string, key: string): string | undefined {
-  if (/^[\w-]+[:=]/.test(key)) return 'Write "name: value", with a colon and a space.';
+export interface Intent {
+  /** It names known fields only, and so never repeats what was typed. */
+  advice: string;
+  misspelled?: string;
+}
+
+export function likelyIntent(block: string, key: string): Intent | undefined {
+  if (/^[\w-]+[:=]/.test(key)) return { advice: 'Write "name: value", with a colon and a space.' };
   if (key.length > 64) return undefined;
   const folded = fold(key);
-  const siblings = [...(BLOCKS.get(block) ?? [])];
-  const meant = (name: string): string => `Did you mean "${name}"?`;
+  const siblings = BLOCKS.get(block) ?? new Map<string, string>();
+  const meant = (name: string): Intent => ({ advice: `Did you mean "${name}"?` });
 
   const lookalike = LOOKALIKES.get(folded)?.find((name) => fieldName(block, name));
   if (lookalike) return meant(lookalike);
@@ -90,16 +95,12 @@ export function likelyIntent(block: string, key: string): string | undefined {
       const parent = place.split('.').slice(0, -1).join('.');
       return parent === '' ? 'at the top level' : `under ${parent}`;
     });
-    return `It belongs ${homes.join(' or ')}; check the indentation.`;
+    return { advice: `It belongs ${homes.join(' or ')}; check the indentation.` };
   }
 
-  const [closest] = siblings
-    .map(([candidate, name]) => ({ name, edits: distance(folded, candidate) }))
-    .sort((a, b) => a.edits - b.edits);
-  if (closest && closest.edits <= Math.min(Math.floor(folded.length / 2), folded.length > 9 ? 3 : 2)) {
-    return meant(closest.name);
-  }
-  const related = siblings.find(
+  const nearest = siblings.get(nearestTo(folded, [...siblings.keys()]) ?? '');
+  if (nearest) return { ...meant(nearest), ...(isSlip(folded, fold(nearest)) && { misspelled: nearest }) };
+  const related = [...siblings].find(
     ([candidate]) => folded.length > 3 && (candidate.startsWith(folded) || folded.startsWith(candidate)),
   );
   return related && meant(related[1]);

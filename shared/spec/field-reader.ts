@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { fluxFields } from '../flux/schema.ts';
 import { MASK } from './access-values.ts';
 import { type Entry, type Item, isBlank } from './document.ts';
-import { ANY_KEY, fieldName, likelyIntent } from './field-names.ts';
+import { ANY_KEY, fieldName } from './field-names.ts';
 import { typedValueOf } from './kube-yaml.ts';
 import { MAX_LIST_ENTRIES, MAX_NODES } from './limits.ts';
 import { hasMark, unwrap } from './marks.ts';
@@ -20,6 +20,7 @@ import {
 import { type ReferenceResolver, referenceOf } from './references.ts';
 import { withoutRepeats } from './repeated-keys.ts';
 import { fieldsSchema, type SpecFields } from './schema.ts';
+import { type UnknownKey, unknownKeyIn } from './unknown-keys.ts';
 import { isUnset, UNSUPPORTED, unsupportedMessage } from './unsupported.ts';
 
 const NO_FIELDS = z.object({});
@@ -58,6 +59,8 @@ function isSwitchedOff(field: string, item: Item): boolean {
 
 export class FieldReader {
   readonly problems: Problem[] = [];
+  /** But for those that may be the tail of a value. */
+  readonly unknownKeys: UnknownKey[] = [];
   private readonly lines = new Map<string, number>();
   private readonly rejected = new Set<string>();
   /** The field of each entry of a map of blocks, by the entry's path. */
@@ -260,14 +263,18 @@ export class FieldReader {
   private reportUnknown({ key, item, line }: Entry, parent: string, previous?: Entry): void {
     // A top-level key that only holds an anchor has its effect where the alias is.
     if (parent === '' && item.aliased) return;
-    const intent = likelyIntent(this.fieldOf(parent), key);
+    const unknown = unknownKeyIn(this.fieldOf(parent), key);
+    const { severity, advice: intent } = unknown;
     const hasValue = item.kind !== 'text' || item.text !== '';
     // In `{password: ab,cd}` the tail of the password becomes a key without a value.
     const isTail = !hasValue && previous?.line === line;
     const isShown = isPrintable(key) && (hasValue || (intent !== undefined && !isTail));
     const path = childPath(parent, isShown ? key : '(key)');
     const advice = isTail ? [intent, QUOTE_THE_WHOLE].filter(Boolean).join(' ') : intent;
-    this.report(warning(path, `Unknown field, which has no effect.${advice ? ` ${advice}` : ''}`), line);
+    const verdict = severity === 'error' ? 'Unknown field.' : 'Unknown field, which has no effect.';
+    const remedy = advice ?? (severity === 'error' ? 'Remove it.' : undefined);
+    this.report({ severity, path, message: remedy ? `${verdict} ${remedy}` : verdict }, line);
+    if (!isTail) this.unknownKeys.push(unknown);
   }
 }
 

@@ -8,15 +8,16 @@ import { checkFlux } from '../flux/check-spec.ts';
 import { checkKubeVip } from '../kube-vip/check-spec.ts';
 import { checkReconcile, checkRenewal } from '../repair/check-spec.ts';
 import { withoutAliases } from './aliases.ts';
-import { checkFlags } from './check-flags.ts';
 import { checkNetworks } from './check-networks.ts';
 import { checkNodes } from './check-nodes.ts';
 import { checkSettings } from './check-settings.ts';
 import { readDocument } from './document.ts';
 import { FieldReader } from './field-reader.ts';
+import { checkFlags, type UnsetVersion } from './flags/check.ts';
 import type { Finding, Problem } from './problem.ts';
 import type { ReferenceResolver } from './references.ts';
 import { completeSpec, namesCluster, type Spec } from './schema.ts';
+import type { UnknownKey } from './unknown-keys.ts';
 
 export type { Problem } from './problem.ts';
 
@@ -31,6 +32,9 @@ export interface ParseResult {
 export interface ParseOptions {
   /** Without it, a reference is accepted and its field holds the mask. */
   resolveReference?: ReferenceResolver;
+  /** By default, flags are held to the version of a new cluster. */
+  unsetVersion?: UnsetVersion;
+  onUnknownKey?: (key: UnknownKey) => void;
   /** A last stage, whose findings get their lines like any others. It may change the spec that it is given. */
   finish?: (spec: Spec, wasRejected: (path: string) => boolean) => Iterable<Finding>;
 }
@@ -52,6 +56,7 @@ export function parseSpec(text: string, options: ParseOptions = {}): ParseResult
 
   const reader = new FieldReader(options.resolveReference);
   const fields = reader.readFields(withoutAliases(root, problems));
+  for (const key of reader.unknownKeys) options.onUnknownKey?.(key);
   const spec = completeSpec(fields);
   const wasRejected = (path: string): boolean => reader.wasRejected(path);
   const hasCluster =
@@ -61,7 +66,7 @@ export function parseSpec(text: string, options: ParseOptions = {}): ParseResult
   const findings = [
     ...checkNodes(spec, wasRejected),
     ...checkNetworks(spec, fields, wasRejected),
-    ...checkFlags(spec, !wasRejected('kubernetes_version')),
+    ...checkFlags(spec, wasRejected('kubernetes_version') ? undefined : (options.unsetVersion ?? 'default')),
     ...checkSettings(spec, fields, wasRejected),
     ...(fields.fleet ? checkFleet(fields, wasRejected) : checkLink(fields, wasRejected)),
     ...checkApiServer(spec, wasRejected),

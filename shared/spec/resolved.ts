@@ -133,5 +133,9 @@ export function parseResolvedSpec(document: unknown): ParseResult {
       problems: [{ ...error('', 'The spec is nested too deeply, or is not JSON.'), line: 1 }],
     };
   }
-  return parseSpec(text, { resolveReference: refuseReference, finish: checkResolved });
+  return parseSpec(text, {
+    resolveReference: refuseReference,
+    unsetVersion: 'stored',
+    finish: checkResolved,
+  });
 }

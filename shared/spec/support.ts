@@ -2,7 +2,15 @@
 import type { Warning } from '../contract/warnings.ts';
 import { type Finding, warning } from './problem.ts';
 import type { Spec } from './schema.ts';
-import { isOlder, minorOf, NEWEST_MINOR, nextMinor, rowOf, VERSION_TABLE } from './versions.ts';
+import {
+  DEFAULT_KUBERNETES_VERSION,
+  isOlder,
+  minorOf,
+  NEWEST_MINOR,
+  nextMinor,
+  rowOf,
+  VERSION_TABLE,
+} from './versions.ts';
 
 export interface Support {
   warnings: Warning[];
@@ -31,7 +39,9 @@ export function supportOf(version: string, nowMs: number): Support {
 export function checkSupport({ kubernetes_version: version, nodes }: Spec, nowMs: number): Finding[] {
   if (version === undefined || nodes.length === 0) return [];
   const { warnings, notes } = supportOf(version, nowMs);
-  return [...warnings.map(({ message }) => message), ...notes].map((message) =>
+  // The default is the newest patch that has been tested, and what `init` writes. It is no fault of a spec.
+  const patches = version === DEFAULT_KUBERNETES_VERSION ? [] : notes;
+  return [...warnings.map(({ message }) => message), ...patches].map((message) =>
     warning('kubernetes_version', message),
   );
 }

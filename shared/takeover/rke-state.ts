@@ -113,7 +113,8 @@ function settingsOf({ services: { etcd, kubeApi, kubeController, kubelet }, pref
       kubeController.extraArgs?.['cluster-cidr'] ?? kubeController.clusterCidr,
     'services.kube-api.service_cluster_ip_range':
       kubeApi.extraArgs?.['service-cluster-ip-range'] ?? kubeApi.serviceClusterIpRange,
-    'services.kube-api.service_node_port_range': kubeApi.serviceNodePortRange,
+    'services.kube-api.service_node_port_range':
+      kubeApi.extraArgs?.['service-node-port-range'] ?? kubeApi.serviceNodePortRange,
     'services.kube-api.extra_args.etcd-prefix': kubeApi.extraArgs?.['etcd-prefix'],
     'services.kubelet.cluster_domain': kubelet.clusterDomain,
     'services.kubelet.cluster_dns_server': kubelet.clusterDnsServer,

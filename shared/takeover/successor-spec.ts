@@ -1,7 +1,7 @@
 // The spec that a cluster has after its takeover: its cluster.yml, converted, and held to what runs.
-import { type Conversion, convertSpec } from '../convert/convert.ts';
+import { type Conversion, convertLogins, convertSpec } from '../convert/convert.ts';
 import { Editor } from '../convert/editor.ts';
-import { SERVICES } from '../spec/check-flags.ts';
+import { convertUnknownKeys } from '../convert/unknown-keys.ts';
 import type { RkeState } from './rke-state.ts';
 
 /** Replacing these under a running cluster would cut its traffic. */
@@ -27,25 +27,18 @@ function keepEtcdTiming(editor: Editor): void {
   }
 }
 
-function dropRkeFlags(editor: Editor): void {
-  for (const field of SERVICES.flatMap((service) => editor.find(`services.${service}.extra_args.*`))) {
-    if (field.text.startsWith('/etc/kubernetes/ssl/kube-'))
-      field.remove('Removed. Keelson passes its own copy of this file.');
-    if (field.name === 'cgroup-driver') field.remove("Removed. It had to match Docker's.");
-  }
-}
-
 export function successorSpec(source: string, state: RkeState, name?: string): Conversion {
   const original = convertSpec(source);
   if (original.text === undefined) return original;
 
   const editor = new Editor(source.replace(/\r\n?/g, '\n'));
+  convertLogins(editor);
+  convertUnknownKeys(editor, true);
   const version = `v${state.inheritance.kubernetesVersion}`;
   editor.set('kubernetes_version', version, `Set to ${version}, which runs now.`);
   if (name) editor.set('cluster_name', name, `Set to "${name}".`);
   keepAddons(editor, state);
   keepEtcdTiming(editor);
-  dropRkeFlags(editor);
   for (const field of ONE_TIME_FIELDS.flatMap((path) => editor.find(path)))
     field.remove('Removed, so that the takeover does nothing else.');
 

@@ -125,7 +125,7 @@ function suite(world) {
 
   it("opens a failed step with its unit's journal", async () => {
     const page = await plan((spec) => {
-      spec.services = { ...spec.services, scheduler: { extra_args: { 'no-such-flag': 'true' } } };
+      spec.services = { ...spec.services, scheduler: { extra_args: { vmodule: 'no-such-pattern' } } };
     });
     await button(page, 'Apply this plan').click();
     await shows(status(page), /Succeeded|Failed/, RUN_MS);
@@ -134,7 +134,7 @@ function suite(world) {
     await shows(panel(page, 'Provision control plane').getByRole('alert'), 'kube-scheduler');
     const units = panel(page, /^Units on /);
     await shows(units.getByRole('button', { expanded: true }), 'kube-scheduler');
-    await shows(units.locator('.journal [data-tone=bad]'), 'unknown flag: --no-such-flag');
+    await shows(units.locator('.journal [data-tone=bad]'), 'invalid argument "no-such-pattern"');
     await photograph(page, 'lab-failed');
   });
 }

@@ -166,13 +166,15 @@ describeInLab('three control planes and two workers', { controlPlanes: 3, worker
   it('takes a bad flag no further than the first host, however often it is tried', async () => {
     const { me } = world;
     const breakScheduler = (spec) =>
-      Object.assign(spec.services, { scheduler: { extra_args: { 'no-such-flag': 1 } } });
+      Object.assign(spec.services, { scheduler: { extra_args: { vmodule: 'no-such-pattern' } } });
     const others = HOSTS.slice(1);
     const restarted = await restartedDuring(others, async () => {
       for (const _ of [1, 2]) {
         const { code, stderr } = await me.tryUp(breakScheduler);
         expect(code).toBe(1);
-        expect(stderr).toMatch(/c1 \(.*kube-scheduler keeps exiting[\s\S]*unknown flag: --no-such-flag/);
+        expect(stderr).toMatch(
+          /c1 \(.*kube-scheduler keeps exiting[\s\S]*invalid argument "no-such-pattern"/,
+        );
         expect(stderr).toContain('Rolled back on this host: kube-scheduler.');
         await eventually(() => on('c1', 'curl -fsSk https://127.0.0.1:10259/healthz'));
       }

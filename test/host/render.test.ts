@@ -10,6 +10,7 @@ import { componentOfPath, type HostRendering, renderHost } from '../../shared/ho
 import { environmentFile, execWord } from '../../shared/host/systemd.ts';
 import { generateClusterKeys } from '../../shared/pki/cluster-keys.ts';
 import { completeCertificates } from '../../shared/pki/node-certificates.ts';
+import { againstPaths } from '../../shared/spec/flags/against-paths.ts';
 import type { Spec } from '../../shared/spec/schema.ts';
 import type { Session } from '../../shared/ssh/session.ts';
 import {
@@ -39,7 +40,10 @@ const namesOf = ({ components }: HostRendering) => components.map(({ name }) => 
 function specHolding(text: string, password: string): Spec {
   const extra_env = [`NOTE=${text}`];
   const names = ['etcd', 'kube-api', 'kube-controller', 'scheduler', 'kubelet', 'kubeproxy'];
-  const services = Object.fromEntries(names.map((name) => [name, { extra_args: { note: text }, extra_env }]));
+  const flagOf = (name) => (name === 'etcd' ? 'auth-token' : 'vmodule');
+  const services = Object.fromEntries(
+    names.map((name) => [name, { extra_args: { [flagOf(name)]: text }, extra_env }]),
+  );
   return specWith({
     services: { ...services, containerd: { extra_env } },
     private_registries: [{ url: 'registry.example.com', user: 'ci', password }],
@@ -47,13 +51,32 @@ function specHolding(text: string, password: string): Spec {
 }
 
 describe('rendering', () => {
+  it("lets a flag name any file in the services' own folders", () => {
+    const spec = specWith({ services: { 'kube-api': { pod_security_configuration: 'baseline' } } });
+    const paths = filesOf(render(spec))
+      .map(({ path }) => path)
+      .filter((path) =>
+        /^\/etc\/keelson\/(etcd|kubelet|kube-\w+(-manager)?)\/[^/]*(\.\w+|kubeconfig)$/.test(path),
+      );
+    expect(paths.length).toBeGreaterThan(30);
+    expect(paths.filter((value) => againstPaths({ service: 'kubelet', name: 'lock-file', value }))).toEqual(
+      [],
+    );
+  });
+
   it('is the same whatever the order of nodes and keys', () => {
-    const flags = fc.dictionary(fc.constantFrom('a', 'b', 'v', 'z'), fc.constantFrom('1', '2'));
+    const flags = fc.dictionary(
+      fc.constantFrom('event-qps', 'max-pods', 'v', 'runonce'),
+      fc.constantFrom('0', '1'),
+    );
     const property = fc.property(anyNodes, flags, (nodes, extra_args) => {
       const reversed = Object.fromEntries(Object.entries(extra_args).reverse());
-      const one = specWith({ nodes, services: { kubelet: { extra_args }, etcd: { extra_args } } });
+      const one = specWith({
+        nodes,
+        services: { kubelet: { extra_args }, kubeproxy: { extra_args: { v: '1' } } },
+      });
       const other = specWith({
-        services: { etcd: { extra_args: reversed }, kubelet: { extra_args: reversed } },
+        services: { kubeproxy: { extra_args: { v: '1' } }, kubelet: { extra_args: reversed } },
         nodes: nodes.toReversed(),
       });
       for (const { hostname_override: name } of one.nodes)
@@ -86,7 +109,7 @@ describe('rendering', () => {
       const password = `p${tail}q`;
       const expected = plain.map(({ content }) =>
         content
-          .replace('--note=PLAIN', () => execWord(`--note=${text}`))
+          .replace(/(--[\w-]+)=PLAIN/, (_, flag) => execWord(`${flag}=${text}`))
           .replace('NOTE="PLAIN"\n', () => environmentFile([`NOTE=${text}`]))
           .replace('"SECRET"', () => JSON.stringify(password)),
       );

@@ -55,7 +55,7 @@ it('shows that a secret changed, even beside another change in its list', () => 
 
 it('cuts a long value around its change, and counts the differences that do not fit', () => {
   const long = (middle: string) =>
-    kubelet({ extra_args: { note: `${'a'.repeat(500)}${middle}${'z'.repeat(500)}` } });
+    kubelet({ extra_args: { vmodule: `${'a'.repeat(500)}${middle}${'z'.repeat(500)}` } });
   expect(between(long('old'), long('new'))).toMatchObject([
     { before: expect.stringMatching(/^"\.{3}a+oldz+\.{3}"$/), after: expect.stringContaining('anewz') },
   ]);
@@ -81,9 +81,9 @@ it('finds a difference exactly when there is one, either way round, in bounds an
     private_registries: [{ url: 'registry.example.com', user: 'ops', password }],
     ...kubelet({
       extra_args: {
-        note: `-${note}`,
-        ...(token && { 'a-token': token }),
-        ...(isPasted && { other: `x${password}` }),
+        vmodule: `-${note}`,
+        ...(token && { 'manifest-url': `https://a:${token}@b` }),
+        ...(isPasted && { 'provider-id': `x${password}` }),
       },
       extra_env: token ? [`TOKEN=${token}`] : [],
     }),

@@ -17,7 +17,7 @@ services:
   kubeApi:
     # asked for by audit
     podSecurityPolicy: true
-    extra_args: {feature-gates: "TTLAfterFinished=true,Other=false", v: 1.10, cloud-provider: aws}
+    extra_args: {feature-gates: "TTLAfterFinished=true,InPlacePodVerticalScalingExclusiveCPUs=false", v: 1.10, cloud-provider: aws}
 `);
 
   expect(ok).toBe(true);
@@ -33,7 +33,10 @@ services:
     [undefined, 'ingress.provider'],
   ]);
   expect(spec).toMatchObject({ network: { plugin: 'canal' }, ingress: { provider: 'traefik' } });
-  expect(spec.services['kube-api'].extra_args).toEqual({ 'feature-gates': 'Other=false', v: '1.10' });
+  expect(spec.services['kube-api'].extra_args).toEqual({
+    'feature-gates': 'InPlacePodVerticalScalingExclusiveCPUs=false',
+    v: '1.10',
+  });
   expect(text).toContain(`${DEFAULT_KUBERNETES_VERSION} # since 2021`);
   expect(text).toContain('# asked for by audit');
 });
@@ -91,7 +94,11 @@ it('leaves every other value as it was, in YAML and in JSON', () => {
   fc.assert(
     fc.property(fc.oneof(hostileLine, bare), fc.constantFrom(stringify, JSON.stringify), (value, write) => {
       const nodes = [{ address: '192.0.2.1', user: 'ops', role: ['etcd', 'controlplane'] }];
-      const source = write({ nodes, ingress: null, services: { kubelet: { extra_args: { flag: value } } } });
+      const source = write({
+        nodes,
+        ingress: null,
+        services: { kubelet: { extra_args: { 'provider-id': value } } },
+      });
       expect(convertSpec(source).spec.services).toEqual(parseSpec(source).spec.services);
     }),
     SEEDED,

@@ -128,14 +128,14 @@ describe('files as people write them', () => {
 kubernetesVersion: 1.32.13-rancher1-2
 dns: {upstreamNameservers: [192.0.2.53]}
 services:
-  kubeApi: {extraEnvs: ["a=b,c"], alwaysPullImages: yes, extraArgs: {--someFlag: x}}
+  kubeApi: {extraEnvs: ["a=b,c"], alwaysPullImages: yes, extraArgs: {--oidc_client_id: x}}
   kubelet: {infraContainerImage: "example.com/pause:3"}`);
     expect(spec).toMatchObject({
       kubernetes_version: 'v1.32.13',
       nodes: [{ hostname_override: 'node-a', labels: { myLabel: 'x', extraEnvs: 'y' } }],
       dns: { upstreamnameservers: ['192.0.2.53'] },
       services: {
-        'kube-api': { extra_env: ['a=b,c'], always_pull_images: true, extra_args: { someFlag: 'x' } },
+        'kube-api': { extra_env: ['a=b,c'], always_pull_images: true, extra_args: { oidc_client_id: 'x' } },
       },
       system_images: { pod_infra_container: 'example.com/pause:3' },
     });
@@ -240,9 +240,6 @@ describe('problems', () => {
   });
 
   it.each([
-    ['    hostname: a', 'nodes[0].hostname', 'hostname_override'],
-    ['kubernets_version: v1.34.3', 'kubernets_version', 'kubernetes_version'],
-    ['kubelet: {fail_swap_on: true}', 'kubelet', 'under services'],
     [
       'upgradeStrategy: {drain: false, drainInput: {force: true}}',
       'upgrade_strategy.node_drain_input',

@@ -22,11 +22,7 @@ const documents = fc
       }),
       { minLength: 1, maxLength: 4 },
     ),
-    extra_args: fc.dictionary(
-      word.map((name) => `x-${name}`),
-      fc.string(),
-      plain,
-    ),
+    extra_args: fc.dictionary(fc.constantFrom('provider-id', 'vmodule', 'node_labels'), fc.string(), plain),
     fail_swap_on: fc.boolean(),
   })
   .map(({ nodes, ...kubelet }) => ({

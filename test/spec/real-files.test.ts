@@ -7,6 +7,7 @@ import { childPath } from '../../shared/spec/problem.ts';
 import { ROLES } from '../../shared/spec/schema.ts';
 import { UNSUPPORTED } from '../../shared/spec/unsupported.ts';
 import { fieldReference, statusOf } from '../support/field-reference.ts';
+import { contentOf, render, specWith } from '../support/fixtures.ts';
 
 // Other people's files, which are kept outside the repository.
 const data = new URL('../../../shared/data/', import.meta.url);
@@ -51,6 +52,49 @@ withData('converts each file that RKE accepts into a valid one, with its nodes a
     for (const comment of source.match(/(?<=^|\s)#.*\S/gm) ?? []) expect(text, name).toContain(comment);
     expect(convertSpec(text).changes, name).toEqual([]);
   }
+});
+
+const errorsOf = ({ problems }) => problems.filter(({ severity }) => severity === 'error');
+
+withData('names each retired flag and admission plugin of a CIS file, and converts each with a note', () => {
+  const source = read('old-flags/cis-flags.yml');
+  const converted = convertSpec(source);
+  const said = (all) => all.map(({ path, message }) => `${path}: ${message}`).join('\n');
+
+  expect(errorsOf(converted)).toEqual([]);
+  for (const name of [
+    'repair-malformed-updates',
+    'experimental-encryption-provider-config',
+    'scheduler.extra_args.address',
+    'kube-controller.extra_args.address',
+    'DenyEscalatingExec',
+    'PersistentVolumeLabel',
+  ]) {
+    expect(said(errorsOf(parseSpec(source)))).toContain(name);
+    expect(said(converted.changes)).toContain(name);
+    expect(JSON.stringify(converted.spec.services)).not.toContain(name.split('.').at(-1));
+  }
+  expect(converted.spec.services['kube-api'].extra_args['enable-admission-plugins']).toContain(
+    'AlwaysPullImages',
+  );
+});
+
+withData("keeps listen-metrics-urls, and gives it to etcd's unit", () => {
+  const { ok, spec } = convertSpec(read('old-flags/etcd-metrics.yml'));
+  const services = { etcd: spec.services.etcd };
+
+  expect(ok).toBe(true);
+  expect(contentOf(render(specWith({ services })), '/etc/systemd/system/etcd.service')).toContain(
+    '--listen-metrics-urls=http://0.0.0.0:2381',
+  );
+});
+
+withData('says to quote an annotation that is not text, after which the file is valid', () => {
+  const source = read('old-flags/openstack.yml');
+  expect(errorsOf(convertSpec(source))).toMatchObject([
+    { path: 'addons', message: expect.stringMatching(/metadata.annotations.*Quote it/) },
+  ]);
+  expect(convertSpec(source.replace('is-default-class: true', 'is-default-class: "true"')).ok).toBe(true);
 });
 
 /** An entry of a list may need a name before its other fields are read. */

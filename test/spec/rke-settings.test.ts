@@ -30,16 +30,16 @@ describe("Pulumi's additions", () => {
     const spec = specOf(`clusterYaml: |
 ${ONE_NODE.replace(/^/gm, '  ')}cluster_name: base
   services:
-    kube-api: {service_node_port_range: 20000-21000, extra_args: {a: base, b: base}}
+    kube-api: {service_node_port_range: 20000-21000, extra_args: {vmodule: base, oidc-client-id: base}}
 clusterName: top
 nodes: []
-servicesKubeApi: {extraArgs: {b: top}}
+servicesKubeApi: {extraArgs: {oidc-client-id: top}}
 `);
 
     expect(spec).toMatchObject({ cluster_name: 'top', nodes: [{ address: '192.0.2.1' }] });
     expect(spec.services['kube-api']).toMatchObject({
       service_node_port_range: '20000-21000',
-      extra_args: { a: 'base', b: 'top' },
+      extra_args: { vmodule: 'base', 'oidc-client-id': 'top' },
     });
   });
 
@@ -159,7 +159,9 @@ describe('a spec with many of the settings', () => {
         cluster_cidr: '10.42.0.0/16, fd00:42::/56',
         service_cluster_ip_range: '10.43.0.0/16,fd00:43::/112',
       },
-      kubelet: { extra_args_array: { 'some-token': ['hidden,flag', 'hidden-too'] } },
+      kubelet: {
+        extra_args_array: { 'manifest-url': ['https://a:hidden,flag@b', 'https://a:hidden-too@b'] },
+      },
     },
   });
 
@@ -177,7 +179,7 @@ describe('a spec with many of the settings', () => {
     const host = render(spec);
     const unit = contentOf(host, '/etc/systemd/system/kubelet.service');
     expect(unit).toMatch(
-      /--cloud-provider=external[\s\S]*--some-token=hidden,flag[\s\S]*--some-token=hidden-too/,
+      /--cloud-provider=external[\s\S]*--manifest-url=\S*hidden,flag[\s\S]*--manifest-url=\S*hidden-too/,
     );
     expect(contentOf(host, '/etc/keelson/kubelet/config.yaml')).toContain('- 169.254.20.10\n  - 10.43.0.10');
     expect(contentOf(host, '/etc/systemd/system/kube-proxy.service')).toContain('10.42.0.0/16,fd00:42::/56');
@@ -282,6 +284,8 @@ describe('a manifest', () => {
     yaml(secret(12_345)),
     yaml({ ...secret(''), apiVersion: '../v1' }),
   ])('is refused without being quoted: %j', (text) =>
-    expect(() => parseManifest(text)).toThrow(/^(starts|is not) [a-zA-Z ]+$/),
+    expect(() => parseManifest(text)).toThrow(
+      /^(starts|is not) [a-zA-Z ]+(\. Quote it, as in "true" or "1")?$/,
+    ),
   );
 });

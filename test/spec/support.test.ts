@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
 import { checkSupport, supportOf } from '../../shared/spec/support.ts';
+import { starterSpec } from '../../shared/spec/template.ts';
 import {
   DEFAULT_KUBERNETES_VERSION,
   minorOf,
@@ -9,6 +10,7 @@ import {
   VERSION_TABLE,
 } from '../../shared/spec/versions.ts';
 import { specWith } from '../support/fixtures.ts';
+import { specOf } from './fixtures.ts';
 
 const kindsOn = (day, version) => supportOf(version, Date.parse(day)).warnings.map(({ kind }) => kind);
 
@@ -26,6 +28,11 @@ it('names a newer patch, comparing numbers and not text', () => {
   expect(supportOf('v1.35.9', 0).notes).toEqual([expect.stringContaining(`v${newestPatch}`)]);
   expect(supportOf(`v${newestPatch}`, 0).notes).toEqual([]);
   expect(supportOf('v1.35.100', 0).notes).toEqual([]);
+});
+
+it('finds nothing to say about the file that init writes, even if its patch is not the newest', () => {
+  expect(checkSupport(specOf(starterSpec('edge')), 0)).toEqual([]);
+  expect(checkSupport(specWith({ kubernetes_version: `${NEWEST_MINOR}.0` }), 0)).toHaveLength(1);
 });
 
 it("builds the minor after the table's last, with that one's pairings and a warning", () => {

@@ -4,7 +4,7 @@ import { generateKeyPairSync } from 'node:crypto';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { ensureDebianPrograms, ensureKubernetesPrograms } from '../../infra/lab/cache.ts';
+import { ensureDebianPrograms, ensureKubernetesBin } from '../../infra/lab/cache.ts';
 import { installMissing } from '../../infra/lab/requirements.ts';
 import { settleAll } from '../../infra/lab/run.ts';
 import { debianProgram } from '../../infra/lab/servers.ts';
@@ -133,9 +133,9 @@ export async function startApiServer(options: ApiServerOptions = {}): Promise<Ap
   await installMissing('lab', console.error);
   const [debian, kubernetes] = await settleAll([
     ensureDebianPrograms(console.error),
-    ensureKubernetesPrograms(kubernetesVersion, console.error),
+    ensureKubernetesBin(kubernetesVersion, console.error),
   ]);
-  const program = (name: string): string => join(kubernetes, 'env/bin', name);
+  const program = (name: string): string => join(kubernetes, name);
 
   const [port, etcdPort, peerPort] = (await freePorts(3)) as [number, number, number];
   const server = `https://${LOOPBACK}:${port}`;

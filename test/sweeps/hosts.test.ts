@@ -218,7 +218,7 @@ describeInLab('hosts as users have them', { controlPlanes: 1, workers: 1 }, (wor
     const key = readFileSync(lab.sshKeyPath, 'utf8');
     // Errors that are likely to quote a secret: a component that repeats its flag, and specs that are broken near one.
     const failures = [
-      await me.tryUp((spec) => (spec.services.scheduler.extra_args = { 'leader-elect': secrets.token })),
+      await me.tryUp((spec) => (spec.services.scheduler.extra_args = { vmodule: secrets.token })),
       await me.tryUp((spec) => (spec.ssh_key_path = key)),
       await me.tryUp((spec) => (spec.proxy.https_proxy = `gopher://keelson:${secrets.proxy}@proxy`)),
       await me.inLab(

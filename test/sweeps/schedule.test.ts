@@ -207,7 +207,9 @@ describeInLab('a cluster under keelson serve', { controlPlanes: 1, workers: 1 },
 
   it('is not repaired towards a change that failed', async () => {
     const { me } = world;
-    expect((await me.tryUp((spec) => (spec.services.kubeproxy.extra_args.nonsense = 1))).code).toBe(1);
+    expect(
+      (await me.tryUp((spec) => (spec.services.kubeproxy.extra_args.vmodule = 'no-such-pattern'))).code,
+    ).toBe(1);
     expect((await me.keelson('reconcile', 'lab')).stderr).toContain('was not applied whole');
     await me.up();
     succeeded(await me.keelson('reconcile', 'lab'));

@@ -60,7 +60,7 @@ describeInLab(
     it("starts RKE's API server again where Keelson's does not come up", async () => {
       const { me } = world;
       const { stderr } = await user.tryTakeover([], (spec) => {
-        spec.services['kube-api'].extra_args = { 'no-such-flag': 'true' };
+        spec.services['kube-api'].extra_args = { vmodule: 'no-such-pattern' };
       });
       expect(stderr).toContain("Rolled back on this host: RKE's kube-apiserver");
       expect(await containers('c1')).toContain('kube-apiserver');

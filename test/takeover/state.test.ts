@@ -146,6 +146,13 @@ describe("the cluster's next spec", () => {
     expect(causesOf(inheritance, spec, true)).toEqual([]);
   });
 
+  it('drops a misspelled key instead of giving it an effect on what runs', () => {
+    const source = stringify({ ...clusterYml, services: { kubelet: { cluster_domian: 'example.org' } } });
+    const { ok, spec, changes } = successorSpec(source, { inheritance }, 'prod');
+    expect([ok, spec.services.kubelet.cluster_domain]).toEqual([true, 'cluster.local']);
+    expect(changes).toContainEqual(expect.objectContaining({ path: 'services.kubelet.cluster_domian' }));
+  });
+
   const folder = new URL('../../../shared/data/cluster-yml/', import.meta.url);
   it.for(['21-v1-30-labels.yml', '22-v1-32-agent-auth.yml'])('is valid for %s', (name, { skip }) => {
     skip(!existsSync(folder), 'the public RKE files are not beside the checkout');

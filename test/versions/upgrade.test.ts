@@ -29,7 +29,7 @@ describeInLab(
 
       const { stderr } = await me.tryUp((spec) => {
         use({ ...TO, etcd: FROM.etcd }, spec);
-        spec.services.scheduler = { extra_args: { 'no-such-flag': 1 } };
+        spec.services.scheduler = { extra_args: { vmodule: 'no-such-pattern' } };
       });
       expect(stderr).toContain(
         'Rolled back on this host: kube-apiserver, kube-controller-manager, kube-scheduler.',
