@@ -9,6 +9,7 @@ import {
 import { secondsOf } from '../../shared/duration.ts';
 import { suppliedKubeconfig } from '../../shared/kube/supplied-kubeconfig.ts';
 import { connect } from '../connect.ts';
+import { withLiveServer } from '../live-server.ts';
 import { kubectlConfigPath, mergeKubeconfig, requireMergeable } from '../merge-kubeconfig.ts';
 import { print, printJson, tell } from '../output.ts';
 import { writePrivately } from '../private-file.ts';
@@ -50,7 +51,7 @@ async function issue(name: string, options: KubeconfigOptions): Promise<Kubeconf
     throw new Error(`--ttl ${ttl}: write a duration such as 30m, 8h or 90d.`);
   if ((request.type === 'worker') !== (node !== undefined))
     throw new Error('--type worker needs --node, and no other type takes it.');
-  return (await connect()).kubeconfig(name, request);
+  return withLiveServer(await (await connect()).kubeconfig(name, request));
 }
 
 function renderOffline(cluster: string, options: KubeconfigOptions): Kubeconfig {

@@ -1,4 +1,5 @@
 import type { OpenAPIHono } from '@hono/zod-openapi';
+import { agentStatus } from '../../shared/agent/status.ts';
 import type { KubeconfigType } from '../../shared/contract/kubeconfig.ts';
 import {
   ADMIN_GROUP,
@@ -12,12 +13,16 @@ import { apiAddressOf } from '../../shared/kube-vip/settings.ts';
 import { issueCertificate } from '../../shared/pki/certificates.ts';
 import { activeOf, trustBundle } from '../../shared/pki/cluster-keys.ts';
 import { controlPlanesOf, type Generation } from '../../shared/plan/generation.ts';
-import { isLinked, type Spec } from '../../shared/spec/schema.ts';
+import { isLinked, type NodeSpec, type Spec } from '../../shared/spec/schema.ts';
+import type { Cluster } from '../../shared/store/clusters.ts';
+import type { Store } from '../services.ts';
 import { type ApiEnvironment, Refusal, requireCluster } from './environment.ts';
 import { routes } from './routes.ts';
 
 export interface Access {
   options: KubeconfigOptions;
+  /** Every server that the options could name. They name the first. */
+  servers: string[];
   generation: Generation;
   expiresAt: string;
 }
@@ -30,12 +35,32 @@ interface AccessRequest {
   nodeName?: string;
 }
 
+/** The control planes, with those that the last check or the agent saw down at the end. */
+async function likeliestFirst(store: Store, cluster: Cluster, spec: Spec): Promise<NodeSpec[]> {
+  const nodes = controlPlanesOf(spec);
+  if (nodes.length < 2) return nodes;
+  const agent = await agentStatus(store, cluster);
+  const reported = agent?.state === 'Connected' ? (agent.inventory?.nodes.items ?? []) : [];
+  const judged = await Promise.all(
+    nodes.map(async (node) => {
+      const record = await store.stateOf(cluster).node(node.hostname_override);
+      const isReportedDown = reported.some(({ name, ready }) => name === node.hostname_override && !ready);
+      return { node, doubt: (isReportedDown ? 2 : 0) + (record?.state === 'Ready' ? 0 : 1) };
+    }),
+  );
+  return judged.sort((a, b) => a.doubt - b.doubt).map(({ node }) => node);
+}
+
 /** A virtual IP that no run has yet seen answer would keep its owner from finding out why it does not. */
-function defaultAddress(latest: Spec, applied: Spec | undefined): string {
+async function defaultAddresses(
+  store: Store,
+  cluster: Cluster,
+  latest: Spec,
+  applied?: Spec,
+): Promise<string[]> {
   const virtualIp = apiAddressOf(latest);
-  return virtualIp && virtualIp === apiAddressOf(applied)
-    ? virtualIp
-    : (controlPlanesOf(latest)[0]?.address ?? '');
+  if (virtualIp && virtualIp === apiAddressOf(applied)) return [virtualIp];
+  return (await likeliestFirst(store, cluster, latest)).map(({ address }) => address);
 }
 
 /** Every credential expires, and is on record under its caller's name before it is handed over. */
@@ -74,21 +99,25 @@ export async function issueAccess(
   const detail = `${type === 'admin' ? '' : `as ${user}, `}expires ${expiresAt}`;
   await store.runs.audit(name, { action, by: caller, detail });
   const authority = activeOf(keys.authorities.kubernetes);
+  const addresses = server
+    ? [server]
+    : await defaultAddresses(store, cluster, generation.spec, applied?.spec);
+  const servers = addresses.map(serverUrl);
   const options = {
     cluster: name,
-    server: serverUrl(server ?? defaultAddress(generation.spec, applied?.spec)),
+    server: servers[0] ?? '',
     ca: trustBundle(keys, 'kubernetes'),
     user,
     credentials: await issueCertificate(authority, { ...identity, usages: ['client'] }, lifetimeMs),
     context: contextName(type, user, name),
   };
-  return { options, generation, expiresAt };
+  return { options, servers, generation, expiresAt };
 }
 
 export function addCredentialRoutes(app: OpenAPIHono<ApiEnvironment>): void {
   app.openapi(routes.kubeconfig, async (c) => {
     const request = { action: 'kubeconfig', ...c.req.valid('json') };
-    const { options, expiresAt } = await issueAccess(c.var, c.req.valid('param').name, request);
-    return c.json(deliverKubeconfig(options, expiresAt), 200);
+    const { options, servers, expiresAt } = await issueAccess(c.var, c.req.valid('param').name, request);
+    return c.json({ ...deliverKubeconfig(options, expiresAt), servers }, 200);
   });
 }

@@ -38,6 +38,10 @@ export type KubeconfigRequest = z.input<typeof kubeconfigRequestSchema>;
 export const kubeconfigSchema = z.object({
   kubeconfig: z.string().describe('As YAML.'),
   config: z.record(z.string(), z.unknown()).optional().describe('The same, as an object.'),
+  servers: z
+    .array(z.string())
+    .optional()
+    .describe('The API servers that it could name, with the likeliest to be alive first.'),
   user: z.string(),
   expiresAt: z.string(),
 });
