@@ -1,3 +1,5 @@
+import { homedir } from 'node:os';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 
@@ -10,6 +12,13 @@ const offline = {
   AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
   CDK_DISABLE_CLI_TELEMETRY: 'true',
   CDK_DISABLE_VERSION_CHECK: '1',
+};
+
+/** So that the ~/.ssh of whoever runs the tests has no say. */
+const ownHome = {
+  HOME: fileURLToPath(new URL('node_modules/.cache/test-home', import.meta.url)),
+  XDG_CACHE_HOME: process.env.XDG_CACHE_HOME || join(homedir(), '.cache'),
+  SSH_AUTH_SOCK: '',
 };
 
 const alias = { 'keelson:agent': `${fileURLToPath(new URL('dist/agent.mjs', import.meta.url))}?raw` };
@@ -28,7 +37,7 @@ export default defineConfig({
           include: ['test/**/*.test.ts'],
           exclude: ['test/e2e/**', 'test/versions/**', 'test/sweeps/**'],
           alias,
-          env: offline,
+          env: { ...offline, ...ownHome },
           // Loading CDK and the AWS SDK again for each file would take a third of the time.
           isolate: false,
           testTimeout: 120_000,

@@ -7,7 +7,7 @@ import { MASK, sshCertificate } from '../shared/spec/access-values.ts';
 import { describeRefusal } from '../shared/spec/kube-yaml.ts';
 import { childPath, error, type Finding, unused, warning } from '../shared/spec/problem.ts';
 import type { Spec } from '../shared/spec/schema.ts';
-import { keyHoldersOf } from '../shared/spec/ssh-hosts.ts';
+import { type KeyHolder, keyHoldersOf } from '../shared/spec/ssh-hosts.ts';
 import { Refusal } from '../shared/spec/syntax.ts';
 import { locate, readNamedFile } from './connection/files.ts';
 
@@ -31,12 +31,14 @@ export function* loadIncludes(
 
 /** A host may well take the key alone, so a certificate that cannot be used is only a warning. */
 export function* loadSshCertificates(spec: Spec, directory: string): Generator<Finding> {
+  const isKeyOffered = spec.ssh_client?.identities?.some(({ key }) => key);
+  const hasKeyFile = (host: KeyHolder): boolean => Boolean(host.ssh_key ?? isKeyOffered);
   for (const { path, holder } of keyHoldersOf(spec)) {
     const file = holder.ssh_cert ? undefined : holder.ssh_cert_path;
     delete holder.ssh_cert_path;
     const field = childPath(path, file ? 'ssh_cert_path' : 'ssh_cert');
     const users = path === '' ? spec.nodes : [holder];
-    if ((file || holder.ssh_cert) && !spec.ssh_key && users.every((user) => !user.ssh_key))
+    if ((file || holder.ssh_cert) && !spec.ssh_key && users.every((user) => !hasKeyFile(user)))
       yield unused(field, 'a certificate needs its key from a file, not from an agent');
     if (!file) continue;
     try {

@@ -1,6 +1,5 @@
 // Reads a spec from disk, and whatever it names on the user's machine, since the server reads no paths.
 
-import { dirname, resolve } from 'node:path';
 import { connectionSchema } from '../shared/agent/schema.ts';
 import type { WasRejected } from '../shared/spec/check-nodes.ts';
 import { type ParseOptions, type ParseResult, parseSpec } from '../shared/spec/parse.ts';
@@ -11,8 +10,12 @@ import { keyHoldersOf } from '../shared/spec/ssh-hosts.ts';
 import { readNamedFile } from './connection/files.ts';
 import { resolveConnection } from './connection/resolve.ts';
 import { loadCustomCertificates, loadIncludes, loadSshCertificates } from './local-files.ts';
-import { parseFile } from './parse-file.ts';
-import { type Keyring, loadKeys, shareRepeatedKey } from './ssh-keys.ts';
+import { directoryOf, offlineOptions, parseFile } from './parse-file.ts';
+import { Destinations } from './ssh/destinations.ts';
+import { loadKnownHosts } from './ssh/known-hosts.ts';
+import type { Keyring } from './ssh/unlock-keys.ts';
+
+export { directoryOf };
 
 function resolveReference(reference: Reference, directory: string): string {
   if ('file' in reference) {
@@ -46,23 +49,26 @@ function loadConnection(spec: Spec, directory: string, wasRejected: WasRejected)
   return findings;
 }
 
-export function directoryOf(path: string): string {
-  return path === '-' ? process.cwd() : dirname(resolve(path));
-}
-
 /** Offline too: resolves references, but reads no SSH key or kubeconfig, and runs no plugin. */
 export function resolveSpecFile(path: string): Promise<ParseResult> {
   return parseFile(path, (text) =>
-    parseSpec(text, { resolveReference: (reference) => resolveReference(reference, directoryOf(path)) }),
+    parseSpec(text, {
+      ...offlineOptions(path),
+      resolveReference: (reference) => resolveReference(reference, directoryOf(path)),
+    }),
   );
 }
 
 async function loadingFrom(directory: string, keyring: Keyring): Promise<ParseOptions> {
   const { checkUnmasked } = await import('../shared/spec/resolved.ts');
   const { checkSuppliedKeys } = await import('../shared/pki/supplied-keys.ts');
+  const { loadKeys, shareRepeatedKey } = await import('./ssh/keys.ts');
+  const destinations = new Destinations(directory);
+  const { settings } = destinations;
   return {
     resolveReference: (reference) => resolveReference(reference, directory),
     unsetVersion: 'stored',
+    prepare: (fields) => destinations.resolve(fields),
     *finish(spec, wasRejected) {
       const masked = checkUnmasked(spec);
       yield* masked;
@@ -73,7 +79,8 @@ async function loadingFrom(directory: string, keyring: Keyring): Promise<ParseOp
         return;
       }
       // The lab has a key of its own.
-      if (!spec.dind) yield* loadKeys(spec, directory, wasRejected, keyring);
+      if (!spec.dind) yield* loadKeys(spec, wasRejected, { directory, keyring, settings });
+      yield* loadKnownHosts(spec, settings);
       yield* loadSshCertificates(spec, directory);
       yield* loadIncludes(spec, directory);
       yield* loadCustomCertificates(spec, directory);
@@ -89,8 +96,9 @@ export function loadSpecFile(path: string): Promise<ParseResult> {
 }
 
 export async function loadSpecText(text: string, directory: string): Promise<ParseResult> {
-  const unlocker = new (await import('./unlock-keys.ts')).Unlocker();
+  const unlocker = new (await import('./ssh/unlock-keys.ts')).Unlocker();
   const options = await loadingFrom(directory, unlocker);
-  const first = parseSpec(text, options);
-  return (await unlocker.ask()) ? parseSpec(text, options) : first;
+  let result = parseSpec(text, options);
+  if (await unlocker.askAgent()) result = parseSpec(text, options);
+  return (await unlocker.askUser()) ? parseSpec(text, options) : result;
 }

@@ -1,7 +1,7 @@
 import { pendingRestoreFaults } from '../shared/backup/restore.ts';
 import { counted } from '../shared/contract/counted.ts';
 import { PermanentError, refuse } from '../shared/errors.ts';
-import { batchesOf } from '../shared/plan/batches.ts';
+import { batchesOf, FULL_BATCH } from '../shared/plan/batches.ts';
 import { transitionFaults } from '../shared/plan/guards.ts';
 import { standingFaults } from '../shared/plan/standing.ts';
 import { isLinked } from '../shared/spec/schema.ts';
@@ -29,7 +29,8 @@ export const handler = clusterStep(
     const names = draft.nodes.map((node) => node.hostname_override);
     return {
       summary: counted(names.length, 'node'),
-      hosts: batchesOf(names, names),
+      // Each step has a connection of its own to a bastion, which may limit them, or ban whom it refuses often.
+      hosts: batchesOf(names, names, draft.bastion_host ? FULL_BATCH : 1),
       checksFirst: run.checksFirst ?? false,
     };
   },

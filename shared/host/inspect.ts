@@ -42,11 +42,14 @@ export async function inspectHost(
         .then((result) => parseFacts(session.label, outputOf(session.label, result), Date.now())),
       !node.role.includes('controlplane') || session.allowsTunnel(API_PORT),
     ]);
+    const bastion = await connections.bastionLogin();
     return {
       facts,
       allowsTunnel,
       hostKey: session.hostKey,
-      bastionHostKey: await connections.bastionHostKey(),
+      identity: session.identity,
+      bastionHostKey: bastion?.hostKey,
+      bastionIdentity: bastion?.identity,
     };
   } catch (error) {
     return { faults: faultsOf(error) };

@@ -132,6 +132,9 @@ const seenHostSchema = z.object({
   facts: factsSchema,
   hostKey: z.string(),
   bastionHostKey: z.string().optional(),
+  /** Which of the spec's `ssh_client.identities` it and the bastion accepted. */
+  identity: z.number().optional(),
+  bastionIdentity: z.number().optional(),
   allowsTunnel: z.boolean(),
 });
 export type SeenHost = z.infer<typeof seenHostSchema>;

@@ -11,7 +11,9 @@ import { issueCertificate } from '../pki/certificates.ts';
 import { activeOf, type ClusterKeys, trustBundle } from '../pki/cluster-keys.ts';
 import type { NodeSpec } from '../spec/schema.ts';
 import type { Connections } from '../ssh/connections.ts';
+import { LoginRefused } from '../ssh/failures.ts';
 import { requestOptionsOf } from './direct.ts';
+import { firstToSucceed } from './first-to-succeed.ts';
 import { type KubeconfigOptions, renderKubeconfig } from './kubeconfig.ts';
 import { TunnelAgent } from './tunnel-agent.ts';
 
@@ -20,6 +22,7 @@ export const FIELD_MANAGER = 'keelson';
 const APPLY_QUERY = `fieldManager=${FIELD_MANAGER}&force=true&fieldValidation=Strict`;
 const APPLY_TYPE = 'application/apply-patch+yaml';
 const REQUEST_TIMEOUT_MS = 20_000;
+const HEAD_START_MS = 4_000;
 const BUSY_RETRIES = 5;
 const BUSY_PAUSE_MS = 1000;
 /** Longer than any step. */
@@ -70,7 +73,7 @@ export class KubeClient {
     private readonly remedy: string,
   ) {}
 
-  /** Uses the first of these control planes whose API server is ready. */
+  /** Uses the first of these control planes whose API server says that it is ready. */
   static async connect(
     connections: Connections,
     candidates: NodeSpec[],
@@ -85,22 +88,25 @@ export class KubeClient {
     const options: RequestOptions = { host: 'localhost', port: API_PORT, allowPartialTrustChain: true };
     await config.applyToHTTPSOptions(options);
 
-    let fault: Fault = { cause: 'No control plane is running.', remedy: 'Run `keelson up`.' };
-    for (const node of candidates) {
-      try {
-        const session = await connections.to(node);
-        const client = new KubeClient(
-          session.label,
-          { ...options, agent: new TunnelAgent(session) },
-          "Read 'journalctl -u kube-apiserver' on the host.",
-        );
-        await client.send('GET', '/readyz');
-        return client;
-      } catch (error) {
-        fault = faultsOf(error)[0] ?? fault;
-      }
-    }
-    throw new TransientError(fault);
+    const tryNode = async (node: NodeSpec): Promise<KubeClient> => {
+      const session = await connections.to(node);
+      const client = new KubeClient(
+        session.label,
+        { ...options, agent: new TunnelAgent(session) },
+        "Read 'journalctl -u kube-apiserver' on the host.",
+      );
+      await client.send('GET', '/readyz');
+      return client;
+    };
+    const attempts = candidates.map((node) => () => tryNode(node));
+    return firstToSucceed(attempts, HEAD_START_MS).catch(({ errors }: AggregateError) => {
+      const faults = errors.flatMap(faultsOf);
+      // A step that was retried would dial them again.
+      if (errors.length > 0 && errors.every((error) => error instanceof LoginRefused)) throw errors[0];
+      throw new TransientError(
+        faults.at(-1) ?? { cause: 'No control plane is running.', remedy: 'Run `keelson up`.' },
+      );
+    });
   }
 
   /** For a cluster that Keelson did not build. The connection holds no path and no command. */

@@ -10,6 +10,7 @@ import type { Observation, SeenHost } from '../host/observation.ts';
 import { renderHost } from '../host/render.ts';
 import { authorityExpiry, type ClusterKeys, UNISSUED_KEYS } from '../pki/cluster-keys.ts';
 import { lifetimeMsOf, usableCertificates } from '../pki/node-certificates.ts';
+import { withAcceptedKeys } from '../spec/accepted-keys.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
 import { labelOf } from '../ssh/connections.ts';
 import type { NodeRecord } from '../store/cluster-state.ts';
@@ -28,6 +29,7 @@ export function seen(observation: Observation | undefined): SeenHost | undefined
   return observation && 'facts' in observation ? observation : undefined;
 }
 
+/** The draft with what only the hosts could tell: their addresses, and the keys that they take. */
 export function withResolvedAddresses({ draft, observations }: PlanInput): Spec {
   const nodes = draft.nodes.map((node, index) => {
     const facts = seen(observations[index])?.facts;
@@ -36,7 +38,9 @@ export function withResolvedAddresses({ draft, observations }: PlanInput): Spec 
       internal_address: (facts && resolveInternalAddress(node, facts)) ?? node.internal_address,
     };
   });
-  return { ...draft, nodes };
+  const logins = draft.nodes.map((_, index) => seen(observations[index]));
+  const bastion = logins.find((host) => host !== undefined);
+  return withAcceptedKeys({ ...draft, nodes }, [...logins, bastion && { identity: bastion.bastionIdentity }]);
 }
 
 export function seenNodes({ nodes }: Spec, observations: Observation[]): SeenNode[] {

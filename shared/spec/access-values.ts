@@ -33,6 +33,11 @@ export const hostKey = line
     'Must be a public key line ("ssh-ed25519 AAAA...") or a fingerprint ("SHA256:...").',
   );
 
+export const fingerprint = line.regex(
+  /^SHA256:[A-Za-z0-9+/]{43}$/,
+  "Must be a fingerprint, as 'ssh-keygen -l' prints it: SHA256:...",
+);
+
 export const certificates = checked(z.string(), (text) => {
   if (text.includes('PRIVATE KEY')) return 'Holds a private key. Give certificates only.';
   if (text === MASK || /^-----BEGIN CERTIFICATE-----\r?\n[\w+/=\s]+^-----END CERTIFICATE-----/m.test(text)) {

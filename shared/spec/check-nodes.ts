@@ -1,6 +1,7 @@
 import { isIpv6 } from './cidr.ts';
 import { error, type Finding, warning } from './problem.ts';
 import { hasExternalEtcd, type NodeSpec, type Role, type Spec } from './schema.ts';
+import { sshHostsOf } from './ssh-hosts.ts';
 import { IPV4_ONLY, nodeNameComplaint } from './values.ts';
 
 /** Tells which fields hold a stand-in for a bad value, so that one mistake is not reported twice. */
@@ -76,6 +77,10 @@ function* checkNode(node: NodeSpec, path: string, wasRejected: WasRejected): Gen
 export function* checkNodes(spec: Spec, wasRejected: WasRejected): Generator<Finding> {
   const { nodes } = spec;
   if (nodes.length === 0) return;
+  for (const { path, holder } of sshHostsOf(spec)) {
+    if (holder.user === '' && !wasRejected(path) && !wasRejected(`${path}.user`))
+      yield error(`${path}.user`, '"user" is required.');
+  }
   yield* checkRoles(spec, wasRejected);
   yield* checkUniqueness(nodes, wasRejected);
   for (const [index, node] of nodes.entries()) yield* checkNode(node, `nodes[${index}]`, wasRejected);

@@ -16,7 +16,7 @@ import { FieldReader } from './field-reader.ts';
 import { checkFlags, type UnsetVersion } from './flags/check.ts';
 import type { Finding, Problem } from './problem.ts';
 import type { ReferenceResolver } from './references.ts';
-import { completeSpec, namesCluster, type Spec } from './schema.ts';
+import { completeSpec, namesCluster, type Spec, type SpecFields } from './schema.ts';
 import type { UnknownKey } from './unknown-keys.ts';
 
 export type { Problem } from './problem.ts';
@@ -35,6 +35,8 @@ export interface ParseOptions {
   /** By default, flags are held to the version of a new cluster. */
   unsetVersion?: UnsetVersion;
   onUnknownKey?: (key: UnknownKey) => void;
+  /** Fills in fields from elsewhere, before the defaults and the checks. */
+  prepare?: (fields: SpecFields) => Finding[];
   /** A last stage, whose findings get their lines like any others. It may change the spec that it is given. */
   finish?: (spec: Spec, wasRejected: (path: string) => boolean) => Iterable<Finding>;
 }
@@ -57,6 +59,7 @@ export function parseSpec(text: string, options: ParseOptions = {}): ParseResult
   const reader = new FieldReader(options.resolveReference);
   const fields = reader.readFields(withoutAliases(root, problems));
   for (const key of reader.unknownKeys) options.onUnknownKey?.(key);
+  const prepared = options.prepare?.(fields) ?? [];
   const spec = completeSpec(fields);
   const wasRejected = (path: string): boolean => reader.wasRejected(path);
   const hasCluster =
@@ -64,6 +67,7 @@ export function parseSpec(text: string, options: ParseOptions = {}): ParseResult
     (spec.nodes.length === 0 && (namesCluster(fields) || fields.fleet !== undefined));
 
   const findings = [
+    ...prepared,
     ...checkNodes(spec, wasRejected),
     ...checkNetworks(spec, fields, wasRejected),
     ...checkFlags(spec, wasRejected('kubernetes_version') ? undefined : (options.unsetVersion ?? 'default')),

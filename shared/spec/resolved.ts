@@ -1,9 +1,10 @@
 // Specs that hold their secrets. Kept apart from parse.ts, because loading ssh2 would slow offline commands.
 
-import ssh2 from 'ssh2';
 import { kindOfInclude } from '../addons/schema.ts';
 import { checkResolvedConnection } from '../agent/check-connection.ts';
 import { checkSuppliedKeys } from '../pki/supplied-keys.ts';
+import { decodeKey } from '../ssh/private-key.ts';
+import { isUsable } from './accepted-keys.ts';
 import { MASK, privateKeyComplaint } from './access-values.ts';
 import type { WasRejected } from './check-nodes.ts';
 import { type ParseResult, parseSpec } from './parse.ts';
@@ -32,25 +33,19 @@ function decodingComplaint({ privateKey, passphrase }: SshIdentity): string | un
   if (/BEGIN (ENCRYPTED )?PRIVATE KEY/.test(privateKey)) {
     return 'The key is in PKCS#8 format. Convert a copy to OpenSSH format with "ssh-keygen -p -f FILE".';
   }
-  const key: unknown = ssh2.utils.parseKey(privateKey, passphrase);
-  if (key && !(key instanceof Error)) return undefined;
+  const key = decodeKey(privateKey, passphrase);
+  if (!(key instanceof Error)) return undefined;
   // The library's message is only classified, since it may quote the key.
-  if (key instanceof Error && /passphrase/i.test(key.message)) {
+  if (/passphrase/i.test(key.message)) {
     return passphrase === undefined ? ENCRYPTED : 'ssh_key_passphrase does not decrypt the key.';
   }
   return 'The key cannot be decoded. It must be a whole RSA, ECDSA or Ed25519 key, with its line breaks.';
 }
 
-/** Returns a check of keys that decodes each one once, as decrypting is slow by design. */
-export function keyChecker(): (identity: SshIdentity) => string | undefined {
-  const verdicts = new Map<string, string | undefined>();
-  return (identity) => {
-    if (identity.privateKey === MASK || identity.passphrase === MASK) return undefined;
-    const id = JSON.stringify([identity.privateKey, identity.passphrase]);
-    if (!verdicts.has(id))
-      verdicts.set(id, privateKeyComplaint(identity.privateKey) ?? decodingComplaint(identity));
-    return verdicts.get(id);
-  };
+/** What is wrong with a key, or nothing. */
+export function checkKey(identity: SshIdentity): string | undefined {
+  if (identity.privateKey === MASK || identity.passphrase === MASK) return undefined;
+  return privateKeyComplaint(identity.privateKey) ?? decodingComplaint(identity);
 }
 
 /** Catches the output of `validate --json` being used as a spec. */
@@ -74,6 +69,9 @@ function* checkNoPaths(spec: Spec): Generator<Finding> {
         'The server reads no files. Send a URL, or the manifest itself.',
       );
   }
+  if ((spec.ssh_config_path ?? 'none') !== 'none')
+    yield error('ssh_config_path', 'The server reads no files. Leave it out.');
+  delete spec.ssh_config_path;
   if (spec.dind) yield error('dind', "Only 'keelson up' starts local machines.");
   if (spec.custom_certs)
     yield error('custom_certs', 'The server reads no files. Send certificates.ca_certificate and ca_key.');
@@ -84,24 +82,43 @@ function* checkNoPaths(spec: Spec): Generator<Finding> {
   }
 }
 
+function* checkOfferedKeys(spec: Spec): Generator<Finding> {
+  const identities = spec.ssh_client?.identities ?? [];
+  for (const { path, holder } of sshHostsOf(spec)) {
+    const offered = holder.ssh_client?.identities?.map((place) => identities[place]);
+    if (!offered) continue;
+    const complaints = offered.map((identity) => {
+      if (!identity) return 'Names a position that the top-level ssh_client.identities does not have.';
+      const { key, passphrase = holder.ssh_key_passphrase ?? spec.ssh_key_passphrase } = identity;
+      return key && checkKey({ privateKey: key, passphrase });
+    });
+    if (!offered.some(isUsable)) complaints.push('None of these has a key.');
+    if (holder.ssh_key ?? holder.ssh_agent_key)
+      complaints.push('The host has a key of its own too. Keep one.');
+    const complaint = complaints.find(Boolean);
+    if (complaint) yield error(`${path}.ssh_client.identities`, complaint);
+  }
+}
+
 function* checkResolved(spec: Spec, wasRejected: WasRejected): Generator<Finding> {
   yield* checkUnmasked(spec);
   yield* checkSuppliedKeys(spec, wasRejected);
   yield* checkNoPaths(spec);
+  yield* checkOfferedKeys(spec);
   if (spec.connection)
     yield* checkResolvedConnection(spec.connection).filter(({ path }) => !wasRejected(path));
   const isReported = (path: string, holder: KeyHolder): boolean =>
     holder.ssh_key === undefined &&
     (holder.ssh_key_path !== undefined || wasRejected(childPath(path, 'ssh_key')));
 
-  const check = keyChecker();
   const findings = new Map<string, string>();
   for (const { path, holder } of spec.nodes.length > 0 ? sshHostsOf(spec) : []) {
     if (isReported(path, holder) || (!holder.ssh_key && isReported('', spec))) continue;
+    if (holder.ssh_client?.identities || (holder.ssh_agent_key && !holder.ssh_key)) continue;
     const hasKey = Boolean(holder.ssh_key ?? spec.ssh_key);
-    if (!hasKey && usesAgent(spec, holder)) continue;
+    if (!hasKey && (usesAgent(spec, holder) || spec.ssh_agent_key)) continue;
     const complaint = hasKey
-      ? check(sshIdentityOf(spec, holder))
+      ? checkKey(sshIdentityOf(spec, holder))
       : 'An SSH key is required, at the top level or on every host.';
     if (complaint) findings.set(childPath(holder.ssh_key ? path : '', 'ssh_key'), complaint);
   }

@@ -27,6 +27,7 @@ import * as access from './access-values.ts';
 import { nthAddress } from './cidr.ts';
 import { MAX_NODES } from './limits.ts';
 import { referable, secret, sparse, sparseMap, unsetIf, verbatim, zeroIsUnset } from './marks.ts';
+import { hostSshClientSchema, sshClientSchema } from './ssh-client.ts';
 import * as value from './values.ts';
 
 export const ROLES = ['etcd', 'controlplane', 'worker'] as const;
@@ -49,14 +50,17 @@ const sshKey = {
   ssh_cert: referable(access.sshCertificate).optional(),
   ssh_cert_path: access.filePath.optional(),
   ssh_agent_auth: value.boolean.optional(),
+  ssh_agent_key: access.fingerprint.optional(),
 };
 
 const sshHost = {
   address: value.host,
-  port: value.port.default(22),
-  user: value.userName,
+  // The user's SSH configuration may give these two.
+  port: value.port.optional(),
+  user: value.userName.optional(),
   ...sshKey,
   host_key: access.hostKey.optional(),
+  ssh_client: hostSshClientSchema,
 };
 
 const taint = z.strictObject({
@@ -160,6 +164,8 @@ export const fieldsSchema = z.strictObject({
   cluster_name: clusterNameSchema.optional(),
   kubernetes_version: value.kubernetesVersion.optional(),
   ...sshKey,
+  ssh_config_path: access.filePath.optional(),
+  ssh_client: sshClientSchema,
   nodes: z
     .array(node)
     .max(MAX_NODES)
@@ -232,9 +238,14 @@ export function namesCluster({ nodes, connection, agent }: SpecFields): boolean 
   return nodes.length > 0 || connection !== undefined || agent?.externally_managed === true;
 }
 
+/** A missing user is reported by `checkNodes`. */
+function completeHost<Host extends { port?: number; user?: string }>(host: Host) {
+  return { ...host, port: host.port ?? 22, user: host.user ?? '' };
+}
+
 function completeNode(fields: SpecFields['nodes'][number]) {
   return {
-    ...fields,
+    ...completeHost(fields),
     role: ROLES.filter((role) => fields.role.includes(role)),
     internal_address: fields.internal_address ?? fields.address,
     hostname_override: fields.hostname_override ?? fields.address.toLowerCase().replace(/\.$/, ''),
@@ -250,8 +261,10 @@ export function completeSpec(fields: SpecFields) {
     ...(pause && { pod_infra_container: pause }),
     ...fields.system_images,
   };
+  const { bastion_host, ...others } = fields;
   return {
-    ...fields,
+    ...others,
+    ...(bastion_host && { bastion_host: completeHost(bastion_host) }),
     // To link a cluster is to give it an agent.
     ...(fields.connection && { agent: fields.agent ?? agentSchema.parse({}) }),
     nodes: fields.nodes.map(completeNode),

@@ -1,8 +1,14 @@
-import type { Spec } from './schema.ts';
+import type { BastionSpec, Spec } from './schema.ts';
 
 export type KeyHolder = Pick<
   Spec,
-  'ssh_key' | 'ssh_key_path' | 'ssh_key_passphrase' | 'ssh_cert' | 'ssh_cert_path' | 'ssh_agent_auth'
+  | 'ssh_key'
+  | 'ssh_key_path'
+  | 'ssh_key_passphrase'
+  | 'ssh_cert'
+  | 'ssh_cert_path'
+  | 'ssh_agent_auth'
+  | 'ssh_agent_key'
 >;
 
 export interface PlacedKeyHolder {
@@ -10,8 +16,12 @@ export interface PlacedKeyHolder {
   holder: KeyHolder;
 }
 
+export interface PlacedHost extends PlacedKeyHolder {
+  holder: BastionSpec;
+}
+
 /** The nodes and the bastion. */
-export function sshHostsOf(spec: Spec): PlacedKeyHolder[] {
+export function sshHostsOf(spec: Spec): PlacedHost[] {
   const nodes = spec.nodes.map((holder, index) => ({ path: `nodes[${index}]`, holder }));
   return spec.bastion_host ? [...nodes, { path: 'bastion_host', holder: spec.bastion_host }] : nodes;
 }

@@ -26,6 +26,10 @@ function blobOf(certificate: string): Buffer {
   return Buffer.from(certificate.split(' ')[1] ?? '', 'base64');
 }
 
+export function certifies(certificate: string, key: ParsedKey): boolean {
+  return blobOf(certificate).includes(key.getPublicSSH().subarray(encoded(key.type).length));
+}
+
 /** RFC 4252, section 7. It is signed at once, without first asking whether the server would take it. */
 function signedRequest({ _kex }: Protocol, user: string, key: ParsedKey, certificate: string): Buffer {
   const isRsa = key.type === 'ssh-rsa';
@@ -40,7 +44,7 @@ function signedRequest({ _kex }: Protocol, user: string, key: ParsedKey, certifi
   return Buffer.concat([request, encoded(encoded(algorithm, wire.convertSignature(signature, key.type)))]);
 }
 
-/** Call it after `connect`. The client's first try with its key then sends the certificate. */
+/** Call it after `connect`. The client's next try with a key then sends the certificate. */
 export function presentCertificate(client: Client, certificate: string): void {
   const protocol: Protocol = Reflect.get(client, '_protocol');
   const { authPK } = protocol;

@@ -1,17 +1,9 @@
 import { PermanentError } from '../errors.ts';
-import { sshIdentityOf } from '../spec/resolved.ts';
 import type { BastionSpec, NodeSpec, Spec } from '../spec/schema.ts';
-import { usesAgent } from '../spec/ssh-hosts.ts';
-import {
-  type Dialled,
-  dial,
-  forward,
-  isForwardingProhibited,
-  type OpenStream,
-  openDirectly,
-  type Target,
-} from './dial.ts';
+import { credentialsOf } from './credentials.ts';
+import { dial, forward, isForwardingProhibited, type OpenStream, openDirectly } from './dial.ts';
 import { Session } from './session.ts';
+import type { Dialled, Target } from './target.ts';
 
 /** Host keys from earlier contact. A `host_key` in the spec overrides them. */
 export interface Pins {
@@ -48,8 +40,8 @@ export class Connections {
     return session;
   }
 
-  async bastionHostKey(): Promise<string | undefined> {
-    return (await this.bastion)?.hostKey;
+  async bastionLogin(): Promise<Omit<Dialled, 'client'> | undefined> {
+    return this.bastion;
   }
 
   /** For steps that visit more hosts than they could hold open. */
@@ -72,30 +64,24 @@ export class Connections {
     host: BastionSpec,
     pinned: () => Promise<string | undefined>,
   ): Promise<Target> {
-    const { address, port, user } = host;
-    const hasKey = Boolean(host.ssh_key ?? this.spec.ssh_key);
-    const agent = usesAgent(this.spec, host) ? this.agent : undefined;
-    if (!hasKey && !agent) {
-      throw new PermanentError({
-        host: label,
-        cause: 'It has no key but in your SSH agent, which a deployment on AWS cannot reach.',
-        remedy: 'Set ssh_key_path, and ssh_key_passphrase if the key has one.',
-      });
-    }
+    const { address, port, user, ssh_client: known } = host;
     return {
       label,
       address,
       port,
       user,
-      ...(hasKey && { ...sshIdentityOf(this.spec, host), certificate: host.ssh_cert ?? this.spec.ssh_cert }),
-      agent,
+      ...(await credentialsOf(this.spec, host, label, this.agent)),
       hostKey: host.host_key ?? (await pinned()),
+      knownKeys: known?.known_host_keys ?? (known?.strict_host_key_checking ? [] : undefined),
+      revokedKeys: this.spec.ssh_client?.revoked_host_keys,
     };
   }
 
   private async connect(node: NodeSpec): Promise<Session> {
     const target = await this.targetOf(labelOf(node), node, () => this.pins.node(node.hostname_override));
-    return new Session(target, await dial(target, this.opener()));
+    // Every step that calls the Kubernetes API does so through a control plane.
+    const isShared = node.role.includes('controlplane') && this.spec.nodes.length > 1;
+    return new Session(target, await dial({ ...target, isShared }, this.opener()));
   }
 
   private opener(): OpenStream {
@@ -103,7 +89,7 @@ export class Connections {
     if (!host) return openDirectly;
     const label = `bastion (${host.address})`;
     this.bastion ??= this.targetOf(label, host, () => this.pins.bastion(host)).then((target) =>
-      dial(target, openDirectly),
+      dial({ ...target, isShared: true }, openDirectly),
     );
     const bastion = this.bastion;
     return async (node) =>

@@ -2,57 +2,49 @@ import { connect } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import ssh2, { type Client, type ServerHostKeyAlgorithm } from 'ssh2';
-import { messageOf, PermanentError, TransientError } from '../errors.ts';
-import { presentCertificate } from './certificate.ts';
-import { algorithmAttempts, fingerprintOf, formatHostKey } from './host-key.ts';
-
-export interface Target {
-  /** How errors name the host. */
-  label: string;
-  address: string;
-  port: number;
-  user: string;
-  privateKey?: string;
-  passphrase?: string;
-  /** For the private key, which is also tried without it. */
-  certificate?: string;
-  /** An SSH agent's socket. It is asked after the key has been tried. */
-  agent?: string;
-  /** The key that it must show. Absent on first contact. */
-  hostKey?: string;
-}
-
-export interface Dialled {
-  client: Client;
-  hostKey: string;
-}
+import type { Client, ServerHostKeyAlgorithm } from 'ssh2';
+import { isExpected } from '../errors.ts';
+import {
+  Dropped,
+  HostKeyUnexpected,
+  LoginRefused,
+  NoCommonAlgorithm,
+  TurnedAway,
+  Unreachable,
+} from './failures.ts';
+import { CONNECT_TIMEOUT_MS, handshake } from './handshake.ts';
+import { algorithmAttempts } from './host-key.ts';
+import { within } from './patience.ts';
+import type { Dialled, Target } from './target.ts';
 
 /** Opens the byte stream to a target: a TCP connection, or a channel through a bastion. */
 export type OpenStream = (target: Target) => Promise<Duplex>;
 
-const CONNECT_TIMEOUT_MS = 15_000;
-const DROPPED_ATTEMPTS = 4;
+/** For how long to come back to a host that hangs up: if it says that it is busy, if it may well be, and otherwise. */
+const QUEUEING_MS = { busy: 60_000, shared: 20_000, other: 2_000 };
+const MAX_PAUSE_MS = 3_000;
+const SCOUT_MS = 5_000;
 /** An embedded home may dial a thousand hosts at once, whose handshakes would time out waiting for its processor. */
 const inTurn = pLimit(256);
 
-export const openDirectly: OpenStream = ({ address, port }) =>
-  new Promise((resolve, reject) => {
-    const socket = connect({ host: address, port, noDelay: true, timeout: CONNECT_TIMEOUT_MS });
-    socket.once('connect', () => resolve(socket.setTimeout(0)));
-    socket.once('timeout', () => socket.destroy(new Error('timed out')));
-    socket.once('error', reject);
+export const openDirectly: OpenStream = ({ address, port }) => {
+  const socket = connect({ host: address, port, noDelay: true });
+  const connected = new Promise<Duplex>((resolve, reject) => {
+    socket.once('connect', () => resolve(socket)).once('error', reject);
   });
+  return within(CONNECT_TIMEOUT_MS, connected).catch((error: unknown) => {
+    socket.destroy();
+    throw error;
+  });
+};
 
 export function forward(client: Client, address: string, port: number): Promise<Duplex> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => reject(new Error('timed out')), CONNECT_TIMEOUT_MS).unref();
-    client.forwardOut('127.0.0.1', 0, address, port, (error, channel) => {
-      clearTimeout(timer);
-      if (error) reject(error);
-      else resolve(channel);
-    });
+  const opened = new Promise<Duplex>((resolve, reject) => {
+    client.forwardOut('127.0.0.1', 0, address, port, (error, channel) =>
+      error ? reject(error) : resolve(channel),
+    );
   });
+  return within(CONNECT_TIMEOUT_MS, opened);
 }
 
 /** The server's reason for refusing a channel, from RFC 4254. */
@@ -60,110 +52,65 @@ export function isForwardingProhibited(error: unknown): boolean {
   return error instanceof Error && 'reason' in error && error.reason === 1;
 }
 
-class HostKeyChanged extends PermanentError {
-  constructor(target: Target, pinned: string, shown: string) {
-    super({
-      host: target.label,
-      cause: `Its SSH host key has changed: expected ${fingerprintOf(pinned)}, got ${fingerprintOf(shown)}.`,
-      remedy:
-        'Find out why. If the machine was rebuilt on purpose, check the new fingerprint on its console, ' +
-        "and give it to 'keelson trust' or set it as its `host_key` in the spec.",
-    });
-  }
-}
-
-function unreachable(target: Target, error: unknown): TransientError {
-  return new TransientError({
-    host: target.label,
-    cause: `It is unreachable over SSH at ${target.address}:${target.port} (${messageOf(error)}).`,
-    remedy: 'Check that the machine is on, that sshd listens there, and that no firewall is in the way.',
-  });
-}
-
-function handshake(target: Target, sock: Duplex, serverHostKey?: ServerHostKeyAlgorithm[]): Promise<Dialled> {
-  return new Promise((resolve, reject) => {
-    const client = new ssh2.Client();
-    let hostKey = '';
-    const trusted = (): boolean =>
-      !target.hostKey || fingerprintOf(target.hostKey) === fingerprintOf(hostKey);
-    const fail = (error: Error): void => {
-      sock.destroy();
-      reject(
-        target.hostKey && hostKey && !trusted() ? new HostKeyChanged(target, target.hostKey, hostKey) : error,
-      );
-    };
-    client.on('ready', () => resolve({ client, hostKey }));
-    client.on('error', fail);
-    client.on('close', () => fail(new Error('the connection was closed')));
-    client.connect({
-      sock,
-      username: target.user,
-      privateKey: target.privateKey,
-      passphrase: target.passphrase,
-      agent: target.agent,
-      ...(target.certificate && { authHandler: ['publickey', 'publickey', 'agent'] }),
-      algorithms: serverHostKey && { serverHostKey },
-      readyTimeout: CONNECT_TIMEOUT_MS,
-      keepaliveInterval: 5_000,
-      keepaliveCountMax: 4,
-      hostVerifier: (key: Buffer): boolean => {
-        hostKey = formatHostKey(key);
-        return trusted();
-      },
-    });
-    if (target.certificate) presentCertificate(client, target.certificate);
-  });
-}
-
-async function dialWith(
+/**
+ * sshd drops connections while too many are logging in (MaxStartups). Steps on AWS share no memory in which to queue,
+ * so each comes back after a random pause that grows.
+ */
+async function dialInQueue(
   target: Target,
   open: OpenStream,
   algorithms?: ServerHostKeyAlgorithm[],
 ): Promise<Dialled> {
-  for (let attempt = 1; ; attempt++) {
+  let limitMs = target.isShared ? QUEUEING_MS.shared : QUEUEING_MS.other;
+  for (let attempt = 1, waitedMs = 0; ; attempt++) {
     const stream = await open(target).catch((error: unknown) => {
-      throw error instanceof PermanentError || error instanceof TransientError
-        ? error
-        : unreachable(target, error);
+      throw isExpected(error) ? error : new Unreachable(target, error);
     });
     try {
       return await inTurn(handshake, target, stream, algorithms);
     } catch (error) {
-      if (error instanceof PermanentError) throw error;
-      const level = error instanceof Error && 'level' in error ? error.level : undefined;
-      if (level === 'agent') {
-        throw new PermanentError({
-          host: target.label,
-          cause: `The SSH agent did not sign for it (${messageOf(error)}).`,
-          remedy: "Run the command where 'ssh-add -l' lists the key.",
-        });
-      }
-      if (level === 'client-authentication') {
-        throw new PermanentError({
-          host: target.label,
-          cause: `It refused the SSH key${target.certificate ? ' and its certificate' : ''} for user "${target.user}".`,
-          remedy: target.certificate
-            ? "Check the certificate's dates and principals with 'ssh-keygen -L', and give a new one with 'keelson up'."
-            : "Add the public key to that user's authorized_keys, or correct `user` or `ssh_key_path`.",
-        });
-      }
-      // sshd drops connections at random while too many are logging in (MaxStartups).
-      const hopeless = level === 'client-timeout' || level === 'handshake';
-      if (hopeless || attempt === DROPPED_ATTEMPTS) throw unreachable(target, error);
-      await sleep(attempt * (200 + Math.random() * 600));
+      if (error instanceof TurnedAway) limitMs = QUEUEING_MS.busy;
+      else if (!(error instanceof Dropped)) throw error;
+      if (waitedMs >= limitMs) throw error;
     }
+    const pauseMs = (0.25 + 0.75 * Math.random()) * Math.min(MAX_PAUSE_MS, 200 * 2 ** attempt);
+    waitedMs += pauseMs;
+    await sleep(pauseMs);
   }
 }
 
-export async function dial(target: Target, open: OpenStream): Promise<Dialled> {
-  let changed: HostKeyChanged | undefined;
-  for (const algorithms of algorithmAttempts(target.hostKey)) {
+async function dialForTrustedKey(target: Target, open: OpenStream): Promise<Dialled> {
+  let unexpected: HostKeyUnexpected | undefined;
+  for (const algorithms of algorithmAttempts(target.hostKey ?? target.knownKeys?.[0])) {
     try {
-      return await dialWith(target, open, algorithms);
+      return await dialInQueue(target, open, algorithms);
     } catch (error) {
-      if (error instanceof HostKeyChanged) changed ??= error;
-      else if (!changed || error instanceof PermanentError) throw error;
+      if (error instanceof HostKeyUnexpected) unexpected ??= error;
+      else if (!unexpected || !(error instanceof NoCommonAlgorithm || error instanceof Unreachable))
+        throw error;
     }
   }
-  throw changed;
+  throw unexpected;
+}
+
+/** The dials under way that others with the same login wait for. */
+const scouts = new Map<string, Promise<Dialled>>();
+
+/** Forty steps that share a bastion learn from one refusal, where forty would have their address banned. */
+export async function dial(target: Target, open: OpenStream): Promise<Dialled> {
+  const { label, address, port, user, hostKey, credentials } = target;
+  const keys = credentials.map(
+    ({ key, certificate }) => certificate ?? key.getPublicSSH().toString('base64'),
+  );
+  const login = JSON.stringify([label, address, port, user, hostKey, keys]);
+  const scout = scouts.get(login);
+  if (scout) {
+    await within(SCOUT_MS, scout).catch((error: unknown) => {
+      if (error instanceof LoginRefused) throw error;
+    });
+    return dialForTrustedKey(target, open);
+  }
+  const dialled = dialForTrustedKey(target, open).finally(() => scouts.delete(login));
+  scouts.set(login, dialled);
+  return dialled;
 }

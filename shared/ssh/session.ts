@@ -1,8 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type { Duplex } from 'node:stream';
-import type { Client } from 'ssh2';
+import type { Client, ClientChannel } from 'ssh2';
 import { type Fault, messageOf, PermanentError, TransientError } from '../errors.ts';
-import { type Dialled, forward, isForwardingProhibited, type Target } from './dial.ts';
+import { forward, isForwardingProhibited } from './dial.ts';
+import { afterWaiting } from './patience.ts';
+import type { Dialled, Target } from './target.ts';
 
 export interface ScriptResult {
   code: number;
@@ -20,6 +22,7 @@ export interface RunOptions {
 }
 
 const DEFAULT_TIMEOUT_MS = 60_000;
+const SESSION_ATTEMPTS = 8;
 const MAX_OUTPUT_CHARACTERS = 4 * 1024 * 1024;
 
 function explainRefusal(user: string, output: string): Omit<Fault, 'host'> {
@@ -45,6 +48,7 @@ function explainRefusal(user: string, output: string): Omit<Fault, 'host'> {
 /** One SSH connection, on which bash scripts run as root. */
 export class Session {
   readonly hostKey: string;
+  readonly identity?: number;
   readonly label: string;
   private readonly client: Client;
 
@@ -54,6 +58,7 @@ export class Session {
   ) {
     this.client = dialled.client;
     this.hostKey = dialled.hostKey;
+    this.identity = dialled.identity;
     this.label = target.label;
   }
 
@@ -107,14 +112,41 @@ export class Session {
     });
   }
 
+  /** sshd limits the commands that run at once on a connection (MaxSessions), and is slow to count one as ended. */
+  private start(
+    command: string,
+    fail: (error: unknown) => void,
+    use: (channel: ClientChannel) => void,
+    attempt = 1,
+  ): void {
+    const started = (error: Error | undefined, channel: ClientChannel): void => {
+      if (!error) use(channel);
+      else if (!('reason' in error) || typeof error.reason !== 'number') fail(error);
+      else if (attempt === SESSION_ATTEMPTS) fail(this.sessionsRefused());
+      else setTimeout(() => this.start(command, fail, use, attempt + 1), 20 * 2 ** attempt);
+    };
+    try {
+      this.client.exec(command, started);
+    } catch (error) {
+      fail(error);
+    }
+  }
+
+  private sessionsRefused(): PermanentError {
+    return new PermanentError({
+      host: this.label,
+      cause: 'Its sshd refuses to start another command on the connection.',
+      remedy: 'Set MaxSessions to 2 or more in its sshd_config.',
+    });
+  }
+
   private execute(input: string, marker: string, options: RunOptions): Promise<ScriptResult> {
     const { timeoutMs = DEFAULT_TIMEOUT_MS, whileHeld } = options;
     const command = `${this.target.user === 'root' ? '' : 'sudo -n '}bash --noprofile --norc -s`;
-    let timer: NodeJS.Timeout;
+    let stopWaiting: () => void;
     const result = new Promise<ScriptResult>((resolve, reject) => {
-      timer = setTimeout(() => reject(this.lost(`no result in ${timeoutMs / 1000} s`)), timeoutMs);
-      this.client.exec(command, (error, channel) => {
-        if (error) return reject(error);
+      stopWaiting = afterWaiting(timeoutMs, () => reject(this.lost(`no result in ${timeoutMs / 1000} s`)));
+      this.start(command, reject, (channel) => {
         let stdout = '';
         let stderr = '';
         let held = false;
@@ -147,6 +179,6 @@ export class Session {
           ? error
           : this.lost(messageOf(error));
       })
-      .finally(() => clearTimeout(timer));
+      .finally(() => stopWaiting());
   }
 }

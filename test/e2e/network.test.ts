@@ -1,17 +1,10 @@
 // The built-in network on the default versions, on hosts that are awkward in ways that people have reported.
-import { existsSync, readFileSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
 import { beforeAll, expect, it } from 'vitest';
+import { hasScripts, makeAwkward, needsScripts } from '../support/awkward.ts';
 import { describeInLab, eventually, on, succeeded } from '../support/lab.ts';
 import { addedSince, denyAll, deployWeb, expectWebAnswers, footprint } from '../support/workloads.ts';
 
-const AWKWARD = fileURLToPath(new URL('../../../shared/data/awkward-hosts', import.meta.url));
 const OUTSIDER = 'w3';
-
-/** The scripts are other people's, and are kept outside the repository. */
-const makeAwkward = (host, name) => on(host, readFileSync(`${AWKWARD}/${name}.sh`, 'utf8'));
-const hasScripts = existsSync(AWKWARD);
-const needsScripts = ({ skip }) => skip(!hasScripts, `needs the scripts in ${AWKWARD}`);
 
 describeInLab('the built-in network', { controlPlanes: 1, workers: 3, current: true }, (world) => {
   const podField = (name, path) => world.me.kubectl('get', 'pod', name, `-o=jsonpath={${path}}`);

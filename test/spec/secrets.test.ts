@@ -28,7 +28,7 @@ private_registries: [{url: a, user: b, password: hidden2}]
 proxy: {https_proxy: "http://a:hidden3@b:3128"}
 services:
   etcd: {extra_env: [AWS_SECRET_ACCESS_KEY=hidden4, "ALL_PROXY=socks5://a:hidden5@b", TZ=UTC]}
-  kube-api: {extra_args: {oidc-client-secret: hidden6, token-auth-file: /t, enable-bootstrap-token-auth: true}}`;
+  kube-api: {extra_args: {oidc-issuer-url: "https://a:hidden6@b", token-auth-file: /t, enable-bootstrap-token-auth: true}}`;
 
   it('hides every secret and nothing else, in a copy', () => {
     const spec = specOf(text);

@@ -1,8 +1,5 @@
 // The server is the ssh2 library's, not OpenSSH. The scripts run in real bash.
-import { execFileSync, spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { type AddressInfo, connect } from 'node:net';
-import ssh2 from 'ssh2';
+import { execFileSync } from 'node:child_process';
 import { expect, it, onTestFinished } from 'vitest';
 import { ERROR_NAMES } from '../../shared/errors.ts';
 import { Connections } from '../../shared/ssh/connections.ts';
@@ -10,57 +7,9 @@ import { fingerprintOf } from '../../shared/ssh/host-key.ts';
 import type { Session } from '../../shared/ssh/session.ts';
 import { ALL_ROLES, hasProgram, nodeAt, nodeOf, specWith } from '../support/fixtures.ts';
 import { closedPort, type Endpoint, newSshKey } from '../support/loopback.ts';
+import { publicKeyOf, startServer } from './server.ts';
 
 const CLIENT_KEY = newSshKey();
-
-function publicKeyOf(privateKey: string): string {
-  const key = ssh2.utils.parseKey(privateKey);
-  if (key instanceof Error) throw key;
-  return `${key.type} ${key.getPublicSSH().toString('base64')}`;
-}
-
-interface ServerOptions {
-  /** Shell that runs before the command, as a login's start-up files do. */
-  login?: string;
-  admits?: boolean;
-  forwardsTo?: Endpoint;
-}
-
-async function startServer({ login = '', admits = true, forwardsTo }: ServerOptions = {}) {
-  const hostKey = newSshKey();
-  const seen = { logins: 0, commands: [] as string[] };
-  const server = new ssh2.Server({ hostKeys: [hostKey] }, (client) => {
-    client.on('error', () => {});
-    client.on('authentication', (attempt) => {
-      seen.logins++;
-      if (admits && attempt.method === 'publickey') attempt.accept();
-      else attempt.reject();
-    });
-    client.on('session', (acceptSession) =>
-      acceptSession().on('exec', (accept, _, { command }) => {
-        seen.commands.push(command);
-        const channel = accept();
-        const child = spawn('sh', ['-c', `${login}\n${command}`]);
-        channel.pipe(child.stdin).on('error', () => {});
-        child.stdout.pipe(channel, { end: false });
-        child.stderr.pipe(channel.stderr, { end: false });
-        child.on('close', (code) => {
-          channel.exit(code ?? 255);
-          channel.end();
-        });
-      }),
-    );
-    if (!forwardsTo) return;
-    client.on('tcpip', (accept) => {
-      const channel = accept();
-      channel.pipe(connect(forwardsTo.port, forwardsTo.address).on('error', () => {})).pipe(channel);
-    });
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close());
-  const endpoint = { address: '127.0.0.1', port: (server.address() as AddressInfo).port };
-  return { endpoint, hostKey: publicKeyOf(hostKey), seen };
-}
 
 function open(host: object, { pin, bastion }: { pin?: string; bastion?: Endpoint } = {}): Promise<Session> {
   const spec = specWith({

@@ -132,6 +132,7 @@ export class Deployment {
   /** Runs the real CLI as a caller who has one of the managed policies. */
   keelson(policy: string, ...args: string[]): Promise<CommandResult> {
     return runNode([CLI, ...args], {
+      HOME: this.directory,
       KEELSON_URL: this.url,
       KEELSON_HOME: join(this.directory, 'unused-home'),
       KEELSON_PASSPHRASE: 'a passphrase for tests',

@@ -14,6 +14,16 @@ import { curlIn, freePorts, type Network, startDaemon } from './servers.ts';
 const CHROOT =
   'mount --bind "$2" "$1/srv" && mount --rbind /dev "$1/dev" && root=$1 && shift 2 && exec chroot "$root" "$@"';
 
+export async function serversRoot(): Promise<string> {
+  return join(await ensureDebianLayer({ name: 'git-server', script: recipe }, console.error), 'root');
+}
+
+/** Runs a program of that tree, with `directory` as its /srv. A pid namespace ends its children with it. */
+export function inServersRoot(root: string, directory: string, argv: string[]): string[] {
+  const unshare = ['unshare', '--mount', '--pid', '--fork', '--kill-child'];
+  return [...unshare, 'sh', '-c', CHROOT, 'sh', root, directory, ...argv];
+}
+
 export interface GitServer {
   /** Asks for no login. */
   http: string;
@@ -71,7 +81,7 @@ PidFile none
 
 export async function startGitServer(network: Network): Promise<GitServer> {
   const { address } = network;
-  const root = join(await ensureDebianLayer({ name: 'git-server', script: recipe }, console.error), 'root');
+  const root = await serversRoot();
   const directory = await mkdtemp(join(tmpdir(), 'keelson-git-'));
   const [port, securePort, sshPort] = (await freePorts(3)) as [number, number, number];
   const [user, password] = ['flux', randomBytes(20).toString('hex')];
@@ -99,10 +109,8 @@ export async function startGitServer(network: Network): Promise<GitServer> {
     https: `https://${address}:${securePort}`,
     ssh: `ssh://git@${address}:${sshPort}/srv`,
   };
-  // A pid namespace ends the servers' children with them.
-  const unshare = ['unshare', '--mount', '--pid', '--fork', '--kill-child'];
   const serve = (argv: string[], probe: () => Promise<unknown>): ReturnType<typeof startDaemon> =>
-    startDaemon(network, [...unshare, 'sh', '-c', CHROOT, 'sh', root, directory, ...argv], { probe });
+    startDaemon(network, inServersRoot(root, directory, argv), { probe });
   const daemons = await settleAll([
     serve(['/usr/sbin/lighttpd', '-D', '-f', '/srv/lighttpd.conf'], () =>
       curlIn(network, `${origins.http}/ready`),

@@ -10,6 +10,7 @@ import { homeAt } from '../../infra/embedded/home.ts';
 import { stopEngine } from '../../infra/embedded/launcher.ts';
 import { goUnavailableReason } from '../../infra/lab/go-build.ts';
 import { hostCommand, labCommand, labDown, labUnavailableReason, labUp } from '../../infra/lab/index.ts';
+import { cacheDirectory } from '../../infra/lab/layout.ts';
 import { vmsUnavailableReason } from '../../infra/lab/requirements.ts';
 import { quote } from '../../shared/ssh/shell.ts';
 
@@ -52,6 +53,8 @@ export class Operator {
   home = homeAt(join(this.directory, 'home'));
   specPath = join(this.directory, 'cluster.yml');
   kubeconfig = join(this.directory, 'kubeconfig');
+  /** So that nobody's real ~/.ssh has a say. */
+  ownHome = { HOME: this.directory, KEELSON_LAB_CACHE: cacheDirectory() };
   transcript = [];
   env = {};
 
@@ -62,6 +65,7 @@ export class Operator {
   inLab(argv, input) {
     const { file, args, env } = labCommand(argv);
     const own = {
+      ...this.ownHome,
       KEELSON_HOME: this.home.directory,
       KUBECONFIG: this.kubeconfig,
       KUBECACHEDIR: this.directory,
@@ -153,7 +157,7 @@ export class Operator {
 /** For clusters on loopback, which need no lab. */
 export class LocalOperator extends Operator {
   inLab([file, ...args], input) {
-    const env = { ...process.env, KEELSON_HOME: this.home.directory, ...this.env };
+    const env = { ...process.env, ...this.ownHome, KEELSON_HOME: this.home.directory, ...this.env };
     return launch(file, args, { env, input });
   }
 }

@@ -7,6 +7,7 @@ export const CLUSTER = [
     kubernetes_version: `A full release from ${OLDEST_MINOR} to ${NEWEST_MINOR}, or of the next minor, with a warning. By default the cluster's current version, or ${DEFAULT_KUBERNETES_VERSION} for a new one. The \`v\` is optional, and a \`-rancher\` suffix is dropped.`,
     nodes: 'The machines. Required, unless `connection` names a cluster that exists.',
     bastion_host: 'A host that every SSH connection goes through. With an empty address there is none.',
+    ssh_config_path: 'The SSH configuration to honour in place of `~/.ssh/config`, or `none`.',
     disable_port_check: 'Skips the check of ports between hosts.',
     install_packages:
       "With `false`, a host that lacks a package is refused. By default the host's package manager installs it.",
@@ -32,18 +33,36 @@ export const CLUSTER = [
   ...under(['', 'nodes', 'bastion_host'], {
     ssh_key: 'The private key itself, in OpenSSH or traditional PEM format, not PKCS#8. Wins over the path.',
     ssh_key_path:
-      'Relative to the spec. By default the first of `~/.ssh/id_rsa`, `id_ed25519` and `id_ecdsa`.',
+      'Relative to the spec. By default each `IdentityFile` is tried, then `~/.ssh/id_rsa`, `id_ed25519` and `id_ecdsa`.',
     ssh_key_passphrase: 'For an encrypted key.',
     ssh_cert:
       'An OpenSSH certificate for the key, which is also tried without it. Repairs end when it expires.',
     ssh_cert_path: 'The file that holds `ssh_cert`.',
     ssh_agent_auth: 'Also logs in through your SSH agent, so that no key is needed. Not on AWS.',
+    ssh_agent_key: 'The `SHA256:` fingerprint of the key to ask your SSH agent for. Not on AWS.',
+    ssh_client:
+      'What the CLI found in `~/.ssh`. It serves one run, and is not stored. A file may not set it.',
+  }),
+  ...under('ssh_client', {
+    identities: 'Keys to try. The one that a host accepts is stored as its `ssh_key` or `ssh_agent_key`.',
+    revoked_host_keys: 'The fingerprints of keys that no host may show.',
+  }),
+  ...under('ssh_client.identities', {
+    name: 'What messages call it.',
+    'key passphrase cert agent_key': 'As the `ssh_` field of that name.',
+    obstacle: 'Why it cannot be tried, which is said if a host refuses the others.',
+  }),
+  ...under(['nodes.ssh_client', 'bastion_host.ssh_client'], {
+    identities: 'The keys to try for this host, as positions in the top-level `ssh_client.identities`.',
+    known_host_keys: 'Fingerprints, one of which it must show on first contact.',
+    strict_host_key_checking: 'Refuses a first contact with neither `known_host_keys` nor `host_key`.',
   }),
   ...under(['nodes', 'bastion_host'], {
-    address: 'The IP address or host name that SSH connects to.',
-    port: 'The SSH port.',
-    user: 'The SSH login.',
-    host_key: 'An OpenSSH public key line, or a `SHA256:` fingerprint. By default pinned on first contact.',
+    address: 'The IP address or host name that SSH connects to, or an alias in `~/.ssh/config`.',
+    port: 'The SSH port. By default that in `~/.ssh/config`, or 22.',
+    user: 'The SSH login. Required, unless `~/.ssh/config` gives it.',
+    host_key:
+      'An OpenSSH public key line, or a `SHA256:` fingerprint. By default checked against `known_hosts` and pinned on first contact.',
   }),
   ...under('nodes', {
     role: 'What the node runs. A cluster needs `controlplane`, and `etcd` unless that is external.',
