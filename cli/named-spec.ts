@@ -1,6 +1,6 @@
 import { IS_FLEET_FILE } from '../shared/fleet/check-spec.ts';
 import { clusterNameSchema, type Spec } from '../shared/spec/schema.ts';
-import { formatProblem, tell } from './output.ts';
+import { formatProblems, tell } from './output.ts';
 import { loadSpecFile } from './spec-file.ts';
 
 export interface SpecOptions {
@@ -11,7 +11,7 @@ export interface SpecOptions {
 /** A spec that is ready to send, with its keys read, and the cluster that it is for. */
 export async function loadNamedSpec({ file, name }: SpecOptions): Promise<{ name: string; spec: Spec }> {
   const { ok, problems, spec } = await loadSpecFile(file);
-  for (const problem of problems) tell(formatProblem(file, problem));
+  for (const line of formatProblems(file, problems)) tell(line);
   if (!ok || !spec) throw new Error(`${file} has errors. Nothing was changed.`);
   if (spec.fleet) throw new Error(`${file}: ${IS_FLEET_FILE}`);
 

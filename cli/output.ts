@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { createInterface, type Interface } from 'node:readline/promises';
+import { groupWarnings } from '../shared/contract/problem-groups.ts';
 import type { Warning } from '../shared/contract/warnings.ts';
 import type { Problem } from '../shared/spec/problem.ts';
 import { paint, printable, visibleLength } from './colour.ts';
@@ -37,9 +38,13 @@ export function indent(text: string): string {
   return text.replace(/^/gm, '  ');
 }
 
-export function formatProblem(file: string, { severity, path, line, message }: Problem): string {
+function formatProblem(file: string, { severity, path, line, message }: Problem): string {
   const label = paint(severity === 'error' ? 'red' : 'yellow', severity);
   return `${file}:${line}: ${label}: ${path ? `${path}: ` : ''}${message}`;
+}
+
+export function formatProblems(file: string, problems: Problem[]): string[] {
+  return groupWarnings(problems).map((problem) => formatProblem(file, problem));
 }
 
 export function requireTerminal(): void {

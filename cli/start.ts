@@ -17,6 +17,7 @@ import type { UpOptions } from './commands/change.ts';
 import { exec, kubeconfigPath, startLab } from './commands/lab.ts';
 import { status } from './commands/read.ts';
 import { connect } from './connect.ts';
+import { refuseRepeatedOptions } from './definitions/repeated-options.ts';
 import { demonstrate } from './demo.ts';
 import { loadNamedSpec } from './named-spec.ts';
 import { print, table, tell } from './output.ts';
@@ -92,7 +93,7 @@ async function start({ file, inLab, ...options }: StartOptions): Promise<void> {
 // npm runs scripts in the package's folder, and paths are meant from where the user typed.
 const typedIn = process.env.INIT_CWD;
 
-await new Command('npm start --')
+const command = new Command('npm start --')
   .description(
     'Builds a cluster and shows a pod answering through a Service. Without -f, it does so in a local lab.',
   )
@@ -102,7 +103,9 @@ await new Command('npm start --')
   .option('--name <name>', 'the cluster, if the spec has no cluster_name')
   .option('-y, --yes', 'do not ask')
   .addOption(new Option('--in-lab').hideHelp())
-  .action(start)
+  .action(start);
+
+await refuseRepeatedOptions(command)
   .parseAsync()
   .catch((error: unknown) => {
     tell(messageOf(error));

@@ -3,12 +3,13 @@ import { request } from 'node:https';
 import { connect, isIP, type Socket } from 'node:net';
 import { connect as connectTls, type TLSSocket } from 'node:tls';
 import type { DeliveryFailure, Heartbeat } from '../../shared/contract/heartbeat.ts';
-import { type Answer, answerTo, hostOf, portOf } from '../http.ts';
+import { bypassesProxy } from '../../shared/proxy/no-proxy.ts';
+import { hostOf, portOf } from '../../shared/proxy/url.ts';
+import { type Answer, answerTo } from '../http.ts';
 import { asMessage } from '../limits.ts';
 import type { Settings } from '../settings.ts';
 import { readCredential } from './credential.ts';
 import { failureOfAnswer, failureOfError, type Stage } from './failure.ts';
-import { bypassesProxy } from './no-proxy.ts';
 import { openTunnel, parseProxy } from './tunnel.ts';
 
 /** Longer than a resolver takes to give up, so that dead DNS is reported as such. */

@@ -3,7 +3,7 @@ import { agentSchema } from '../../shared/agent/schema.ts';
 import type { AgentManifest } from '../../shared/contract/agent.ts';
 import { yamlDocuments } from '../../shared/yaml.ts';
 import { connect } from '../connect.ts';
-import { confirmByName, formatProblem, print, printJson, tell } from '../output.ts';
+import { confirmByName, formatProblems, print, printJson, tell } from '../output.ts';
 import { checkSpecFile } from '../parse-file.ts';
 import { type RunOptions, seeThrough } from './change.ts';
 
@@ -24,7 +24,7 @@ export async function revoke(name: string, { json, yes }: RunOptions): Promise<v
 
 async function renderOffline(file: string): Promise<AgentManifest> {
   const { ok, problems, spec } = await checkSpecFile(file);
-  for (const problem of problems) tell(formatProblem(file, problem));
+  for (const line of formatProblems(file, problems)) tell(line);
   if (!ok || !spec) throw new Error(`${file} has errors.`);
   const agent = spec.agent ?? agentSchema.parse({});
   if (!agent.enabled) throw new Error(`${file} turns the agent off.`);

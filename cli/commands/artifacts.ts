@@ -8,8 +8,9 @@ import { downloadDirectly, openDownload } from '../../shared/link/download.ts';
 import { inventoryOf, type MirroredFile } from '../../shared/mirror/inventory.ts';
 import { downloadUrl } from '../../shared/spec/access-values.ts';
 import type { Spec } from '../../shared/spec/schema.ts';
+import { type FromSource, mirrorThenUpstream, onlyFrom } from '../artifact-sources.ts';
 import { loadIncludes } from '../local-files.ts';
-import { formatProblem, print, printJson, table, tell } from '../output.ts';
+import { formatProblems, print, printJson, table, tell } from '../output.ts';
 import { directoryOf, resolveSpecFile } from '../spec-file.ts';
 
 interface ArtifactsOptions {
@@ -18,6 +19,7 @@ interface ArtifactsOptions {
   arch?: string[];
   oldGlibc?: boolean;
   from?: string;
+  upstream?: boolean;
   json?: boolean;
 }
 
@@ -69,29 +71,36 @@ async function save(spec: Spec, { url, sha256, text }: MirroredFile, path: strin
   }
 }
 
-async function loadSpec({ file, from }: ArtifactsOptions): Promise<Spec> {
+function sourceOf(spec: Spec, { from, upstream }: ArtifactsOptions): FromSource {
   const mirror = downloadUrl.optional().safeParse(from);
   if (!mirror.success) throw new Error(`--from: ${mirror.error.issues[0]?.message}`);
+  return mirror.data || upstream ? onlyFrom(spec, mirror.data) : mirrorThenUpstream(spec);
+}
+
+async function loadSpec({ file }: ArtifactsOptions): Promise<Spec> {
   const { ok, problems, spec } = await resolveSpecFile(file);
-  for (const problem of problems) tell(formatProblem(file, problem));
+  for (const line of formatProblems(file, problems)) tell(line);
   if (!ok || !spec) throw new Error(`${file} has errors.`);
   const [unread] = loadIncludes(spec, directoryOf(file));
   if (unread) throw new Error(`${unread.path}: ${unread.message}`);
-  // The spec's own mirror is the one that is being filled.
-  return { ...spec, artifacts: { ...spec.artifacts, mirror: mirror.data } };
+  return spec;
 }
 
 export async function artifacts(options: ArtifactsOptions): Promise<void> {
   const platforms = platformsOf(options);
   const spec = await loadSpec(options);
-  const { files, images } = await inventoryOf(spec, platforms, (url) => downloadDirectly(spec, url));
+  const fromSource = sourceOf(spec, options);
+  const { files, images } = await inventoryOf(spec, platforms, (url) =>
+    fromSource(url, (source) => downloadDirectly(source, url)),
+  );
+  const { output } = options;
   for (const file of files) {
     const path = mirrorPathOf(file.url);
     if (!path)
       tell(
         `Hosts fetch ${file.url.split('?')[0]} themselves. For a site without a way there, use a local file.`,
       );
-    else if (options.output) await save(spec, file, join(options.output, path));
+    else if (output) await fromSource(file.url, (source) => save(source, file, join(output, path)));
   }
   const listed = files.map(({ url, sha256 }) => ({
     url: url.replace(/\?.*/, ''),

@@ -1,14 +1,14 @@
 import { counted } from '../../shared/contract/counted.ts';
 import type { Conversion } from '../../shared/convert/convert.ts';
 import { convertSpec } from '../../shared/convert/convert.ts';
-import { formatProblem, tell } from '../output.ts';
+import { formatProblems, tell } from '../output.ts';
 import { parseFile } from '../parse-file.ts';
 
 export async function convert({ file }: { file: string }): Promise<void> {
   const { ok, problems, text, changes = [] }: Conversion = await parseFile(file, convertSpec);
   for (const { path, line, message } of changes)
     tell(`${file}${line ? `:${line}` : ''}: ${path}: ${message}`);
-  for (const problem of problems) tell(formatProblem(text === undefined ? file : '(output)', problem));
+  for (const line of formatProblems(text === undefined ? file : '(output)', problems)) tell(line);
   if (text !== undefined) process.stdout.write(text);
   if (text !== undefined)
     tell(

@@ -10,7 +10,7 @@ import { fleetFileOf } from '../../shared/fleet/file.ts';
 import { connect } from '../connect.ts';
 import { followRollout } from '../follow-rollout.ts';
 import { droppable, formatDetail, formatPreview, formatSummaries, howToDrop } from '../format-fleet.ts';
-import { ask, formatProblem, indent, print, printJson, requireTerminal, tell } from '../output.ts';
+import { ask, formatProblems, indent, print, printJson, requireTerminal, tell } from '../output.ts';
 import { loadSpecFile } from '../spec-file.ts';
 import type { RunOptions } from './change.ts';
 
@@ -29,7 +29,7 @@ const EXIT_HAS_CHANGES = 2;
 
 async function loadChange(file: string): Promise<Change> {
   const { ok, problems, spec } = await loadSpecFile(file);
-  for (const problem of problems) tell(formatProblem(file, problem));
+  for (const line of formatProblems(file, problems)) tell(line);
   if (!ok || !spec) throw new Error(`${file} has errors. Nothing was changed.`);
   const name = fleetFileOf(spec)?.name;
   if (!name) throw new Error(`${file} has no "fleet" block. For the spec of a cluster, use 'keelson up'.`);

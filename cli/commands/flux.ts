@@ -12,7 +12,7 @@ import {
   formatExtension,
   formatExtensions,
 } from '../format-flux.ts';
-import { formatProblem, print, printJson, tell } from '../output.ts';
+import { formatProblems, print, printJson, tell } from '../output.ts';
 import { checkSpecFile } from '../parse-file.ts';
 import { resolveSpecFile } from '../spec-file.ts';
 
@@ -60,7 +60,7 @@ export async function renderFlux(
 ): Promise<void> {
   const { file, showSecrets } = options;
   const { ok, problems, spec } = await (showSecrets ? resolveSpecFile(file) : checkSpecFile(file));
-  for (const problem of problems) tell(formatProblem(file, problem));
+  for (const line of formatProblems(file, problems)) tell(line);
   if (!ok || !spec) throw new Error(`${file} is not valid.`);
 
   const all = unitsOf(spec).flatMap((unit) => unit.objects);

@@ -4,7 +4,7 @@ import { text } from 'node:stream/consumers';
 import { renderManifest } from '../../shared/kube-vip/render.ts';
 import type { Reference } from '../../shared/spec/references.ts';
 import { yaml } from '../../shared/yaml.ts';
-import { formatProblem, print, printJson, tell } from '../output.ts';
+import { formatProblems, print, printJson, tell } from '../output.ts';
 import { readInput } from '../read-input.ts';
 
 interface RenderOptions {
@@ -30,7 +30,7 @@ export async function renderKubeVip({ file, node, rbac, json }: RenderOptions): 
     node,
     resolveReference: (reference) => contentOf(reference, dirname(file)),
   });
-  for (const problem of problems) tell(formatProblem(file, problem));
+  for (const line of formatProblems(file, problems)) tell(line);
   if (!manifest) process.exitCode = 1;
   else if (json) printJson(manifest);
   else print([manifest.pod, ...(rbac ? manifest.rbac : [])].map(yaml).join('---\n').trimEnd());

@@ -5,7 +5,7 @@ import { fleetFileOf } from '../../shared/fleet/file.ts';
 import { clusterNameSchema, isLinked } from '../../shared/spec/schema.ts';
 import { checkSupport } from '../../shared/spec/support.ts';
 import { SCHEMA_FILE, SCHEMA_LINES, starterSpec } from '../../shared/spec/template.ts';
-import { formatProblem, print, printJson, tell } from '../output.ts';
+import { formatProblems, print, printJson, tell } from '../output.ts';
 import { checkSpecFile } from '../parse-file.ts';
 
 /** The package's copy is one folder above the bundles. */
@@ -37,7 +37,7 @@ export async function validate({ file, json }: { file: string; json?: boolean })
   if (json) {
     printJson({ ok, problems, spec });
   } else {
-    for (const problem of problems) print(formatProblem(file, problem));
+    for (const line of formatProblems(file, problems)) print(line);
     const subject = spec && isLinked(spec) ? 'a cluster to link' : counted(spec?.nodes.length ?? 0, 'node');
     const fleet = spec && fleetFileOf(spec);
     if (ok) print(`${file} is valid: ${fleet ? `the fleet configuration "${fleet.name}"` : subject}.`);

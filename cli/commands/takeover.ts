@@ -10,7 +10,7 @@ import { RKE_SNAPSHOT_FOLDER } from '../../shared/takeover/stored.ts';
 import { successorSpec } from '../../shared/takeover/successor-spec.ts';
 import { connect } from '../connect.ts';
 import { formatPlan } from '../format-plan.ts';
-import { confirmByName, formatProblem, print, printJson, requireTerminal, tell } from '../output.ts';
+import { confirmByName, formatProblems, print, printJson, requireTerminal, tell } from '../output.ts';
 import { parseFile } from '../parse-file.ts';
 import { writePrivately } from '../private-file.ts';
 import { readInput } from '../read-input.ts';
@@ -54,8 +54,7 @@ async function loadSuccessor(
   for (const { path, line, message } of changes)
     tell(`${file}${line ? `:${line}` : ''}: ${path}: ${message}`);
   const { ok, problems, spec } = text === undefined ? converted : await loadSpecText(text, directoryOf(file));
-  for (const problem of problems)
-    tell(formatProblem(text === undefined ? file : `${file} (converted)`, problem));
+  for (const line of formatProblems(text === undefined ? file : `${file} (converted)`, problems)) tell(line);
   if (!ok || !spec?.cluster_name || text === undefined)
     throw new Error(`${file} has errors. Nothing was changed.`);
   // RKE's default, "local", would make every unnamed file the same cluster.

@@ -12,6 +12,7 @@ import { defineKubeVipCommands } from './kube-vip.ts';
 import { defineKubeconfigCommand } from './kubeconfig.ts';
 import { defineLabCommands } from './lab.ts';
 import { defineOperationCommands } from './operations.ts';
+import { refuseRepeatedOptions } from './repeated-options.ts';
 import { defineScopeCommands } from './scopes.ts';
 import { defineSpecCommands } from './specs.ts';
 import { defineTakeoverCommand } from './takeover.ts';
@@ -30,6 +31,7 @@ defineScopeCommands();
 defineHomeCommands();
 defineLabCommands();
 defineCompletionCommands();
+refuseRepeatedOptions(program);
 addHelp(program);
 
 /** The program with all its commands. Importing it runs none. */

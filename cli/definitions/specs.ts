@@ -1,3 +1,4 @@
+import { Option } from 'commander';
 import { program, repeated, reporting, withSpec } from './common.ts';
 
 const load = {
@@ -26,6 +27,10 @@ export function defineSpecCommands(): void {
     .option('-o, --output <folder>', 'download them into this folder, laid out as a mirror')
     .option('--arch <name>', 'amd64, which is the default, or arm64; repeatable', repeated)
     .option('--old-glibc', 'add the containerd for hosts with a glibc before 2.35')
-    .option('--from <url>', 'read from this mirror instead of upstream')
+    .option(
+      '--from <url>',
+      "read from this mirror alone; by default from the spec's, and what that lacks from upstream",
+    )
+    .addOption(new Option('--upstream', 'read from upstream alone').conflicts('from'))
     .action(async (options) => (await load.artifacts()).artifacts(options));
 }

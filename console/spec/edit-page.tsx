@@ -3,6 +3,7 @@ import { useHotkeys, useWindowEvent } from '@mantine/hooks';
 import { useMutation, useQuery } from '@tanstack/react-query';
 import { type ReactNode, useRef, useState } from 'react';
 import type { EditableSpec } from '../../shared/contract/console.ts';
+import { groupWarnings } from '../../shared/contract/problem-groups.ts';
 import { local, resultOf } from '../api/client.ts';
 import { ONCE } from '../api/queries.ts';
 import { Empty, Failure, Loaded, Loading, Notice } from '../ui/feedback.tsx';
@@ -64,7 +65,7 @@ function Edit({ cluster, spec }: { cluster: string; spec: EditableSpec }): React
               changes nothing.
             </Empty>
           )}
-          {problems.map(({ severity, line, path, message }) => (
+          {groupWarnings(problems).map(({ severity, line, path, message }) => (
             <Notice key={`${line} ${path} ${message}`} tone={severity === 'error' ? 'bad' : 'warn'}>
               <Anchor
                 component="button"

@@ -64,7 +64,7 @@ export function backupFunctions(input: BackupInput): string {
       s3_region: s3.region,
       s3_access_key: s3.access_key ?? '',
       s3_secret_key: s3.secret_key ?? '',
-      proxy_environment: proxyEnvironment(spec),
+      proxy_environment: proxyEnvironment(spec, s3UrlOf(s3)),
       trusted_ca: [spec.trusted_ca, s3.custom_ca].filter(Boolean).join('\n'),
     }),
   });

@@ -9,7 +9,7 @@ export const IS_FLEET_FILE = "This is a fleet file, which describes no cluster. 
 
 /** A fleet file has `fleet`, one entry under `flux`, and nothing else. */
 export function* checkFleet(fields: SpecFields, wasRejected: WasRejected): Generator<Finding> {
-  const { fleet, flux = {}, ...others } = fields;
+  const { fleet, flux = {}, inline_fields: _, ...others } = fields;
   if (!fleet) return;
   const defaults: Record<string, unknown> = fieldsSchema.parse({});
   for (const [name, value] of Object.entries(others)) {

@@ -15,7 +15,10 @@ import fenceScript from './scripts/fence.sh?raw';
 export const MAX_DOCUMENT_BYTES = 16 * 1024 * 1024;
 
 export function downloader(spec: Spec): string {
-  const variables = assign({ proxy_environment: proxyEnvironment(spec), trusted_ca: spec.trusted_ca ?? '' });
+  const variables = assign({
+    proxy_environment: proxyEnvironment(spec, spec.artifacts.mirror),
+    trusted_ca: spec.trusted_ca ?? '',
+  });
   return [variables, curlScript, downloadScript].join('\n');
 }
 

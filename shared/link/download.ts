@@ -6,15 +6,14 @@ import { messageOf, PermanentError, TransientError } from '../errors.ts';
 import { mirrored } from '../host/artifacts.ts';
 import { MAX_DOCUMENT_BYTES } from '../host/download.ts';
 import { requestOptionsOf } from '../kube/direct.ts';
+import { bypassesProxy } from '../proxy/no-proxy.ts';
 import type { Spec } from '../spec/schema.ts';
 
 const MAX_REDIRECTS = 5;
 const TIMEOUT_MS = 120_000;
 
 async function optionsFor({ proxy, trusted_ca }: Spec, url: URL): Promise<RequestOptions> {
-  const isDirect = proxy.no_proxy.some(
-    (entry) => entry === '*' || `.${url.hostname}`.endsWith(`.${entry.replace(/^\*?\./, '')}`),
-  );
+  const isDirect = bypassesProxy(url, proxy.no_proxy.join(','));
   return requestOptionsOf({
     host: url.origin,
     proxy_url: isDirect ? undefined : url.protocol === 'https:' ? proxy.https_proxy : proxy.http_proxy,

@@ -3,10 +3,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { counted } from '../contract/counted.ts';
 import type { Plan } from '../contract/plan.ts';
-import { MASK } from '../spec/access-values.ts';
 import { childPath } from '../spec/problem.ts';
+import type { Redact } from '../spec/redaction.ts';
 import type { Spec } from '../spec/schema.ts';
-import { maskSecrets, secretsOf } from '../spec/secrets.ts';
+import { maskSecrets, redactorOf } from '../spec/secrets.ts';
 import type { Release } from '../spec/versions.ts';
 
 type Difference = NonNullable<Plan['differences']>[number];
@@ -15,8 +15,6 @@ export const MAX_DIFFERENCES = 60;
 export const MAX_VALUE_LENGTH = 120;
 /** How much of a long value is kept before the place where it changes. */
 const CONTEXT_LENGTH = 30;
-/** As for messages: masking anything shorter would show the secret by its gaps. */
-const MIN_SECRET_LENGTH = 4;
 
 /** `real` is only ever compared. All that leaves this file comes from `shown`. */
 interface Value {
@@ -75,7 +73,7 @@ function compare(path: string, before: Value, after: Value): Changed[] {
 }
 
 function split(spec: Spec): { settings: Value; nodes: Map<string, Value> } {
-  const { nodes, ...real } = spec;
+  const { nodes, inline_fields: _, ...real } = spec;
   const { nodes: masked, ...shown } = maskSecrets(spec);
   return {
     settings: { real, shown },
@@ -110,12 +108,9 @@ function clip(text: string, from: number): string {
 }
 
 /** Long values are cut around the first place where they differ, so that two of them never look the same. */
-function describe({ path, before, after }: Changed, secrets: string[]): Difference {
+function describe({ path, before, after }: Changed, redact: Redact): Difference {
   // A secret may also have been pasted into a field that is not meant for one.
-  const hide = (_: string, value: unknown): unknown =>
-    typeof value === 'string'
-      ? secrets.reduce((text, secret) => text.replaceAll(secret, MASK), value)
-      : value;
+  const hide = (_: string, value: unknown): unknown => (typeof value === 'string' ? redact(value) : value);
   const [from, to] = [before, after].map((value) => {
     if (value === undefined) return undefined;
     const json = JSON.stringify(value, hide);
@@ -139,12 +134,10 @@ export function differencesFrom(
     ...compareReleases(stored.release, draft.release),
     ...compareSpecs(stored.spec, draft.spec),
   ];
-  const secrets = [...secretsOf(stored.spec), ...secretsOf(draft.spec)]
-    .filter((secret) => secret.length >= MIN_SECRET_LENGTH)
-    .sort((a, b) => b.length - a.length);
+  const redact = redactorOf(stored.spec, draft.spec);
   const rest = changed.length - MAX_DIFFERENCES;
   return {
-    differences: changed.slice(0, MAX_DIFFERENCES).map((change) => describe(change, secrets)),
+    differences: changed.slice(0, MAX_DIFFERENCES).map((change) => describe(change, redact)),
     notes: rest > 0 ? [`The spec differs in ${counted(rest, 'more field')} than are listed.`] : [],
   };
 }

@@ -62,6 +62,7 @@ export class FieldReader {
   /** But for those that may be the tail of a value. */
   readonly unknownKeys: UnknownKey[] = [];
   private readonly lines = new Map<string, number>();
+  private readonly references = new Set<string>();
   private readonly rejected = new Set<string>();
   /** The field of each entry of a map of blocks, by the entry's path. */
   private readonly entryFields = new Map<string, string>();
@@ -81,6 +82,10 @@ export class FieldReader {
   lineOf(path: string): number {
     const parent = path.slice(0, Math.max(path.lastIndexOf('.'), path.lastIndexOf('['), 0));
     return this.lines.get(path) ?? (path === '' ? 1 : this.lineOf(parent));
+  }
+
+  isReference(path: string): boolean {
+    return this.references.has(path);
   }
 
   wasRejected(path: string): boolean {
@@ -251,6 +256,7 @@ export class FieldReader {
   private readReference(schema: z.ZodType, item: Item, path: string): unknown {
     const reference = referenceOf(item);
     if (!reference) return this.report(error(path, 'Must be text, {env: NAME} or {file: PATH}.'));
+    this.references.add(path);
     let text: string;
     try {
       text = this.resolveReference(reference);

@@ -14,9 +14,10 @@ import { checkSettings } from './check-settings.ts';
 import { readDocument } from './document.ts';
 import { FieldReader } from './field-reader.ts';
 import { checkFlags, type UnsetVersion } from './flags/check.ts';
-import type { Finding, Problem } from './problem.ts';
+import { error, type Finding, type Problem } from './problem.ts';
 import type { ReferenceResolver } from './references.ts';
 import { completeSpec, namesCluster, type Spec, type SpecFields } from './schema.ts';
+import { inlineFieldsOf } from './secrets.ts';
 import type { UnknownKey } from './unknown-keys.ts';
 
 export type { Problem } from './problem.ts';
@@ -34,6 +35,8 @@ export interface ParseOptions {
   resolveReference?: ReferenceResolver;
   /** By default, flags are held to the version of a new cluster. */
   unsetVersion?: UnsetVersion;
+  /** Its references were resolved by the sender, who alone knows its `inline_fields`. */
+  isRequest?: boolean;
   onUnknownKey?: (key: UnknownKey) => void;
   /** Fills in fields from elsewhere, before the defaults and the checks. */
   prepare?: (fields: SpecFields) => Finding[];
@@ -49,6 +52,12 @@ function resultOf(problems: Problem[], spec?: Spec): ParseResult {
       .sort((a, b) => a.line - b.line),
     ...(spec && { spec }),
   };
+}
+
+function* noteInlineFields(spec: Spec, reader: FieldReader): Generator<Finding> {
+  if (spec.inline_fields) yield error('inline_fields', 'Only a request to the API has this. Remove it.');
+  const paths = inlineFieldsOf(spec, (path) => reader.isReference(path));
+  if (paths.length > 0) spec.inline_fields = paths;
 }
 
 /** Reads a cluster.yml, as YAML or JSON, and reports all its problems. Touches no file or variable. */
@@ -68,6 +77,7 @@ export function parseSpec(text: string, options: ParseOptions = {}): ParseResult
 
   const findings = [
     ...prepared,
+    ...(options.isRequest ? [] : noteInlineFields(spec, reader)),
     ...checkNodes(spec, wasRejected),
     ...checkNetworks(spec, fields, wasRejected),
     ...checkFlags(spec, wasRejected('kubernetes_version') ? undefined : (options.unsetVersion ?? 'default')),

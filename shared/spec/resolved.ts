@@ -152,6 +152,7 @@ export function parseResolvedSpec(document: unknown): ParseResult {
   }
   return parseSpec(text, {
     resolveReference: refuseReference,
+    isRequest: true,
     unsetVersion: 'stored',
     finish: checkResolved,
   });

@@ -217,6 +217,7 @@ export const fieldsSchema = z.strictObject({
   rotate_encryption_key: unsetIf(false, value.boolean).optional(),
   restore: sparse({ restore: unsetIf(false, value.boolean), snapshot_name: value.line }),
   update_only: off,
+  inline_fields: z.array(value.line).optional(),
   timeouts: z
     .strictObject({ create: timeout.optional(), update: timeout.optional(), delete: timeout.optional() })
     .optional(),

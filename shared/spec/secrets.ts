@@ -3,6 +3,7 @@ import { kindOfInclude } from '../addons/schema.ts';
 import { MASK } from './access-values.ts';
 import { hasMark, unwrap } from './marks.ts';
 import { childPath, userKeyPath } from './problem.ts';
+import { type Redact, redactorOfValues } from './redaction.ts';
 import { fieldsSchema, type Spec } from './schema.ts';
 
 const SECRET_NAME =
@@ -38,6 +39,20 @@ export function mapMarked(spec: Spec, mark: 'secret' | 'referable', replace: Rep
     return Object.fromEntries(entries);
   };
   return walk(fieldsSchema, spec, '') as Spec;
+}
+
+interface Marked {
+  path: string;
+  text: string;
+}
+
+function marked(spec: Spec, mark: 'secret' | 'referable'): Marked[] {
+  const found: Marked[] = [];
+  mapMarked(spec, mark, (text, path) => {
+    found.push({ path, text });
+    return text;
+  });
+  return found;
 }
 
 /** A copy of the spec, with each secret replaced by what `replace` returns. */
@@ -77,30 +92,53 @@ export function mapSecrets(original: Spec, replace: Replace): Spec {
   return spec;
 }
 
-export function maskSecrets(spec: Spec): Spec {
-  return mapSecrets(spec, () => MASK);
+/**
+ * The fields that take a reference and were given in the file instead. The server cannot tell, and hides all others:
+ * those of lists, whose positions may shift, and those of a spec that says nothing, as an older one does.
+ */
+export function inlineFieldsOf(spec: Spec, isReference: (path: string) => boolean): string[] {
+  const secret = new Set(marked(spec, 'secret').map(({ path }) => path));
+  return marked(spec, 'referable')
+    .map(({ path }) => path)
+    .filter((path) => !secret.has(path) && !isReference(path) && !path.includes('['))
+    .sort();
 }
 
-/** What to redact from messages. Longest first, so that a secret inside another leaves nothing behind. */
+/** What came from a reference, or may have. */
+export function referencedIn(spec: Spec): Marked[] {
+  return marked(spec, 'referable').filter(({ path }) => !spec.inline_fields?.includes(path));
+}
+
+/** Hides secrets, whatever came from a reference, and all of `agent_env`. */
+export function maskSecrets({ inline_fields: inline = [], ...spec }: Spec): Spec {
+  const isShown = (path: string): boolean => inline.includes(path) && !path.startsWith('agent.agent_env.');
+  return mapMarked(
+    mapSecrets(spec, () => MASK),
+    'referable',
+    (text, path) => (isShown(path) ? text : MASK),
+  );
+}
+
+/** What to redact from messages. */
 export function secretsOf(spec: Spec): string[] {
   const secrets = new Set<string>();
   mapSecrets(spec, (secret) => {
     secrets.add(secret).add(URL_PASSWORD.exec(secret)?.[1] ?? secret);
     return secret;
   });
-  return [...secrets].filter((secret) => secret !== MASK).sort((a, b) => b.length - a.length);
+  return [...secrets].filter((secret) => secret !== MASK);
 }
 
-/** Masking anything shorter would garble messages, and show the secret by its gaps. */
-const MIN_REDACTED_LENGTH = 4;
-
 /** Finding the secrets takes a walk over every node, so it is done once, and only when there is text to search. */
-export function redactorOf(spec: Spec): (text: string) => string {
-  let secrets: string[] | undefined;
+export function redactorOf(...specs: Spec[]): Redact {
+  let redactor: Redact | undefined;
   return (text) => {
     if (text === '') return text;
-    secrets ??= secretsOf(spec).filter((secret) => secret.length >= MIN_REDACTED_LENGTH);
-    return secrets.reduce((result, secret) => result.replaceAll(secret, MASK), text);
+    redactor ??= redactorOfValues(
+      specs.flatMap(secretsOf),
+      specs.flatMap(referencedIn).map((value) => value.text),
+    );
+    return redactor(text);
   };
 }
 

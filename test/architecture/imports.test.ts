@@ -13,7 +13,7 @@ const MAY_IMPORT: Record<string, string[]> = {
   workflows: ['functions/', 'shared/'],
   infra: ['workflows/', 'functions/', 'shared/'],
   cli: ['infra/', 'shared/'],
-  agent: ['shared/contract/'],
+  agent: ['shared/contract/', 'shared/proxy/'],
   console: ['shared/contract/'],
 };
 
@@ -51,6 +51,11 @@ it('keeps the contract free of Node and of the rest of shared', () => {
   const outside = importsOf('shared/contract/').filter(
     ({ target }) => isBuiltin(target) || /^shared\/(?!contract\/)/.test(target),
   );
+  expect(outside).toEqual([]);
+});
+
+it("keeps what the agent shares to Node's own modules", () => {
+  const outside = importsOf('shared/proxy/').filter(({ target }) => !/^(node:|shared\/proxy\/)/.test(target));
   expect(outside).toEqual([]);
 });
 

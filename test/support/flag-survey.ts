@@ -80,7 +80,10 @@ export async function surveyEtcd(version) {
     const download = ['-C', modules, 'mod', 'download', '-json', `go.etcd.io/etcd/server/v3@v${version}`];
     const { Dir } = JSON.parse(succeeded(await launch('go', download, { env }).done));
     const source = ['etcdmain', 'embed'].map((part) => readFileSync(join(Dir, part, 'config.go'))).join('\n');
-    const declared = matches(source, /\bfs\.(\w*)Var\((?:(?!\bfs\.).)*?[\w)],\s+"([a-z0-9-]+)",/gs);
+    const declared = matches(
+      source,
+      /\bfs\.(\w*)Var\((?!&flags.IgnoredFlag)(?:(?!\bfs\.).)*?[\w)],\s+"([a-z0-9-]+)",/gs,
+    );
     const ignored = matches(/\bignored = \[\]string\{([^}]*)/.exec(source)?.[1] ?? '', /"([\w-]+)"/g);
     const gates = source.includes('AddFlag(fs, ServerFeatureGateFlagName)') ? [['feature-gates']] : [];
     return {

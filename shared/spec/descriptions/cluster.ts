@@ -26,6 +26,8 @@ export const CLUSTER = [
     rotate_certificates: 'Rotates certificates once, when this block appears or changes.',
     rotate_encryption_key: 'Rotates the key of the Secrets in etcd once, when this is set.',
     restore: 'Restores a snapshot once, when this block appears or changes.',
+    inline_fields:
+      'For requests to the API, not for files. The paths, such as `trusted_ca`, of fields that take a reference but are not to be masked.',
     update_only: 'Has `up` change workers alone.',
     timeouts: 'Limits for a whole run, counted from the request.',
     upgrade_strategy: 'How many nodes a change takes at a time, and whether it drains them.',

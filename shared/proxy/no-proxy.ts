@@ -1,5 +1,5 @@
 import { BlockList, isIP } from 'node:net';
-import { hostOf, portOf } from '../http.ts';
+import { hostOf, portOf } from './url.ts';
 
 function isInRange(host: string, range: string): boolean {
   const [address = '', prefix] = range.split('/');
