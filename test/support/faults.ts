@@ -149,6 +149,8 @@ const NETWORK = {
   'forwarding turned off': {
     cause: onEach('w1', 'sysctl -q net.ipv4.ip_forward=0'),
     names: /cannot reach those on w1/,
+    // The bridge plugin turns it on again for the next pod.
+    heals: true,
   },
   'VXLAN dropped by a firewall': {
     ...blocking('w2', 'PREROUTING -p udp --dport 8472'),

@@ -32,7 +32,10 @@ describeInLab(
     async function expectNamed({ names, is, heals }) {
       const { result, failedThroughout } = await probe.during(check);
       if (failedThroughout) tally.failedTheProbe++;
-      if (heals && !failedThroughout) return result;
+      if (heals && result.status === 'True') {
+        expect(await probe.passes(), 'the probe, once Keelson has said Ready').toBe(true);
+        return result;
+      }
       expect(result.status, 'Ready').not.toBe('True');
       expect(result.said).toMatch(names);
       expect(result.said).toContain('Next: ');
