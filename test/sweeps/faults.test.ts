@@ -99,16 +99,16 @@ describeInLab(
     it('an etcd that is full, which a higher quota mends', async () => {
       const { me } = world;
       await on('c1', 'head -c 1000000 /dev/zero >/tmp/filler');
-      for (
-        let count = 0;
-        await etcdctl('c1', `put filler-${count} </tmp/filler`).catch(() => false);
-        count++
-      );
-      await expectNamed({ names: /NOSPACE/, is: 'Down' });
+      let count = 0;
+      let repair;
+      // The file grows in steps, so at first there is still room to be made.
+      do {
+        while (await etcdctl('c1', `put filler-${count++} </tmp/filler`).catch(() => false));
+        await expectNamed({ names: /NOSPACE/, is: 'Down' });
+        repair = await me.keelson('reconcile', 'lab');
+      } while (repair.code === 0 && count < 100);
 
-      expect((await me.keelson('reconcile', 'lab')).stderr).toMatch(
-        /etcd is full.*Raise quota-backend-bytes/s,
-      );
+      expect(repair.stderr).toMatch(/etcd is full.*Raise quota-backend-bytes/s);
 
       me.spec.services.etcd.extra_args['quota-backend-bytes'] = String(4 * QUOTA_BYTES);
       await me.up();
@@ -123,6 +123,13 @@ describeInLab(
       const before = await rangeOf();
       succeeded(await me.keelson('snapshot', 'save', 'lab', '--snapshot', 'earlier'));
       await me.kubectl('delete', 'node/w2');
+      // So that the node gets another range.
+      await me.apply({
+        apiVersion: 'v1',
+        kind: 'Node',
+        metadata: { name: 'between' },
+        spec: { podCIDR: before },
+      });
       await rebuildHost('w2');
       await trustRebuilt(me, 'w2');
       await me.up();
@@ -142,20 +149,28 @@ describeInLab(
         const { me } = world;
         me.spec.agent = { ...world.labSpec().agent, heartbeat_interval: `${HEARTBEAT_SECONDS}s` };
         await me.up();
-        const pods = JSON.parse(await me.kubectl('get', 'pods', '-A', '-o=json')).items;
-        const agents = pods.find(({ metadata }) => /agent/.test(metadata.name)).spec.nodeName;
-        const dead = ['w1', 'w2'].find((name) => (name === agents) === (which === 'its own'));
+        const dead = which === 'its own' ? 'w1' : 'w2';
+        const others = ['c1', 'c2', 'c3', 'w2'];
+        const { namespace } = (await me.json('status', 'lab')).agent;
+        await me.kubectl('cordon', ...others);
+        await me.kubectl('delete', 'pods', '--all', `--namespace=${namespace}`);
+        await me.kubectl('wait', 'pods', '--all', `--namespace=${namespace}`, '--for=condition=Ready');
+        await me.kubectl('uncordon', ...others);
         await powerOff(dead);
         await eventually(async () => expect(await me.readyNodes()).not.toContain(dead));
-        const noticedAt = Date.now();
+        const noticedAt = new Date().toISOString();
 
-        await eventually(async () =>
-          expect(succeeded(await me.keelson('list'))).toMatch(RegExp(`Degraded.*and not ${dead}`)),
-        );
+        const heartbeats = new Set();
+        await eventually(async () => {
+          const [{ conditions, parts }] = await me.json('list');
+          const { observedAt, status } = parts.find(({ type }) => type === 'Agent');
+          if (status === 'True' && observedAt > noticedAt) heartbeats.add(observedAt);
+          expect(conditions[0].message).toContain(`and not ${dead}`);
+        });
 
-        console.info(
-          `An agent on ${which} node: shown ${Date.now() - noticedAt} ms after Kubernetes noticed.`,
-        );
+        expect(heartbeats.size).toBeLessThanOrEqual(2);
+        expect(succeeded(await me.keelson('list'))).toMatch(RegExp(`Degraded.*and not ${dead}`));
+        console.info(`An agent on ${which} node: noticed at ${noticedAt}, heartbeats at ${[...heartbeats]}.`);
         await powerOn(dead);
         await awaitReady();
       },
