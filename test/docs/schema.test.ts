@@ -33,7 +33,7 @@ it('takes a spec with its defaults written out', () => {
 
 it.each([
   ['nodes: [{address: a, user: b, role: [master]}]', '/nodes/0/role/0'],
-  ['nodes: [{address: a, user: b}]', '/nodes/0/role'],
+  ['nodes: [{user: b, role: etcd}]', '/nodes/0/address'],
   ['nodes: [{address: a, user: b, role: etcd, port: 70000}]', '/nodes/0/port'],
   ['network: {plugn: canal}', '/network/plugn'],
   ['kubernetes_verison: v1.34.3', '/kubernetes_verison'],
