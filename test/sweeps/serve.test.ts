@@ -159,7 +159,9 @@ describeInLab('an embedded home that is served', { controlPlanes: 1, workers: 1 
         `setpriv --reuid ada --regid ada --clear-groups env HOME=/home/ada XDG_RUNTIME_DIR=/run/user/2000 ${command} 2>&1 || true`,
       );
     expect(await asAda('keelson serve --install')).toContain("Run 'sudo loginctl enable-linger ada'");
-    await on('w1', 'loginctl enable-linger ada && systemctl start user@2000');
+    // On the lab's hosts loginctl fails for root too, so this leaves its mark and starts the user's manager.
+    await on('w1', 'install -D /dev/null /var/lib/systemd/linger/ada');
+    await on('w1', 'systemctl start user@2000 || { journalctl -n 30 >&2; false; }');
     expect(await asAda('keelson serve --install')).toContain(
       '/home/ada/.config/systemd/user/keelson.service serves',
     );
