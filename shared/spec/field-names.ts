@@ -37,8 +37,12 @@ const LOOKALIKES = new Map([
 export const ANY_KEY = '<name>';
 
 export function fold(key: string): string {
-  const folded = key.toLowerCase().replace(/[-_]/g, '');
+  const folded = lettersOf(key);
   return IRREGULAR.get(folded) ?? folded;
+}
+
+function lettersOf(key: string): string {
+  return key.toLowerCase().replace(/[-_]/g, '');
 }
 
 function fieldsOf(schema: z.ZodType, parent: string): string[] {
@@ -98,7 +102,16 @@ export function likelyIntent(block: string, key: string): Intent | undefined {
     return { advice: `It belongs ${homes.join(' or ')}; check the indentation.` };
   }
 
-  const nearest = siblings.get(nearestTo(folded, [...siblings.keys()]) ?? '');
+  const spellings = new Map(
+    [...siblings].flatMap(
+      ([each, name]) =>
+        [
+          [each, name],
+          [lettersOf(name), name],
+        ] as const,
+    ),
+  );
+  const nearest = spellings.get(nearestTo(folded, [...spellings.keys()]) ?? '');
   if (nearest) return { ...meant(nearest), ...(isSlip(folded, fold(nearest)) && { misspelled: nearest }) };
   const related = [...siblings].find(
     ([candidate]) => folded.length > 3 && (candidate.startsWith(folded) || folded.startsWith(candidate)),

@@ -76,10 +76,11 @@ export function handshake(
         hasAsked = true;
         return { type: 'none', username };
       }
-      progress.methods = methods ?? undefined;
+      // A server that names no method has ruled none out.
+      progress.methods = methods?.some(Boolean) ? methods : undefined;
       progress.isPartial = isPartial ?? false;
       const next = credentials[progress.offered.length];
-      if (!next || methods?.includes('publickey') === false) return false;
+      if (!next || progress.methods?.includes('publickey') === false) return false;
       progress.offered.push(next);
       if (next.agent) return { type: 'agent', username, agent: agentFor(next.agent, next.key) };
       if (next.certificate) presentCertificate(client, next.certificate);

@@ -92,7 +92,7 @@ it('says that a secret changed, instead of showing its mask twice', () => {
     { path: 'ssh_key', before: '"***"', after: '"***"' },
     { path: 'port', before: '22', after: '23' },
   ];
-  expect(sectionsOf({ differences, hosts: [], addons: [], waves: {} })[0].lines).toEqual([
+  expect(sectionsOf({ differences, hosts: [], addons: [], removals: [], waves: {} })[0].lines).toEqual([
     { sign: '~', text: 'ssh_key: (a secret, changed)' },
     { sign: '-', text: 'port: 22' },
     { sign: '+', text: 'port: 23' },
