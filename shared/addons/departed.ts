@@ -22,7 +22,8 @@ export function departureObjects(departed: string[] = []): AddonChange[] {
         validations: [
           {
             expression: `!(request.userInfo.username in ${users})`,
-            reason: 'Forbidden',
+            // A kubelet does not log the message of a Forbidden.
+            reason: 'Invalid',
             message:
               "This node was removed from the cluster. Wipe its host, or put it back in Keelson's spec.",
           },
