@@ -4,7 +4,7 @@ import type { ParsedKey } from 'ssh2';
 import { messageOf, PermanentError } from '../errors.ts';
 import type { BastionSpec, Spec } from '../spec/schema.ts';
 import type { Identity } from '../spec/ssh-client.ts';
-import { usesAgent } from '../spec/ssh-hosts.ts';
+import { sshHostsOf, usesAgent } from '../spec/ssh-hosts.ts';
 import { keysInAgent } from './agent.ts';
 import { certifies } from './certificate.ts';
 import { agentFailed } from './failures.ts';
@@ -14,9 +14,19 @@ import type { Credential, Target } from './target.ts';
 
 type Choice = Identity & Pick<Credential, 'identity'>;
 
+/** A plan also dials nodes as they will be stored, and those that leave. Neither has a list of its own. */
+function offeredTo(spec: Spec, host: BastionSpec): number[] | undefined {
+  if (host.ssh_client?.identities) return host.ssh_client.identities;
+  if (!spec.ssh_client?.identities || host.ssh_key || host.ssh_agent_key) return undefined;
+  const twin = sshHostsOf(spec).find(
+    ({ holder }) => holder.address === host.address && holder.port === host.port,
+  );
+  return twin ? twin.holder.ssh_client?.identities : [...spec.ssh_client.identities.keys()];
+}
+
 /** The key that the spec names for the host, or else those that the CLI found for it. */
 function choicesOf(spec: Spec, host: BastionSpec): Choice[] {
-  const found = host.ssh_client?.identities;
+  const found = offeredTo(spec, host);
   if (found) return found.map((identity) => ({ ...spec.ssh_client?.identities?.[identity], identity }));
   const { ssh_key: key, ssh_agent_key: agent_key } = host.ssh_key || host.ssh_agent_key ? host : spec;
   return [{ key }, { agent_key }];

@@ -36,7 +36,7 @@ async function logIn(endpoint, { pin, ...fields } = {}) {
   const connections = new Connections(spec, pins, process.env.SSH_AUTH_SOCK || undefined);
   onTestFinished(() => connections.close());
   const session = await connections.to(spec.nodes[0]);
-  return { session, sent: spec, stored: withAcceptedKeys(spec, [session]) };
+  return { connections, session, sent: spec, stored: withAcceptedKeys(spec, [session]) };
 }
 
 beforeEach(({ skip }) => {
@@ -137,6 +137,17 @@ describe('keys', () => {
     expect(stored).toEqual((await logIn(endpoint, { ssh_key_path: right.file })).stored);
     expect(stored.ssh_key).toBe(right.text);
     expect(withAcceptedKeys(sent, [undefined]).ssh_key).toBe(wrong.text);
+  });
+
+  it('lets a plan reach a node as it will be stored, and one that has left the spec', async () => {
+    makeKey(at('id_rsa'));
+    const admits = makeKey(at('id_ed25519')).line;
+    const [staying, leaving] = [await startServer({ admits }), await startServer({ admits })];
+    const { connections, stored } = await logIn(staying.endpoint);
+    for (const { endpoint, hostKey } of [staying, leaving]) {
+      const node = { ...stored.nodes[0], ...endpoint, hostname_override: `at-${endpoint.port}` };
+      expect((await connections.to(node)).hostKey).toBe(hostKey);
+    }
   });
 
   it('tries an IdentityFile first, and no default key under IdentitiesOnly', async () => {
