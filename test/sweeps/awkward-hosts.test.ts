@@ -126,12 +126,9 @@ describeInLab('awkward hosts', { controlPlanes: 1, workers: 12 }, (world) => {
       systemctl stop kube-proxy && ln -sf /dev/null /etc/systemd/system/kube-proxy.service && systemctl daemon-reload`,
     );
     expect(await on('w1', 'systemctl show -p LoadState --value keelson-containerd')).toBe('loaded');
-    succeeded(await me.keelson('reconcile', 'lab'));
+    const repair = await me.keelson('reconcile', 'lab');
+    expect(succeeded(repair) + repair.stderr).toContain(`${replacing} overrides ExecStart`);
     await on('w1', 'systemctl is-active kube-proxy');
-    expect((await me.json('status', 'lab')).warnings).toContainEqual({
-      kind: 'UnitOverridden',
-      message: expect.stringContaining(replacing),
-    });
     const { stderr } = await me.tryUp();
     await on('w1', /run there: (.*)/.exec(stderr)[1]);
     await me.expectNoChanges();
