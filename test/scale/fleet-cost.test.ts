@@ -27,7 +27,7 @@ describe('an idle cluster of five nodes, in 15 minutes', () => {
     expect(period.checks).toMatchObject({
       transitions: 13,
       invocations: 4,
-      writeUnits: 2,
+      writeUnits: 6,
       blobRequests: 0,
       events: 0,
     });
