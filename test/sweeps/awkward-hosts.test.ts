@@ -66,7 +66,9 @@ describeInLab('awkward hosts', { controlPlanes: 1, workers: 12 }, (world) => {
       delete spec.ssh_key_path;
     });
     expect(stderr).toMatch(/w2 .*It refused the SSH key.*Too many authentication failures/);
-    expect(await on('w2', "journalctl -q -u ssh | grep -c 'Too many authentication failures'")).toBe('1');
+    // sshd logs this before it hangs up, but the journal takes a moment.
+    const count = "journalctl -q -u ssh | grep -c 'maximum authentication attempts exceeded'";
+    expect(await eventually(() => on('w2', count), 30_000)).toBe('1');
   });
 
   it('reports a login that PAM denies as refused', async () => {
