@@ -3,7 +3,7 @@ import { peerUrl } from '../host/components/etcd.ts';
 import { type Facts, hasLostEtcdData } from '../host/observation.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
 import { about, type Finding, type Judgement } from './finding.ts';
-import { ailmentOf, factsIn, reconcileRemedy, type Sighting } from './hosts.ts';
+import { ailmentOf, factsIn, reconcileRemedy, type Sighting, unseen } from './hosts.ts';
 
 type Ailment = Pick<Finding, 'cause' | 'remedy'>;
 
@@ -52,12 +52,10 @@ export function judgeEtcd(spec: Spec, sightings: Sighting[]): Judgement {
   const isDown = serving.length === 0 && seen.length > (members.length - 1) / 2;
   const mayHaveQuorum =
     serving.length > 0 || members.length - seen.filter(hasLostEtcdData).length > members.length / 2;
-  const findings = members.flatMap((member): Finding[] => {
-    const facts = factsIn(member);
-    if (!facts)
-      return [{ ...about(member.node), trouble: 'NotObserved', cause: 'Its member could not be looked at.' }];
-    const ailment = memberAilment(spec, facts, mayHaveQuorum);
-    return ailment ? [{ ...about(member.node), trouble: isDown ? 'Down' : 'Degraded', ...ailment }] : [];
+  const findings = members.flatMap(({ node, observation }): Finding[] => {
+    if ('faults' in observation) return unseen(node, observation.faults);
+    const ailment = memberAilment(spec, observation.facts, mayHaveQuorum);
+    return ailment ? [{ ...about(node), trouble: isDown ? 'Down' : 'Degraded', ...ailment }] : [];
   });
   const alarms = new Set(seen.flatMap(({ etcd }) => etcd?.alarms ?? []));
   const nodes = members.map(({ node }) => node);

@@ -1,4 +1,5 @@
 // What the hosts say of their own programs.
+import type { Fault } from '../errors.ts';
 import type { ComponentName } from '../host/components/component.ts';
 import type { Facts, Observation } from '../host/observation.ts';
 import { unitsOf } from '../host/render.ts';
@@ -17,6 +18,10 @@ export interface Sighting {
 
 export function factsIn({ observation }: Sighting): Facts | undefined {
   return 'facts' in observation ? observation.facts : undefined;
+}
+
+export function unseen(node: NodeSpec, faults: Fault[]): Finding[] {
+  return faults.map((fault) => ({ ...about(node), ...fault, trouble: 'NotObserved' }));
 }
 
 export function reconcileRemedy({ cluster_name }: Spec): string {
@@ -73,7 +78,7 @@ export function judgeComponents(blueprint: Blueprint, sightings: Sighting[]): Ju
   const findings = sightings.flatMap(({ node, observation }): Finding[] =>
     'facts' in observation
       ? hostFindings(blueprint, node, observation.facts, lost)
-      : observation.faults.map((fault) => ({ ...about(node), ...fault, trouble: 'NotObserved' })),
+      : unseen(node, observation.faults),
   );
   return { type: 'Components', summary: 'Every program runs, and passes its own health check', findings };
 }

@@ -3,6 +3,7 @@ import { decode, encode } from 'dns-packet';
 import { z } from 'zod';
 import { corednsProblem } from '../addons/coredns.ts';
 import { PROBE_LABELS } from '../addons/probe.ts';
+import { staticPodPath } from '../host/components/component.ts';
 import type { Facts } from '../host/observation.ts';
 import probeScript from '../host/scripts/probe-network.sh?raw';
 import type { KubeClient } from '../kube/client.ts';
@@ -136,7 +137,7 @@ function notProbed(sighting: Sighting): Finding[] {
   if (facts?.podNetwork) return [];
   if (!facts)
     return [{ ...about(node), trouble: 'NotObserved', cause: 'Its pod network could not be tried.' }];
-  if (!facts.files['/etc/keelson/manifests/keelson-probe.yaml'])
+  if (!facts.files[staticPodPath('keelson-probe')])
     return [
       {
         ...about(node),

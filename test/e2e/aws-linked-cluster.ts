@@ -266,6 +266,7 @@ export function describeLinkedCluster(deployment: Deployment): void {
       expect(
         notices.map(({ Source, Detail }) => [Source, noticeSchema.parse(JSON.parse(Detail))]),
       ).toMatchObject([
+        ['keelson', { cluster: 'moved', kind: 'HealthUnknown' }],
         ['keelson', { cluster: 'shop', clusterId: agent.runtimeId, kind: 'AgentDisconnected' }],
       ]);
     });

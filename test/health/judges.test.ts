@@ -48,7 +48,7 @@ describe('etcd', () => {
     ['Down', [damaged, damaged, noQuorum], /keelson snapshot restore a/],
     ['Down', [noQuorum, noQuorum, OFF], /no quorum/],
     ['Down', [{ etcd: { members: [], alarms: ['NOSPACE'] } }], /refuses every write/],
-    ['NotObserved', [OFF, OFF, OFF], /could not be looked at/],
+    ['NotObserved', [OFF, OFF, OFF], /n1 .*It is off/],
   ])('is %s with %j', ([reason, hosts, message]) => {
     expect(checkOf(judgeEtcd(spec, seen(...hosts)), '')).toMatchObject({
       reason,
