@@ -13,18 +13,12 @@ import type { NodeSpec } from '../spec/schema.ts';
 import type { Connections } from '../ssh/connections.ts';
 import type { Cluster } from '../store/clusters.ts';
 import { judgeApi, judgeScheduling } from './api.ts';
+import { judgeDns, rolloutFindings } from './dns.ts';
 import { judgeEtcd } from './etcd.ts';
 import { type Finding, type Judgement, unobserved } from './finding.ts';
 import { factsIn, judgeComponents, type Sighting } from './hosts.ts';
-import {
-  findTargets,
-  judgeDns,
-  judgeNetwork,
-  NO_TARGETS,
-  networkProbe,
-  rolloutFindings,
-  type Targets,
-} from './network.ts';
+import { judgeNetwork } from './network.ts';
+import { findTargets, NO_TARGETS, networkProbe, type Targets } from './network-probe.ts';
 import { judgeNodes, type NodeState, nodeStates } from './nodes.ts';
 
 const HOSTS_AT_ONCE = 50;

@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { judgeEtcd } from '../../shared/health/etcd.ts';
 import { blockingFaults, checkOf } from '../../shared/health/finding.ts';
 import { judgeComponents } from '../../shared/health/hosts.ts';
-import { peersOf } from '../../shared/health/network.ts';
+import { peersOf } from '../../shared/health/network-probe.ts';
 import { hostChanges } from '../../shared/host/drift.ts';
 import { phaseScript } from '../../shared/host/provision.ts';
 import { unitsOf } from '../../shared/host/render.ts';

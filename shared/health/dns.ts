@@ -1,0 +1,55 @@
+import { decode } from 'dns-packet';
+import { corednsProblem } from '../addons/coredns.ts';
+import type { KubeClient } from '../kube/client.ts';
+import type { KubeNode } from '../kube/node-metadata.ts';
+import type { Spec } from '../spec/schema.ts';
+import type { Finding, Judgement } from './finding.ts';
+import type { Sighting } from './hosts.ts';
+import { byAddress, inService, type Probed, probed, withSeverity } from './network.ts';
+import { apiService, servesDns, type Targets } from './network-probe.ts';
+
+function isAnswer(base64: string, expected: string): boolean {
+  try {
+    return (decode(Buffer.from(base64, 'base64')).answers ?? []).some(
+      (answer) => answer.type === 'A' && answer.data === expected,
+    );
+  } catch {
+    // Nothing came back, or no DNS message.
+    return false;
+  }
+}
+
+export async function rolloutFindings(kube: KubeClient, spec: Spec): Promise<Finding[]> {
+  const problem = servesDns(spec) ? await corednsProblem(kube) : undefined;
+  const remedy = "Look at 'kubectl -n kube-system describe pods -l k8s-app=kube-dns'.";
+  return problem === undefined
+    ? []
+    : [{ trouble: 'Degraded', cause: `CoreDNS is not available: ${problem}`, remedy }];
+}
+
+export function judgeDns(
+  spec: Spec,
+  sightings: Sighting[],
+  { dnsPods }: Targets,
+  rollout: Finding[],
+  live?: Map<string, KubeNode>,
+): Judgement[] {
+  if (!servesDns(spec)) return [];
+  const { name, address: expected } = apiService(spec);
+  const all = probed(inService(sightings, live));
+  const failing = ({ answers }: Probed['results']): string[] =>
+    Object.keys(answers).filter((resolver) => !isAnswer(answers[resolver] ?? '', expected));
+  const unanswered = byAddress(all, failing, (sources, address) => {
+    const node = dnsPods.find((pod) => pod.address === address)?.node;
+    return {
+      cause: `Pods on ${sources} cannot resolve ${name} through ${node ? `CoreDNS on ${node}` : address}.`,
+      remedy:
+        "Read 'kubectl -n kube-system logs -l k8s-app=kube-dns', and look for a NetworkPolicy in kube-system that shuts it off.",
+    };
+  });
+  const isDown =
+    all.length > 0 &&
+    all.every(({ results }) => failing(results).length === Object.keys(results.answers).length);
+  const summary = all.length > 0 ? `Pods on each node resolve ${name}` : 'CoreDNS is available';
+  return [{ type: 'DNS', summary, findings: withSeverity([...rollout, ...unanswered], isDown) }];
+}

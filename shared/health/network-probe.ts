@@ -1,0 +1,92 @@
+// Sends packets and DNS queries from each node's probe pod, so the answers are a pod's own under any plugin.
+import { encode } from 'dns-packet';
+import { z } from 'zod';
+import { PROBE_LABELS } from '../addons/probe.ts';
+import probeScript from '../host/scripts/probe-network.sh?raw';
+import type { KubeClient } from '../kube/client.ts';
+import { isIpv4, nthAddress } from '../spec/cidr.ts';
+import type { NodeSpec, Spec } from '../spec/schema.ts';
+import { assign } from '../ssh/shell.ts';
+import { sampleOf } from './sample.ts';
+
+/** Besides the next node in the ring, which makes sure that each is some node's target. */
+const OTHER_PEERS = 4;
+const DNS_PODS_ASKED = 3;
+
+const podSchema = z.object({
+  metadata: z.object({ deletionTimestamp: z.string().optional() }),
+  spec: z.object({ nodeName: z.string().default('') }),
+  status: z.object({
+    podIP: z.string().default(''),
+    conditions: z.array(z.object({ type: z.string(), status: z.string() })).default([]),
+  }),
+});
+
+interface Target {
+  node: string;
+  address: string;
+}
+
+export interface Targets {
+  probes: Target[];
+  dnsPods: Target[];
+}
+
+export const NO_TARGETS: Targets = { probes: [], dnsPods: [] };
+
+/** The pods that ought to answer. `isInService` says which nodes' do. */
+export async function findTargets(
+  kube: KubeClient,
+  isInService: (node: string) => boolean,
+): Promise<Targets> {
+  const ready = async (labelSelector: string): Promise<Target[]> =>
+    (await kube.list('/api/v1/namespaces/kube-system/pods', podSchema, { labelSelector }))
+      .filter(({ status }) =>
+        status.conditions.some((each) => each.type === 'Ready' && each.status === 'True'),
+      )
+      .filter(
+        ({ metadata, spec, status }) =>
+          !metadata.deletionTimestamp && isInService(spec.nodeName) && isIpv4(status.podIP),
+      )
+      .map(({ spec, status }) => ({ node: spec.nodeName, address: status.podIP }));
+  const [probes, dnsPods] = await Promise.all([
+    ready(`k8s-app=${PROBE_LABELS['k8s-app']}`),
+    ready('k8s-app=kube-dns'),
+  ]);
+  return { probes, dnsPods };
+}
+
+export function apiService({ services }: Spec): { name: string; address: string } {
+  return {
+    name: `kubernetes.default.svc.${services.kubelet.cluster_domain}`,
+    address: nthAddress(services['kube-api'].service_cluster_ip_range, 1),
+  };
+}
+
+export function servesDns({ dns }: Spec): boolean {
+  return dns.provider === 'coredns';
+}
+
+export function peersOf(name: string, probes: Target[]): Target[] {
+  const at = probes.findIndex(({ node }) => node === name);
+  const [next, ...others] = [...probes.slice(at + 1), ...probes.slice(0, Math.max(at, 0))];
+  return next ? [next, ...sampleOf(others, OTHER_PEERS)] : [];
+}
+
+/** For a host's inspection. Its work is the same for any size of cluster. */
+export function networkProbe(spec: Spec, node: NodeSpec, { probes, dnsPods }: Targets): string {
+  const { name, address } = apiService(spec);
+  const resolvers = [
+    spec.dns.nodelocal?.ip_address ?? [],
+    spec.services.kubelet.cluster_dns_server,
+    sampleOf(dnsPods, DNS_PODS_ASKED).map((pod) => pod.address),
+  ];
+  const query = encode({ type: 'query', id: 1, questions: [{ type: 'A', name }] });
+  const variables = assign({
+    peers: peersOf(node.hostname_override, probes).map((peer) => peer.address),
+    resolvers: servesDns(spec) ? resolvers.flat() : [],
+    query: query.toString('base64'),
+    api_service: address,
+  });
+  return `${variables}\n${probeScript}`;
+}
