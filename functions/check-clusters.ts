@@ -13,7 +13,7 @@ import { redact } from '../shared/spec/secrets.ts';
 import type { Cluster } from '../shared/store/clusters.ts';
 import { CheckGate } from './check-gate.ts';
 import { conclude } from './conclude.ts';
-import { recordNodes, storedForm } from './record-health.ts';
+import { besidesOf, recordNodes, storedForm } from './record-health.ts';
 import { type Handler, present, type Services, Store } from './services.ts';
 import { startRepair } from './start-run.ts';
 
@@ -46,7 +46,7 @@ async function check(services: Services, store: Store, cluster: Cluster): Promis
   const state = store.stateOf(cluster);
   const [generation, keys, records] = await Promise.all([state.generation(), state.keys(), state.nodes()]);
   const { spec } = present(generation, 'The applied generation');
-  const { plan, obstacle, health, warnings, ...observed } = await checkCluster({
+  const { plan, obstacle, health, ...observed } = await checkCluster({
     cluster,
     state,
     generation: present(generation, 'The applied generation'),
@@ -63,6 +63,7 @@ async function check(services: Services, store: Store, cluster: Cluster): Promis
   const troubledChecks = keepsPace ? 0 : (cluster.troubledChecks ?? 0);
   const shown = (text: string): string => redact(text, spec).slice(0, MAX_MESSAGE_LENGTH);
   const parts = observed.parts.map((part) => ({ ...part, message: shown(part.message) }));
+  const { warnings = [] } = health;
   const stored = storedForm(health, shown);
   const news = healthNotice(cluster.announcedHealth, stored.checks);
   const isStored = await store.clusters.updateIfIdle(cluster, {
@@ -72,7 +73,7 @@ async function check(services: Services, store: Store, cluster: Cluster): Promis
     }),
     ...changes,
     parts,
-    warnings,
+    announcedWarnings: warnings.map(({ kind }) => kind),
     ...(news && { announcedHealth: news.kind }),
     ...(plan && !plan.hasChanges && { certificatesExpireAt: plan.certificatesExpireAt }),
     troubledChecks,
@@ -81,10 +82,10 @@ async function check(services: Services, store: Store, cluster: Cluster): Promis
   // A run has begun meanwhile, and knows better.
   if (!isStored) return 'skipped';
 
-  if (await store.clusters.recordHealth(cluster, stored, health.found))
+  if (await store.clusters.recordHealth(cluster, stored, besidesOf(health)))
     await recordNodes(state, records, health, shown);
   await announceChanges(services, cluster, parts);
-  const fresh = warnings.filter(({ kind }) => !cluster.warnings?.some((known) => known.kind === kind));
+  const fresh = warnings.filter(({ kind }) => !cluster.announcedWarnings?.includes(kind));
   for (const each of [...fresh, notice, news]) if (each) await announce(services, cluster, each);
 
   if (action === 'none') return isHealthy ? 'healthy' : 'unhealthy';

@@ -45,7 +45,7 @@ async function announce(services: Services, run: Run, outcome: Outcome): Promise
 /** The operations that compare every host with the spec. No other may clear what a check has found. */
 const INSPECTING: Operation[] = ['converge', 'restore', 'rotate', 'takeover'];
 
-function afterSuccess(cluster: Cluster, { operation, repair, scheduled }: Run): Partial<Cluster> {
+function afterSuccess(cluster: Cluster, { operation, repair }: Run): Partial<Cluster> {
   const applied = { appliedGeneration: cluster.generation };
   if (!INSPECTING.includes(operation)) {
     return {
@@ -62,8 +62,6 @@ function afterSuccess(cluster: Cluster, { operation, repair, scheduled }: Run): 
     ...(!repair && { repairCounts: undefined }),
     isRekeying: undefined,
     isRestoring: undefined,
-    // Until the next check, the plan of this run has shown them.
-    ...(!scheduled && { warnings: undefined }),
     drift: undefined,
     repairHalt: undefined,
     troubledChecks,

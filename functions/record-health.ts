@@ -7,6 +7,7 @@ import { type StoredHealth, withChecks } from '../shared/health/stored.ts';
 import type { Observation } from '../shared/host/observation.ts';
 import type { NodeSpec } from '../shared/spec/schema.ts';
 import type { ClusterState, NodeRecord } from '../shared/store/cluster-state.ts';
+import type { Clusters } from '../shared/store/clusters.ts';
 import type { StepContext } from './step-context.ts';
 
 const MAX_CONDITION_LENGTH = 2000;
@@ -23,6 +24,11 @@ export function storedForm(
     earlier,
     judgements.map((judgement) => checkOf(judgement, observedAt, redact)),
   );
+}
+
+/** What the same look found of the cluster, besides its health. */
+export function besidesOf({ found, warnings }: Health): Parameters<Clusters['recordHealth']>[2] {
+  return { ...found, ...(warnings && { warnings }) };
 }
 
 export async function recordNodes(
@@ -55,7 +61,7 @@ export async function recordHealth(
   const isLatest = await store.clusters.recordHealth(
     cluster,
     storedForm(health, redact, earlier),
-    health.found,
+    besidesOf(health),
   );
   if (context.holdsLock || (isLatest && !cluster.lock))
     await recordNodes(state, await state.nodes(), health, redact);

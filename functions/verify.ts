@@ -7,6 +7,7 @@ import { describeFault, type Fault, PendingError, PermanentError } from '../shar
 import { blockingFaults } from '../shared/health/finding.ts';
 import { linkedHealth, reportedHealth } from '../shared/health/linked.ts';
 import { glance, type Health, observeCluster, summaryOfHealth } from '../shared/health/observe.ts';
+import { inDoubt } from '../shared/health/stored.ts';
 import type { KubeClient } from '../shared/kube/client.ts';
 import { isPullingImage } from '../shared/kube/pods.ts';
 import { observeParts } from '../shared/plan/parts.ts';
@@ -31,16 +32,13 @@ async function isProgressing(kube: KubeClient, before: Health, now: Health): Pro
   return readyIn(now) > readyIn(before) || (await isPullingImage(kube, 'kube-system'));
 }
 
-/** Hosts are tried only once Kubernetes itself sees nothing wrong, or when time is up. */
-async function awaitHealth(context: StepContext, timeoutMs: number, excused: string[]): Promise<Health> {
-  const [generation, keys] = await Promise.all([context.generation(), context.keys()]);
-  const subject = {
-    cluster: context.cluster,
-    generation,
-    keys,
-    connections: context.connections(generation.spec),
-    excused,
-  };
+/** `look` tries more than Kubernetes itself sees. It is called once that sees nothing wrong, or when time is up. */
+async function awaitHealth(
+  context: StepContext,
+  { timeoutMs, excused = [] }: { timeoutMs: number; excused?: string[] },
+  look: (kube: KubeClient) => Promise<Health>,
+): Promise<[Health, Fault[]]> {
+  const generation = await context.generation();
   const kube = await context.kube();
   let first: Health | undefined;
   let whole: Health | undefined;
@@ -49,7 +47,7 @@ async function awaitHealth(context: StepContext, timeoutMs: number, excused: str
     const seen = await glance(kube, generation);
     first ??= seen;
     const isUp = blockingFaults(seen.judgements, excused).length === 0;
-    whole = isUp ? (await observeCluster(subject, kube)).health : undefined;
+    whole = isUp ? await look(kube) : undefined;
     const [fault] = blockingFaults((whole ?? seen).judgements, excused);
     if (fault && Date.now() - reportedAt > REPORT_EVERY_MS) {
       reportedAt = Date.now();
@@ -57,10 +55,10 @@ async function awaitHealth(context: StepContext, timeoutMs: number, excused: str
     }
     return fault;
   });
-  const health = whole ?? (await observeCluster(subject, kube)).health;
+  const health = whole ?? (await look(kube));
   if (lastFault && timeoutMs > 0 && (await isProgressing(kube, first ?? health, health)))
     throw new PendingError(`Still starting: ${summaryOfHealth(health)}`);
-  return health;
+  return [health, blockingFaults(health.judgements, excused)];
 }
 
 async function healthAfterRun(context: StepContext, failed: PartCondition[]): Promise<[Health, Fault[]]> {
@@ -69,15 +67,23 @@ async function healthAfterRun(context: StepContext, failed: PartCondition[]): Pr
   const { spec } = generation;
   if (spec.agent?.externally_managed) return [reportedHealth(await agentStatus(store, cluster)), []];
   if (spec.connection) return [await linkedHealth(await context.kube()), []];
-  // It changes only Flux's objects, and so answers for nothing else.
-  if (run.operation === 'configure') return [await glance(await context.kube(), generation), []];
+  // A rollout touches no host.
+  if (run.operation === 'configure')
+    return awaitHealth(context, { timeoutMs: TIMEOUT_MS }, (kube) => glance(kube, generation));
 
   const { skipped = [], hasChanges } = await context.plan();
   // Without its plugin no node becomes Ready, however long one waits.
   const lacksNetwork = failed.some(({ type }) => type === 'Addons') && !usesBuiltinNetwork(spec);
   const patienceMs = run.repair && !hasChanges ? SETTLING_MS : TIMEOUT_MS;
-  const health = await awaitHealth(context, lacksNetwork ? 0 : patienceMs, skipped);
-  return [health, blockingFaults(health.judgements, skipped)];
+  const subject = {
+    cluster,
+    generation,
+    keys: await context.keys(),
+    connections: context.connections(spec),
+    excused: skipped,
+  };
+  const patience = { timeoutMs: lacksNetwork ? 0 : patienceMs, excused: skipped };
+  return awaitHealth(context, patience, async (kube) => (await observeCluster(subject, kube)).health);
 }
 
 /** Waits until the cluster is seen to work, and stores what it saw either way. A part that failed fails it. */
@@ -99,7 +105,10 @@ export const handler = clusterStep('verify', async (context, event) => {
   );
   const generation = await context.generation();
   const isExternal = generation.spec.agent?.externally_managed;
-  const [health, faults] = await healthAfterRun(context, failed);
+  const [health, faults] = await healthAfterRun(context, failed).catch(async (error: unknown) => {
+    await store.clusters.update(cluster, { health: inDoubt(cluster.health) });
+    throw error;
+  });
   const kube = isExternal ? undefined : await context.kube();
   const observed = await observeParts({ home: store, cluster, state, generation, kube });
   const parts = [...failed, ...observed.filter(({ type }) => !failed.some((part) => part.type === type))];

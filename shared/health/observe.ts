@@ -1,6 +1,7 @@
 // One look at a cluster that Keelson built: a script on each host, and a few calls to Kubernetes.
 import pMap from 'p-map';
 import { probesNetwork } from '../addons/probe.ts';
+import type { Warning } from '../contract/warnings.ts';
 import { type Fault, faultsOf } from '../errors.ts';
 import { inspectHost } from '../host/inspect.ts';
 import type { Observation } from '../host/observation.ts';
@@ -8,7 +9,9 @@ import { KubeClient, stepAccess } from '../kube/client.ts';
 import { type KubeNode, notReadyReason } from '../kube/node-metadata.ts';
 import { listNodes } from '../kube/nodes.ts';
 import type { ClusterKeys } from '../pki/cluster-keys.ts';
+import { seenNodes } from '../plan/candidates.ts';
 import { type Blueprint, controlPlanesOf } from '../plan/generation.ts';
+import { inspectionWarnings } from '../repair/warnings.ts';
 import type { NodeSpec } from '../spec/schema.ts';
 import type { Connections } from '../ssh/connections.ts';
 import type { Cluster } from '../store/clusters.ts';
@@ -29,6 +32,8 @@ export interface Health {
   /** When the look began, so that whatever is heard during it counts as newer. */
   observedAt: string;
   nodes: NodeState[];
+  /** Absent if the hosts were not looked at. */
+  warnings?: Warning[];
   /** For a linked cluster, whose spec does not say these. */
   found?: { nodeCount: number; kubernetesVersion: string };
 }
@@ -152,21 +157,11 @@ export async function observeCluster(subject: Subject, kube?: KubeClient): Promi
     ...(probesNetwork(spec) ? [judgeNetwork(spec, tried, targets, live)] : []),
     ...judgeDns(spec, tried, targets, rollout, live),
   ];
-  return {
-    health: {
-      judgements,
-      observedAt,
-      nodes: live
-        ? nodeStates(
-            spec,
-            live,
-            judgements.flatMap(({ findings }) => findings),
-          )
-        : [],
-    },
-    observations: sightings.map(({ observation }) => observation),
-    kube: api?.kube,
-  };
+  const observations = sightings.map(({ observation }) => observation);
+  const findings = judgements.flatMap((judgement) => judgement.findings);
+  const nodes = live ? nodeStates(spec, live, findings) : [];
+  const warnings = inspectionWarnings(spec, seenNodes(spec, observations), subject.keys, Date.now());
+  return { health: { judgements, observedAt, nodes, warnings }, observations, kube: api?.kube };
 }
 
 export function isWell({ judgements }: Health): boolean {

@@ -1,18 +1,15 @@
 import { agentStatus } from '../agent/status.ts';
 import type { PartCondition } from '../contract/cluster.ts';
 import type { Plan } from '../contract/plan.ts';
-import type { Warning } from '../contract/warnings.ts';
 import { describeFault, faultsOf, isExpected } from '../errors.ts';
 import { linkedHealth, reportedHealth, unreachedHealth } from '../health/linked.ts';
 import { type Health, type Look, observeCluster } from '../health/observe.ts';
 import { reachabilityFault } from '../kube-vip/reachability.ts';
 import { dialLinked } from '../link/access.ts';
 import type { ClusterKeys } from '../pki/cluster-keys.ts';
-import { inspectionWarnings } from '../repair/warnings.ts';
 import { Connections } from '../ssh/connections.ts';
 import type { ClusterState, NodeRecord } from '../store/cluster-state.ts';
 import type { Cluster } from '../store/clusters.ts';
-import { seenNodes } from './candidates.ts';
 import { controlPlanesOf, type Generation } from './generation.ts';
 import type { PartHome } from './part.ts';
 import { observeParts } from './parts.ts';
@@ -38,7 +35,6 @@ export interface CheckResult {
   obstacle?: string;
   health: Health;
   parts: PartCondition[];
-  warnings: Warning[];
 }
 
 /** A cluster's health, however it is reached: through its hosts, its API, or its agent alone. */
@@ -64,8 +60,6 @@ async function findDrift(
 ): Promise<Omit<CheckResult, 'health' | 'parts'>> {
   const { home, cluster, state, isRequested } = input;
   const { spec } = input.generation;
-  // Also when no plan can be made, since nothing is then being renewed.
-  const warnings = inspectionWarnings(spec, seenNodes(spec, observations), input.keys, Date.now());
   try {
     const { plan, unseen = [] } = await planCluster({
       home,
@@ -83,10 +77,10 @@ async function findDrift(
       spec.kube_vip &&
       (await reachabilityFault(connections, controlPlanesOf(spec), spec.kube_vip));
     const faults = silentAddress ? [...unseen, silentAddress] : unseen;
-    return { plan, warnings, obstacle: faults.map(describeFault).join('\n') || undefined };
+    return { plan, obstacle: faults.map(describeFault).join('\n') || undefined };
   } catch (error) {
     if (!isExpected(error)) throw error;
-    return { warnings, obstacle: error.message };
+    return { obstacle: error.message };
   }
 }
 

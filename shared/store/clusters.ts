@@ -71,6 +71,8 @@ export const clusterSchema = z.object({
   recoveryKeyReadAt: z.string().optional(),
   /** What the last check found. */
   warnings: z.array(warningSchema).optional(),
+  /** The kinds among those that the schedule has published. */
+  announcedWarnings: z.array(z.string()).optional(),
   destroySeconds: z.number().optional(),
   /** Set while the cluster belongs to another home. This one may then only forget it, or import it back. */
   exportedAt: z.string().optional(),
@@ -133,7 +135,7 @@ export class Clusters {
   recordHealth(
     { name, id }: Cluster,
     health: StoredHealth,
-    found?: Pick<Cluster, 'nodeCount' | 'kubernetesVersion'>,
+    found?: Partial<Pick<Cluster, 'nodeCount' | 'kubernetesVersion' | 'warnings'>>,
   ): Promise<boolean> {
     return this.table.update(
       keyOf(name),
