@@ -1,11 +1,12 @@
 import { decode } from 'dns-packet';
 import { corednsProblem } from '../addons/coredns.ts';
+import { probesNetwork } from '../addons/probe.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { KubeNode } from '../kube/node-metadata.ts';
 import type { Spec } from '../spec/schema.ts';
 import type { Finding, Judgement } from './finding.ts';
 import type { Sighting } from './hosts.ts';
-import { byAddress, inService, type Probed, probed, withSeverity } from './network.ts';
+import { byAddress, inService, NOT_TRIED, type Probed, probed, withSeverity } from './network.ts';
 import { apiService, servesDns, type Targets } from './network-probe.ts';
 
 function isAnswer(base64: string, expected: string): boolean {
@@ -36,7 +37,9 @@ export function judgeDns(
 ): Judgement[] {
   if (!servesDns(spec)) return [];
   const { name, address: expected } = apiService(spec);
-  const all = probed(inService(sightings, live));
+  const serving = inService(sightings, live);
+  const all = probed(serving);
+  const isTried = probesNetwork(spec) ? all.length > 0 : live !== undefined && serving.length > 0;
   const failing = ({ answers }: Probed['results']): string[] =>
     Object.keys(answers).filter((resolver) => !isAnswer(answers[resolver] ?? '', expected));
   const unanswered = byAddress(all, failing, (sources, address) => {
@@ -51,5 +54,11 @@ export function judgeDns(
     all.length > 0 &&
     all.every(({ results }) => failing(results).length === Object.keys(results.answers).length);
   const summary = all.length > 0 ? `Pods on each node resolve ${name}` : 'CoreDNS is available';
-  return [{ type: 'DNS', summary, findings: withSeverity([...rollout, ...unanswered], isDown) }];
+  return [
+    {
+      type: 'DNS',
+      summary,
+      findings: withSeverity([...rollout, ...unanswered, ...(isTried ? [] : [NOT_TRIED])], isDown),
+    },
+  ];
 }

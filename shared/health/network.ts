@@ -6,6 +6,13 @@ import { about, type Finding, type Judgement, someOf } from './finding.ts';
 import { factsIn, type Sighting } from './hosts.ts';
 import { apiService, type Targets } from './network-probe.ts';
 
+/** Another check names the cause, and fails the run if it should. */
+export const NOT_TRIED: Finding = {
+  trouble: 'NotObserved',
+  cause: 'There is no pod to try it from.',
+  isOwners: true,
+};
+
 export interface Probed {
   node: NodeSpec;
   results: NonNullable<Facts['podNetwork']>;
@@ -104,6 +111,7 @@ export function judgeNetwork(
       }),
     ),
     ...serving.flatMap(notProbed),
+    ...(serving.length === 0 ? [NOT_TRIED] : []),
   ];
   const isDown = all.length > 0 && all.every(({ results }) => results.unreachable.includes(api));
   return {

@@ -1,9 +1,11 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { judgeDns } from '../../shared/health/dns.ts';
 import { judgeEtcd } from '../../shared/health/etcd.ts';
 import { blockingFaults, checkOf } from '../../shared/health/finding.ts';
 import { judgeComponents } from '../../shared/health/hosts.ts';
-import { peersOf } from '../../shared/health/network-probe.ts';
+import { judgeNetwork } from '../../shared/health/network.ts';
+import { NO_TARGETS, peersOf } from '../../shared/health/network-probe.ts';
 import { hostChanges } from '../../shared/host/drift.ts';
 import { phaseScript } from '../../shared/host/provision.ts';
 import { unitsOf } from '../../shared/host/render.ts';
@@ -75,6 +77,19 @@ it('fails a run on what failed, and on nothing about a node that it left alone',
   expect(blockingFaults(judgements)).toMatchObject([{ cause: 'kubelet runs, and does not answer.' }]);
   expect(blockingFaults(judgements, ['n1'])).toMatchObject([{ cause: 'It is off.' }]);
   expect(blockingFaults(judgements, ['n1', 'n2'])).toEqual([]);
+});
+
+it('calls neither the network nor DNS healthy where no node is Ready to try them from', () => {
+  const judgements = [
+    judgeNetwork(spec, seen(), NO_TARGETS, new Map()),
+    ...judgeDns(spec, seen(), NO_TARGETS, [], new Map()),
+  ];
+
+  expect(judgements.map((judgement) => checkOf(judgement, '').reason)).toEqual([
+    'NotObserved',
+    'NotObserved',
+  ]);
+  expect(blockingFaults(judgements)).toEqual([]);
 });
 
 it('expects exactly the units that are rendered', () => {
