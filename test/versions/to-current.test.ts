@@ -1,5 +1,5 @@
 // The way from the last release's default cluster to this one's, a minor at a time.
-import { expect, it } from 'vitest';
+import { afterEach, expect, it } from 'vitest';
 import { labUp } from '../../infra/lab/index.ts';
 import { describeInLab, eventually } from '../support/lab.ts';
 import { readSecret, setSecret } from '../support/operations.ts';
@@ -44,6 +44,17 @@ describeInLab(
   `a cluster that release ${LAST_RELEASE} built on ${FROM}`,
   { ...SHAPE, kubernetesVersion: FROM },
   (world) => {
+    // The cluster is gone by the time that anyone reads a failure.
+    afterEach(async ({ task }) => {
+      if (task.result?.state !== 'fail') return;
+      const system = (...args) => world.me.tryKubectl('--namespace=kube-system', ...args);
+      for (const args of [
+        ['get', 'pods,events', '-o=wide'],
+        ['logs', '--selector=k8s-app=kube-dns', '--prefix'],
+      ])
+        console.error((await system(...args)).stdout);
+    });
+
     it('ignores NetworkPolicy, and the first plan names the policy that will start to apply', async () => {
       const { me, lab } = world;
       await withRelease(LAST_RELEASE, world, me, () => me.up());
