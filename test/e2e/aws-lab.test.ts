@@ -1,12 +1,12 @@
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { labCommand } from '../../infra/lab/index.ts';
 import type { Execution } from '../../shared/contract/execution.ts';
 import { Deployment, USED_AFTER_TAKEOVER, USED_WITHOUT_HOSTS } from '../support/aws-deployment.ts';
 import { callerArn } from '../support/aws-gateway.ts';
 import { deniedCalls, unnoticedRemovals } from '../support/aws-iam.ts';
-import { describeInLab, on, succeeded } from '../support/lab.ts';
+import { describeInLab, launch, on, succeeded } from '../support/lab.ts';
 import { motoSkipReason } from '../support/moto.ts';
 import { linesOfKeys, placesHolding, secretsOnHosts } from '../support/secret-search.ts';
 
@@ -64,6 +64,15 @@ describe.skipIf(skipReason)(`the stack on moto${skipReason ? ` (skipped: ${skipR
         status: expect.stringContaining('Kubernetes kubelet'),
         journal: expect.stringContaining('kubelet['),
       });
+    });
+
+    it('checks its health on request, and writes an archive for a bug report', async () => {
+      const archive = join(world.me.directory, 'report.tar.gz');
+
+      expect(await operator('status', 'lab', '--check')).toMatch(/Network +Healthy/);
+      await operator('diagnose', 'lab', '--archive', archive);
+
+      expect(succeeded(await launch('tar', ['-xzOf', archive]).done)).toContain('keelson-probe-w1');
     });
 
     it('plans no changes', async () => {
