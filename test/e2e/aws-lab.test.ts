@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { join, join } from 'node:path';
+import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { labCommand } from '../../infra/lab/index.ts';
 import type { Execution } from '../../shared/contract/execution.ts';
