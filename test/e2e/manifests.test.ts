@@ -1,7 +1,7 @@
 // Add-ons against a real API server. It has no nodes, so no add-on's program runs here.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { addonChanges, addonObjects } from '../../shared/addons/addons.ts';
+import { addonChanges, addonObjects, applyAddonChanges } from '../../shared/addons/addons.ts';
 import { applyManifests } from '../../shared/manifests/apply.ts';
 import { earlierManifests } from '../../shared/manifests/leftovers.ts';
 import { planManifests } from '../../shared/manifests/part.ts';
@@ -200,7 +200,8 @@ describe.skipIf(skipReason)(`add-ons${skipReason ? ` (skipped: ${skipReason})` :
         { spec: { selector: { matchLabels: { 'k8s-app': app } } } },
         'kube-system',
       );
-    await api.apply(theirs('other'), ...(await changes()).map((change) => change.object));
+    await api.apply(theirs('other'));
+    await applyAddonChanges(kube, await changes());
     expect(await changes()).toEqual([]);
 
     await api.apply(theirs('kube-dns'));
