@@ -30,17 +30,17 @@ function maxRetryMs({ failure }: DeliveryFailure): number {
 
 export async function sendHeartbeats(intervalMs: number, surroundings: Surroundings): Promise<never> {
   const { compose, deliver, sleep, now, log, watchdog } = surroundings;
-  let pending: { heartbeat: Heartbeat; staleAt: number } | undefined;
+  let pending: { heartbeat: Heartbeat; readAt: number } | undefined;
   let failures = 0;
   let problems = 0;
   let hasDelivered = false;
 
   for (;;) {
     watchdog.expectWithin(INVENTORY_TIMEOUT_MS + DELIVERY_TIMEOUT_MS);
-    if (!pending || now() >= pending.staleAt) {
-      pending = { heartbeat: await compose(), staleAt: now() + Math.max(intervalMs, MIN_REUSE_MS) };
+    if (!pending || now() - pending.readAt >= Math.max(intervalMs, MIN_REUSE_MS)) {
+      pending = { heartbeat: await compose(), readAt: now() };
     }
-    const { heartbeat } = pending;
+    const { heartbeat, readAt } = pending;
     const failure = await deliver(heartbeat);
 
     let pauseMs = intervalMs * (0.9 + 0.2 * Math.random());
@@ -50,6 +50,8 @@ export async function sendHeartbeats(intervalMs: number, surroundings: Surroundi
     } else {
       if (!hasDelivered || failures > 0) log({ event: 'delivered', failedAttempts: failures });
       hasDelivered = true;
+      // The home takes what arrives for the present state, so one that has waited is followed by a fresh one.
+      if (failures > 0 && now() - readAt > MAX_RETRY_UNANSWERED_MS) pauseMs = 0;
       failures = 0;
       pending = undefined;
       problems = heartbeat.problem ? problems + 1 : 0;

@@ -62,6 +62,13 @@ describe('the loop', () => {
     expect((await play(Array(12).fill('unreachable'), 1)).listings).toBe(3);
   });
 
+  it('follows a heartbeat that has waited with a fresh one at once', async () => {
+    expect(await play([...Array(4).fill('unreachable'), 'delivered', 'delivered'], 1)).toMatchObject({
+      pauses: [2, 4, 8, 15, 0, 66],
+      listings: 2,
+    });
+  });
+
   it('looks again soon after a problem, and then settles at the interval', async () => {
     expect((await play(Array(8).fill('delivered'), 0, 'no route')).pauses).toEqual([
       1, 2, 4, 8, 16, 32, 54, 54,
