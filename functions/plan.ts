@@ -67,6 +67,7 @@ export const handler = clusterStep('plan', async (context) => {
     connections,
     isRepair: run.repair,
     isScheduled: run.scheduled,
+    isImport: run.isImport,
     isRotation: run.operation === 'rotate',
     skipNodes: run.skipNodes,
     whyUnreachable: (record: NodeRecord) => whyUnreachable(context, record),

@@ -24,6 +24,7 @@ export interface RunRequest
     | 'repair'
     | 'scheduled'
     | 'checksFirst'
+    | 'isImport'
     | 'unlink'
     | 'assignment'
     | 'rotation'
@@ -104,7 +105,7 @@ export async function startRun(services: Services, request: RunRequest): Promise
 export function startRepair(
   services: Services,
   cluster: Cluster,
-  origin: Pick<RunRequest, 'requestedBy' | 'idempotencyKey' | 'scheduled' | 'checksFirst'>,
+  origin: Pick<RunRequest, 'requestedBy' | 'idempotencyKey' | 'scheduled' | 'checksFirst' | 'isImport'>,
 ): Promise<Run> {
   const resolveClusterId = async (): Promise<string> => {
     const obstacle = whyNotRepairable(cluster);

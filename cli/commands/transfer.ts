@@ -56,5 +56,9 @@ export async function importCluster(
   const client = await connect({ dials: true });
   const started = await client.importCluster(cluster, archive);
   tell(`${cluster} now belongs to this home. Checking its hosts.`);
-  await seeThrough(client, started, options, async () => `${cluster} is imported.`);
+  await seeThrough(client, started, options, async () => {
+    const { plan } = await client.execution(cluster, started.id);
+    if (plan?.skipped?.length) for (const note of plan.notes) tell(note);
+    return `${cluster} is imported.`;
+  });
 }

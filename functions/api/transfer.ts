@@ -61,7 +61,9 @@ export function addTransferRoutes(app: OpenAPIHono<ApiEnvironment>): void {
     if (!(await store.clusters.updateIfIdle(filling, { exportedAt: undefined }))) throw busy(name);
     // Its inspection tells every host the new epoch.
     return c.json(
-      executionSchema.parse(await startRepair(c.env.services, cluster, { requestedBy: caller })),
+      executionSchema.parse(
+        await startRepair(c.env.services, cluster, { requestedBy: caller, isImport: true }),
+      ),
       202,
     );
   });

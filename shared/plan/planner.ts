@@ -5,7 +5,7 @@ import type { ChosenBackup } from '../backup/chosen.ts';
 import { membershipFrom } from '../backup/restore.ts';
 import type { Plan } from '../contract/plan.ts';
 import { restoreToken } from '../contract/snapshots.ts';
-import { type Fault, refuse } from '../errors.ts';
+import { describeFault, type Fault, refuse } from '../errors.ts';
 import { type Membership, membershipPrunes, planMembership } from '../etcd/membership.ts';
 import { surveyMembers } from '../etcd/survey.ts';
 import { downloadThrough } from '../host/download.ts';
@@ -81,6 +81,8 @@ export interface PlanInput {
   skipNodes?: string[];
   /** Dials a node that has left the spec, which a repair never has. */
   whyUnreachable?(record: NodeRecord): Promise<Fault | undefined>;
+  /** The repair that follows an import, which has done its work once the hosts know their new home. */
+  isImport?: boolean;
   /** Set for a restore. */
   backup?: ChosenBackup;
   /** For a takeover, until they are stored. */
@@ -102,6 +104,21 @@ const RENDERED_DIFFERENTLY: Fault = {
     'that was never applied. Nothing is repaired until then.',
   remedy: "Look at 'keelson plan', then run 'keelson up'.",
 };
+
+function awaitingUp({ name, generation }: Cluster, { spec, release }: Generation): Plan {
+  return {
+    cluster: name,
+    generation,
+    kubernetesVersion: `v${release.versions.kubernetes}`,
+    hasChanges: false,
+    hosts: [],
+    waves: { prepare: [], etcd: [], controlplane: [], node: [] },
+    addons: [],
+    removals: [],
+    skipped: spec.nodes.map((node) => node.hostname_override),
+    notes: [describeFault(RENDERED_DIFFERENTLY)],
+  };
+}
 
 const AUTHORITY_EXPIRED: Fault = {
   cause: "The cluster's CA has expired, so no certificate from it would be accepted.",
@@ -172,7 +189,10 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
     stored: isRepair ? previous?.hostDigests : undefined,
   });
   const rendering = renderingDigest(blueprint, hostDigests);
-  if (isRepair && !isReviving && rendering !== previous?.rendering) refuse([RENDERED_DIFFERENTLY]);
+  if (isRepair && !isReviving && rendering !== previous?.rendering) {
+    if (input.isImport && previous) return { plan: awaitingUp(cluster, previous), generation: previous };
+    refuse([RENDERED_DIFFERENTLY]);
+  }
   const sparesServers = spec.update_only && applied !== undefined && !isRepair && !backup;
   if (sparesServers) refuse(updateOnlyFaults(applied, { spec, hostDigests }));
 

@@ -20,6 +20,7 @@ export const runSchema = executionSchema.extend({
   scheduled: z.boolean().optional(),
   /** A repair that ends at once if a check finds all well. */
   checksFirst: z.boolean().optional(),
+  isImport: z.boolean().optional(),
   /** A destroy that is refused for a cluster that Keelson built. */
   unlink: z.boolean().optional(),
   assignment: assignmentSchema.optional(),

@@ -65,7 +65,9 @@ for (const commit of [FIRST_RELEASE, LAST_RELEASE]) {
         succeeded(await leaver.keelson('export', 'lab', '--yes', '--output', file));
       });
 
-      succeeded(await me.keelson('import', '-f', file));
+      const imported = await me.keelson('import', '-f', file);
+      succeeded(imported);
+      expect(imported.stderr).toContain("run 'keelson up'");
       await me.up();
 
       await on('c1', 'systemctl is-active keelson-backup.timer');
