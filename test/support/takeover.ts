@@ -34,8 +34,7 @@ export class RkeUser {
       'takeover',
       '--yes',
       ...this.me.file(edit),
-      '--state',
-      this.rke.statePath,
+      ...(flags.includes('--state') ? [] : ['--state', this.rke.statePath]),
       ...flags,
     );
   }
