@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Operation } from '../shared/contract/execution.ts';
-import { specSchema } from '../shared/spec/schema.ts';
+import { storedSpecSchema } from '../shared/spec/stored.ts';
 import type { Run } from '../shared/store/runs.ts';
 import type { Services, Store } from './services.ts';
 import type { RunRequest } from './start-run.ts';
@@ -75,7 +75,7 @@ export async function resumedTwin(
     data.takeover(),
     data.recoveryKey(),
   ]);
-  const wanted = { ...request, draft: request.draft && specSchema.parse(asStored(request.draft)) };
+  const wanted = { ...request, draft: request.draft && storedSpecSchema.parse(asStored(request.draft)) };
   const isSame = isDeepStrictEqual(essenceOf(wanted), essenceOf({ ...run, draft, takeover, recoveryKey }));
   return isSame ? run : undefined;
 }

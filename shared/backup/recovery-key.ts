@@ -3,6 +3,13 @@
 import { createHmac, hkdfSync, randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { PermanentError } from '../errors.ts';
+import { readStored, storedForm } from '../format/forms.ts';
+import {
+  FORMAT_VERSION,
+  NewerFormatError,
+  unwrapBackupContents,
+  wrapBackupContents,
+} from '../format/migrations.ts';
 import { clusterKeysSchema } from '../pki/cluster-keys.ts';
 import { releaseSchema } from '../spec/versions.ts';
 import { decrypt, encrypt, NONCE_BYTES, type SealContext } from '../store/vault.ts';
@@ -16,6 +23,7 @@ const contentsSchema = z.object({
   settings: z.record(z.string(), z.string().optional()),
 });
 export type BackupContents = z.infer<typeof contentsSchema>;
+const CONTENTS = storedForm('backupContents', contentsSchema);
 
 /** It names the cluster's id, which a new home needs before it can reach any backup. */
 export function generateRecoveryKey(clusterId: string): string {
@@ -35,8 +43,12 @@ function contextOf(recoveryKey: string): SealContext {
 }
 
 /** The nonce follows from the contents, so that the same keys always render as the same file. */
-export function sealContents(recoveryKey: string, contents: BackupContents): string {
-  const plaintext = Buffer.from(JSON.stringify(contentsSchema.parse(contents)));
+export function sealContents(
+  recoveryKey: string,
+  contents: BackupContents,
+  format: number = FORMAT_VERSION,
+): string {
+  const plaintext = Buffer.from(JSON.stringify(wrapBackupContents(CONTENTS.shape.parse(contents), format)));
   const nonce = createHmac('sha256', derivedKey(recoveryKey, 'nonce'))
     .update(plaintext)
     .digest()
@@ -53,8 +65,10 @@ export function openContents(recoveryKey: string, sealed: string): BackupContent
       Buffer.from(sealed, 'base64'),
       contextOf(recoveryKey),
     );
-    return contentsSchema.parse(JSON.parse(plaintext.toString()));
-  } catch {
+    const { contents, format } = unwrapBackupContents(JSON.parse(plaintext.toString()));
+    return readStored(CONTENTS, contents, format);
+  } catch (error) {
+    if (error instanceof NewerFormatError) throw error;
     // A parser's message could quote a key.
     throw new PermanentError({
       cause: 'The recovery key does not open this backup, or the backup is damaged.',

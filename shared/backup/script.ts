@@ -21,6 +21,8 @@ export interface BackupInput {
   release: Release;
   /** Without a recovery key among them, the script can list and find backups, and no more. */
   keys: ClusterKeys;
+  /** By default, the present one. */
+  backupFormat?: number;
 }
 
 /** Leaves out what a rotation notes after its last change to the hosts, which would otherwise show as drift. */
@@ -29,7 +31,7 @@ function withoutProgress({ rotation, ...keys }: ClusterKeys): ClusterKeys {
   return hasTwoKeys ? { ...keys, rotation: { ...rotation, activeSince: undefined } } : keys;
 }
 
-function keyVariables({ spec, release, keys }: BackupInput): Record<string, string> {
+function keyVariables({ spec, release, keys, backupFormat }: BackupInput): Record<string, string> {
   const { recoveryKey } = keys;
   if (!recoveryKey) return {};
   const contents = {
@@ -39,7 +41,7 @@ function keyVariables({ spec, release, keys }: BackupInput): Record<string, stri
     settings: fixedSettingsOf(spec),
   };
   return {
-    sealed_keys: sealContents(recoveryKey, contents),
+    sealed_keys: sealContents(recoveryKey, contents, backupFormat),
     data_key: derivedKey(recoveryKey, 'data').toString('hex'),
     mac_key: derivedKey(recoveryKey, 'mac').toString('hex'),
   };

@@ -26,9 +26,9 @@ export interface MembershipInput {
   factsOf(node: NodeSpec): Facts | undefined;
 }
 
-/** Whether etcd may have it on its list. The first release's records say so only by their roles. */
+/** Whether etcd may have it on its list. */
 export function isListed(record: NodeRecord | undefined): boolean {
-  return record?.etcdListed ?? record?.roles.includes('etcd') ?? false;
+  return record?.etcdListed ?? false;
 }
 
 function nameOf(node: NodeSpec): string {

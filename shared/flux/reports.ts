@@ -1,4 +1,5 @@
 // Statuses are stored unsealed, so that the API's read-only role can serve them without opening a spec.
+
 import { z } from 'zod';
 import {
   type ConfigurationStatus,
@@ -7,12 +8,17 @@ import {
   extensionStatusSchema,
 } from '../contract/flux.ts';
 import { sha256 } from '../digest.ts';
+import { storedForm } from '../format/forms.ts';
 import type { ClusterState } from '../store/cluster-state.ts';
 import type { UnitStatus } from './unit-status.ts';
 
 const PREFIX = 'flux/';
 const nameOfReport = (role: string, name: string): string => `${PREFIX}${role}/${name}`;
 const indexSchema = z.object({ role: z.string(), name: z.string(), digest: z.string() });
+
+const INDEX = storedForm('fluxReport', indexSchema);
+const CONFIGURATION = storedForm('fluxConfigurationReport', configurationStatusSchema);
+const EXTENSION = storedForm('fluxExtensionReport', extensionStatusSchema);
 
 /** Flux rewrites these on each pass, even when nothing has happened. */
 const RESTLESS = ['statusUpdatedAt', 'statusConditions', 'time', 'failureCount'];
@@ -23,7 +29,7 @@ function digestOf(status: UnitStatus['status']): string {
 
 /** Writes those that changed, and deletes those of units that have gone. */
 export async function saveReports(state: ClusterState, statuses: UnitStatus[]): Promise<void> {
-  const stored = await state.reports(PREFIX, indexSchema);
+  const stored = await state.reports(PREFIX, INDEX);
   const digests = new Map(stored.map(({ role, name, digest }) => [nameOfReport(role, name), digest]));
   for (const { unit, status } of statuses) {
     const [name, digest] = [nameOfReport(unit.role, unit.name), digestOf(status)];
@@ -34,22 +40,22 @@ export async function saveReports(state: ClusterState, statuses: UnitStatus[]): 
 }
 
 export function configurationReports(state: ClusterState): Promise<ConfigurationStatus[]> {
-  return state.reports(nameOfReport('configuration', ''), configurationStatusSchema);
+  return state.reports(nameOfReport('configuration', ''), CONFIGURATION);
 }
 
 export function configurationReport(
   state: ClusterState,
   name: string,
 ): Promise<ConfigurationStatus | undefined> {
-  return state.report(nameOfReport('configuration', name), configurationStatusSchema);
+  return state.report(nameOfReport('configuration', name), CONFIGURATION);
 }
 
 export function extensionReports(state: ClusterState): Promise<ExtensionStatus[]> {
-  return state.reports(nameOfReport('extension', ''), extensionStatusSchema);
+  return state.reports(nameOfReport('extension', ''), EXTENSION);
 }
 
 export function extensionReport(state: ClusterState, name: string): Promise<ExtensionStatus | undefined> {
-  return state.report(nameOfReport('extension', name), extensionStatusSchema);
+  return state.report(nameOfReport('extension', name), EXTENSION);
 }
 
 /** The public halves of the repositories' SSH keys, by configuration. */

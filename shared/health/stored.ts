@@ -1,18 +1,8 @@
 import { z } from 'zod';
 import { type HealthCheck, healthCheckSchema, healthTypeSchema } from '../contract/health.ts';
 
-const currentSchema = z.object({ checkedAt: z.string(), checks: z.array(healthCheckSchema) });
-export type StoredHealth = z.infer<typeof currentSchema>;
-
-/** Release 2a9e923 kept one verdict, which it drew from the Nodes. */
-const oneVerdictSchema = z
-  .object({ ready: z.boolean(), message: z.string(), checkedAt: z.string() })
-  .transform(({ ready, message, checkedAt }): StoredHealth => {
-    const [status, reason] = ready ? (['True', 'Healthy'] as const) : (['False', 'Degraded'] as const);
-    return { checkedAt, checks: [{ type: 'Nodes', status, reason, message, observedAt: checkedAt }] };
-  });
-
-export const storedHealthSchema = z.union([currentSchema, oneVerdictSchema]);
+export const storedHealthSchema = z.object({ checkedAt: z.string(), checks: z.array(healthCheckSchema) });
+export type StoredHealth = z.infer<typeof storedHealthSchema>;
 
 /** Of each type, the one that was seen last. */
 export function freshest(...checks: HealthCheck[]): HealthCheck[] {

@@ -4,7 +4,7 @@ import { secondsOf } from '../duration.ts';
 import { apiAddressOf } from '../kube-vip/settings.ts';
 import { nthAddress } from '../spec/cidr.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
-import { DAY_MS, issueCertificate, type KeyPair, keyPairSchema, type Profile } from './certificates.ts';
+import { issueCertificate, type KeyPair, keyPairSchema, type Profile } from './certificates.ts';
 import { type AuthorityName, activeOf, type ClusterKeys } from './cluster-keys.ts';
 import { RENEWED_BY_REPAIR, RENEWED_BY_UP } from './schema.ts';
 
@@ -16,15 +16,12 @@ export function frontProxyUserOf({ frontProxyUser = 'front-proxy-client' }: Clus
   return frontProxyUser;
 }
 
-/** Of the certificates that were stored without theirs. */
-const FIRST_LIFETIME_MS = 365 * DAY_MS;
-
 export const nodeCertificatesSchema = z.record(
   z.string(),
   keyPairSchema.extend({
     profileDigest: z.string(),
     expiresAt: z.number(),
-    lifetimeMs: z.number().optional(),
+    lifetimeMs: z.number(),
   }),
 );
 export type NodeCertificates = z.infer<typeof nodeCertificatesSchema>;
@@ -124,7 +121,7 @@ export function usableCertificates(
     const certificate = stored[name];
     const fits =
       certificate?.profileDigest === digestOf(profile, activeOf(keys.authorities[profile.authority])) &&
-      (certificate.lifetimeMs ?? FIRST_LIFETIME_MS) === lifetimeMs;
+      certificate.lifetimeMs === lifetimeMs;
     if (fits && certificate.expiresAt > mustLastUntil) usable[name] = certificate;
   }
   return usable;

@@ -3,14 +3,16 @@ import { storedAgentSchema } from '../agent/stored.ts';
 import { etcdOriginSchema } from '../etcd/stored.ts';
 import { pinSchema } from '../fleet/stored.ts';
 import { storedFluxSchema } from '../flux/stored.ts';
+import { storedForm } from '../format/forms.ts';
 import { measuresSchema } from '../host/measures.ts';
 import { manifestSchema } from '../manifests/stored.ts';
-import { type NodeSpec, type Spec, specSchema } from '../spec/schema.ts';
+import type { NodeSpec, Spec } from '../spec/schema.ts';
+import { storedSpecSchema } from '../spec/stored.ts';
 import { releaseSchema } from '../spec/versions.ts';
 
 /** A spec with nothing left to resolve: its internal addresses, versions, images and digests are fixed. */
 export const generationSchema = z.object({
-  spec: specSchema,
+  spec: storedSpecSchema,
   release: releaseSchema,
   /** SHA-256 by upstream URL. */
   digests: z.record(z.string(), z.string()),
@@ -23,6 +25,8 @@ export const generationSchema = z.object({
   etcd: etcdOriginSchema.optional(),
   /** False or absent in generations from before Keelson took backups, which a repair must not add. */
   hasBackups: z.boolean().optional(),
+  /** The format in which the hosts' timers seal the keys into backups. A repair keeps to it. */
+  backupFormat: z.number().optional(),
   measures: measuresSchema.optional(),
   /** By node, after a takeover in place. */
   dockerSockets: z.record(z.string(), z.string()).optional(),
@@ -35,9 +39,13 @@ export const generationSchema = z.object({
   fleet: z.array(pinSchema).optional(),
 });
 export type Generation = z.infer<typeof generationSchema>;
+export const GENERATION = storedForm('generation', generationSchema);
 
 /** The part of a generation that the hosts' files and the cluster's objects follow from. */
-export type Blueprint = Pick<Generation, 'spec' | 'release' | 'etcd' | 'hasBackups' | 'measures'>;
+export type Blueprint = Pick<
+  Generation,
+  'spec' | 'release' | 'etcd' | 'hasBackups' | 'backupFormat' | 'measures'
+>;
 
 export function controlPlanesOf(spec: Spec): NodeSpec[] {
   return spec.nodes.filter((node) => node.role.includes('controlplane'));

@@ -8,6 +8,7 @@ import { restoreToken } from '../contract/snapshots.ts';
 import { describeFault, type Fault, refuse } from '../errors.ts';
 import { type Membership, membershipPrunes, planMembership } from '../etcd/membership.ts';
 import { surveyMembers } from '../etcd/survey.ts';
+import { FORMAT_VERSION } from '../format/migrations.ts';
 import { downloadThrough } from '../host/download.ts';
 import { measure } from '../host/measures.ts';
 import type { Facts, Observation } from '../host/observation.ts';
@@ -169,7 +170,8 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
     ? previous?.measures
     : withStoredMeasures(measure(seenNodes(spec, observations)), previous?.measures, skipped);
   const hasBackups = !isRepair || previous?.hasBackups;
-  const blueprint = { spec, release, ...(etcd && { etcd }), hasBackups, measures };
+  const backupFormat = isRepair ? previous?.backupFormat : FORMAT_VERSION;
+  const blueprint = { spec, release, ...(etcd && { etcd }), hasBackups, backupFormat, measures };
   const inspected = await candidatesOf(input, blueprint, { keys, records, joining: membership?.joining });
   const isSkipped = (node?: NodeSpec): boolean => skipped.includes(node?.hostname_override ?? '');
   const hosts = inspected.filter(({ node }) => !isSkipped(node));

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { type Heartbeat, heartbeatSchema } from '../contract/heartbeat.ts';
+import { storedForm } from '../format/forms.ts';
 import { ABSENT, type Key, type Table } from './table.ts';
 
 export const agentRecordSchema = z.object({
@@ -23,6 +24,9 @@ const itemSchema = z.object({ record: agentRecordSchema, revision: z.number() })
 const receivedSchema = heartbeatSchema.extend({ receivedAt: z.string() });
 export type ReceivedHeartbeat = z.infer<typeof receivedSchema>;
 
+const RECORD = storedForm('agent', itemSchema);
+const HEARTBEAT = storedForm('heartbeat', receivedSchema);
+
 function keyOf(clusterId: string, sk: 'RECORD' | 'HEARTBEAT'): Key {
   return { pk: `AGENT#${clusterId}`, sk };
 }
@@ -32,7 +36,7 @@ export class Agents {
   constructor(private readonly table: Table) {}
 
   async get(clusterId: string): Promise<AgentRecord | undefined> {
-    return (await this.table.get(keyOf(clusterId, 'RECORD'), itemSchema))?.record;
+    return (await this.table.get(keyOf(clusterId, 'RECORD'), RECORD))?.record;
   }
 
   /** Calls `change` again if someone else wrote first. If it returns nothing, nothing is written. */
@@ -42,7 +46,7 @@ export class Agents {
   ): Promise<AgentRecord | undefined> {
     const key = keyOf(clusterId, 'RECORD');
     for (;;) {
-      const item = await this.table.get(key, itemSchema);
+      const item = await this.table.get(key, RECORD);
       const record = change(item?.record);
       if (!record) return item?.record;
       const unchanged = item
@@ -54,7 +58,7 @@ export class Agents {
   }
 
   heartbeat(clusterId: string): Promise<ReceivedHeartbeat | undefined> {
-    return this.table.get(keyOf(clusterId, 'HEARTBEAT'), receivedSchema);
+    return this.table.get(keyOf(clusterId, 'HEARTBEAT'), HEARTBEAT);
   }
 
   async putHeartbeat(clusterId: string, heartbeat: Heartbeat): Promise<void> {

@@ -1,28 +1,35 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import pMap from 'p-map';
 import { z } from 'zod';
+import { readStored, storedForm } from '../format/forms.ts';
+import { FORMAT_VERSION, formatOf, NewerFormatError } from '../format/migrations.ts';
 import { clusterKeysSchema } from '../pki/cluster-keys.ts';
 import { nodeCertificatesSchema } from '../pki/node-certificates.ts';
 import { generationSchema } from '../plan/generation.ts';
 import { type AgentRecord, agentRecordSchema } from './agents.ts';
 import { type ClusterState, nodeRecordSchema } from './cluster-state.ts';
 import { type Cluster, clusterSchema } from './clusters.ts';
-import { FORMAT_VERSION } from './table.ts';
 
 const MAX_UNPACKED_BYTES = 64 * 1024 * 1024;
 
 /** All that another home needs to take over a cluster that was applied whole. */
 const archiveSchema = z.object({
-  format: z.number().max(FORMAT_VERSION, 'It was written by a newer Keelson.'),
+  format: z.number(),
   cluster: clusterSchema,
   generation: generationSchema,
   /** A linked cluster has none. */
   keys: clusterKeysSchema.optional(),
-  secrets: z.record(z.string(), z.string()).default({}),
+  secrets: z.record(z.string(), z.string()),
   agent: agentRecordSchema.optional(),
   nodes: z.array(z.object({ record: nodeRecordSchema, certificates: nodeCertificatesSchema })),
 });
 export type Archive = z.infer<typeof archiveSchema>;
+const ARCHIVE = storedForm('archive', archiveSchema);
+
+/** From the JSON value of any format. A schema's error may quote a key, so it must not be shown. */
+export function readArchive(value: unknown): Archive {
+  return { ...readStored(ARCHIVE, value, formatOf(value)), format: FORMAT_VERSION };
+}
 
 /** Compressed JSON in base64. It holds every key of the cluster, unencrypted. */
 export async function packArchive(
@@ -43,7 +50,7 @@ export async function packArchive(
       concurrency: 32,
     },
   );
-  const archive = archiveSchema.parse({
+  const archive = ARCHIVE.shape.parse({
     format: FORMAT_VERSION,
     cluster,
     generation,
@@ -55,12 +62,13 @@ export async function packArchive(
   return gzipSync(JSON.stringify(archive)).toString('base64');
 }
 
-/** Undefined for anything but an archive that this version can read. */
+/** Undefined for anything but an archive. Throws if a newer Keelson wrote it. */
 export function unpackArchive(packed: string): Archive | undefined {
   try {
     const json = gunzipSync(Buffer.from(packed, 'base64'), { maxOutputLength: MAX_UNPACKED_BYTES });
-    return archiveSchema.parse(JSON.parse(json.toString()));
-  } catch {
+    return readArchive(JSON.parse(json.toString()));
+  } catch (error) {
+    if (error instanceof NewerFormatError) throw error;
     // A parser's message could quote a key.
     return undefined;
   }

@@ -1,12 +1,13 @@
 import pMap from 'p-map';
 import { z } from 'zod';
 import { nodeStatusSchema } from '../contract/cluster.ts';
+import { type StoredForm, storedForm } from '../format/forms.ts';
 import { type ClusterKeys, clusterKeysSchema } from '../pki/cluster-keys.ts';
 import { type NodeCertificates, nodeCertificatesSchema } from '../pki/node-certificates.ts';
-import { type Generation, generationSchema } from '../plan/generation.ts';
+import { GENERATION, type Generation } from '../plan/generation.ts';
 import { type Cluster, supersededError } from './clusters.ts';
 import { ABSENT, type Condition, type Key, type Table } from './table.ts';
-import { type SealContext, sealedSchema, type Vault } from './vault.ts';
+import { SEALED_ITEM, type SealContext, sealedSchema, type Vault } from './vault.ts';
 
 export const nodeRecordSchema = nodeStatusSchema.extend({
   machineId: z.string(),
@@ -15,12 +16,17 @@ export const nodeRecordSchema = nodeStatusSchema.extend({
   /** Its etcd member has served, so an empty data directory now means that data was lost. */
   etcdJoined: z.boolean().optional(),
   /** True from before it is added to etcd's members until after it is removed. */
-  etcdListed: z.boolean().optional(),
+  etcdListed: z.boolean(),
 });
 export type NodeRecord = z.infer<typeof nodeRecordSchema>;
 
-const sealedItemSchema = z.object({ sealed: sealedSchema });
 const anyItemSchema = z.object({ pk: z.string(), sk: z.string(), sealed: sealedSchema.optional() });
+
+const ANY_ITEM = storedForm('anyItem', anyItemSchema);
+const NODE = storedForm('node', nodeRecordSchema);
+const KEYS = storedForm('keys', clusterKeysSchema);
+const CERTIFICATES = storedForm('nodeCertificates', nodeCertificatesSchema);
+const SECRET = storedForm('secret', z.string());
 
 /** What is stored under a cluster's id. Every write is refused once a newer epoch has written that item. */
 export class ClusterState {
@@ -40,8 +46,7 @@ export class ClusterState {
 
   async generation(number: number = this.cluster.generation): Promise<Generation | undefined> {
     if (number === 0) return undefined;
-    const read =
-      this.generations.get(number) ?? this.read(this.generationKey(number), 'spec', generationSchema);
+    const read = this.generations.get(number) ?? this.read(this.generationKey(number), 'spec', GENERATION);
     this.generations.set(number, read);
     return read;
   }
@@ -51,7 +56,7 @@ export class ClusterState {
   }
 
   keys(): Promise<ClusterKeys | undefined> {
-    return this.read({ pk: this.keyPartition, sk: 'CLUSTER' }, 'keys', clusterKeysSchema);
+    return this.read({ pk: this.keyPartition, sk: 'CLUSTER' }, 'keys', KEYS);
   }
 
   /** Never replaces keys: of two attempts, both go on with the first one's. */
@@ -67,7 +72,7 @@ export class ClusterState {
   }
 
   async certificates(node: string): Promise<NodeCertificates> {
-    return (await this.read(this.certificatesKey(node), 'keys', nodeCertificatesSchema)) ?? {};
+    return (await this.read(this.certificatesKey(node), 'keys', CERTIFICATES)) ?? {};
   }
 
   putCertificates(node: string, certificates: NodeCertificates): Promise<void> {
@@ -76,7 +81,7 @@ export class ClusterState {
 
   /** A key that a part has made for itself, such as a deploy key. It moves with the cluster to another home. */
   secret(name: string): Promise<string | undefined> {
-    return this.read(this.secretKey(name), 'keys', z.string());
+    return this.read(this.secretKey(name), 'keys', SECRET);
   }
 
   putSecret(name: string, value: string): Promise<void> {
@@ -88,24 +93,21 @@ export class ClusterState {
   }
 
   async secrets(): Promise<Record<string, string>> {
-    const items = await this.table.all(
-      { pk: this.keyPartition, prefix: 'SECRET#' },
-      sealedItemSchema.extend({ sk: z.string() }),
-    );
+    const items = await this.table.all({ pk: this.keyPartition, prefix: 'SECRET#' }, SEALED_ITEM);
     const entries = items.map(async ({ sk, sealed }) => [
       sk.slice('SECRET#'.length),
-      await this.vault.open(sealed, this.context('keys'), z.string()),
+      await this.vault.open(sealed, this.context('keys'), SECRET),
     ]);
     return Object.fromEntries(await Promise.all(entries));
   }
 
   /** What was last observed of a part. It is not sealed, so that any reader may see it, and holds no secret. */
-  report<Report>(name: string, schema: z.ZodType<Report>): Promise<Report | undefined> {
-    return this.table.get(this.reportKey(name), schema);
+  report<Report>(name: string, form: StoredForm<Report>): Promise<Report | undefined> {
+    return this.table.get(this.reportKey(name), form);
   }
 
-  reports<Report>(prefix: string, schema: z.ZodType<Report>): Promise<Report[]> {
-    return this.table.all({ pk: this.partition, prefix: `REPORT#${prefix}` }, schema);
+  reports<Report>(prefix: string, form: StoredForm<Report>): Promise<Report[]> {
+    return this.table.all({ pk: this.partition, prefix: `REPORT#${prefix}` }, form);
   }
 
   putReport(name: string, report: object): Promise<void> {
@@ -117,11 +119,11 @@ export class ClusterState {
   }
 
   nodes(): Promise<NodeRecord[]> {
-    return this.table.all({ pk: this.partition, prefix: 'NODE#' }, nodeRecordSchema);
+    return this.table.all({ pk: this.partition, prefix: 'NODE#' }, NODE);
   }
 
   node(name: string): Promise<NodeRecord | undefined> {
-    return this.table.get(this.nodeKey(name), nodeRecordSchema);
+    return this.table.get(this.nodeKey(name), NODE);
   }
 
   putNode(node: NodeRecord): Promise<void> {
@@ -145,7 +147,7 @@ export class ClusterState {
 
   async deleteAll(): Promise<void> {
     for (const pk of [this.keyPartition, this.partition]) {
-      const items = await this.table.all({ pk }, anyItemSchema);
+      const items = await this.table.all({ pk }, ANY_ITEM);
       const deleteItem = async ({ sealed, ...key }: z.infer<typeof anyItemSchema>): Promise<void> => {
         await this.delete(key);
         await this.vault.discard(sealed);
@@ -188,10 +190,10 @@ export class ClusterState {
   private async read<Value>(
     key: Key,
     purpose: SealContext['purpose'],
-    schema: z.ZodType<Value>,
+    form: StoredForm<Value>,
   ): Promise<Value | undefined> {
-    const item = await this.table.get(key, sealedItemSchema);
-    return item && this.vault.open(item.sealed, this.context(purpose), schema);
+    const item = await this.table.get(key, SEALED_ITEM);
+    return item && this.vault.open(item.sealed, this.context(purpose), form);
   }
 
   private async write(key: Key, purpose: SealContext['purpose'], value: unknown): Promise<void> {

@@ -9,6 +9,7 @@ import { takeoverStageSchema } from '../contract/takeover.ts';
 import { warningSchema } from '../contract/warnings.ts';
 import { PermanentError } from '../errors.ts';
 import { rolledOutSchema, standingSchema } from '../fleet/stored.ts';
+import { storedForm } from '../format/forms.ts';
 import { type StoredHealth, storedHealthSchema } from '../health/stored.ts';
 import { repairCountsSchema } from '../repair/recurrence.ts';
 import { ABSENT, type Condition, type Key, type Table } from './table.ts';
@@ -79,6 +80,8 @@ export const clusterSchema = z.object({
 });
 export type Cluster = z.infer<typeof clusterSchema>;
 
+const CLUSTER = storedForm('cluster', clusterSchema);
+
 const PARTITION = 'CLUSTERS';
 
 function keyOf(name: string): Key {
@@ -115,15 +118,15 @@ export class Clusters {
   constructor(private readonly table: Table) {}
 
   get(name: string): Promise<Cluster | undefined> {
-    return this.table.get(keyOf(name), clusterSchema);
+    return this.table.get(keyOf(name), CLUSTER);
   }
 
   list(paging: { after?: string; limit?: number }): Promise<Page<Cluster>> {
-    return this.table.page({ pk: PARTITION, ...paging }, clusterSchema);
+    return this.table.page({ pk: PARTITION, ...paging }, CLUSTER);
   }
 
   all(): Promise<Cluster[]> {
-    return this.table.all({ pk: PARTITION }, clusterSchema);
+    return this.table.all({ pk: PARTITION }, CLUSTER);
   }
 
   /** For writers without the lock. False if a run or another check has touched it since `cluster` was read. */

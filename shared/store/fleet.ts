@@ -3,6 +3,7 @@ import { rolloutSubject, rolloutTargetSchema } from '../contract/fleet.ts';
 import type { Page } from '../contract/requests.ts';
 import { sha256 } from '../digest.ts';
 import { assignmentSchema, type Revision, revisionSchema } from '../fleet/stored.ts';
+import { storedForm } from '../format/forms.ts';
 import { ABSENT, type Condition, type Key, type Table } from './table.ts';
 import { type SealContext, type Sealed, sealedSchema, type Vault } from './vault.ts';
 
@@ -49,6 +50,12 @@ export type Wave = z.infer<typeof waveSchema>;
 
 const revisionItemSchema = z.object({ revision: z.string(), sealed: sealedSchema });
 
+const HEAD = storedForm('fleetHead', headSchema);
+const REVISION_ITEM = storedForm('fleetRevisionItem', revisionItemSchema);
+const REVISION = storedForm('fleetRevision', revisionSchema);
+const FINGERPRINT = storedForm('fleetFingerprint', z.string());
+const WAVE = storedForm('wave', waveSchema);
+
 const PARTITION = 'FLEET';
 
 function headKey(name: string): Key {
@@ -86,15 +93,15 @@ export class Fleet {
   ) {}
 
   head(name: string): Promise<FleetHead | undefined> {
-    return this.table.get(headKey(name), headSchema);
+    return this.table.get(headKey(name), HEAD);
   }
 
   heads(): Promise<FleetHead[]> {
-    return this.table.all({ pk: PARTITION, prefix: 'HEAD#' }, headSchema);
+    return this.table.all({ pk: PARTITION, prefix: 'HEAD#' }, HEAD);
   }
 
   list(paging: { after?: string; limit?: number }): Promise<Page<FleetHead>> {
-    return this.table.page({ pk: PARTITION, prefix: 'HEAD#', ...paging }, headSchema);
+    return this.table.page({ pk: PARTITION, prefix: 'HEAD#', ...paging }, HEAD);
   }
 
   /** False if it has been written since `previous` was read. */
@@ -113,11 +120,11 @@ export class Fleet {
   }
 
   async revision(name: string, revision: string): Promise<Revision> {
-    const item = await this.table.get(revisionKey(name, revision), revisionItemSchema);
+    const item = await this.table.get(revisionKey(name, revision), REVISION_ITEM);
     // A release may have replaced it this moment, so the step is tried again.
     if (!item)
       throw new Error(`Revision ${revision} of the fleet configuration "${name}" is no longer stored.`);
-    return this.vault.open(item.sealed, contextOf(name, 'spec'), revisionSchema);
+    return this.vault.open(item.sealed, contextOf(name, 'spec'), REVISION);
   }
 
   /** Returns its fingerprint. */
@@ -136,7 +143,7 @@ export class Fleet {
     for (const definition of [head.latest, head.released]) {
       const digest =
         definition &&
-        (await this.vault.open(definition.fingerprint, contextOf(head.name, 'plan'), z.string()));
+        (await this.vault.open(definition.fingerprint, contextOf(head.name, 'plan'), FINGERPRINT));
       if (digest === digestOf(configuration)) return definition;
     }
     return undefined;
@@ -144,10 +151,7 @@ export class Fleet {
 
   /** Deletes the earlier revisions, with their secrets. One that a later change has stored meanwhile stays. */
   async discardSuperseded({ name, latest, revisionCount }: FleetHead): Promise<void> {
-    const items = await this.table.all(
-      { pk: PARTITION, prefix: revisionKey(name, '').sk },
-      revisionItemSchema,
-    );
+    const items = await this.table.all({ pk: PARTITION, prefix: revisionKey(name, '').sk }, REVISION_ITEM);
     for (const { revision, sealed } of items) {
       if (revision === latest?.revision || Number.parseInt(revision, 10) > revisionCount) continue;
       await this.table.delete(revisionKey(name, revision));
@@ -156,7 +160,7 @@ export class Fleet {
   }
 
   waves(rolloutId: string): Promise<Wave[]> {
-    return this.table.all({ pk: `ROLLOUT#${rolloutId}` }, waveSchema);
+    return this.table.all({ pk: `ROLLOUT#${rolloutId}` }, WAVE);
   }
 
   async putWave(wave: Wave): Promise<void> {

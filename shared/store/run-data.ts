@@ -5,16 +5,27 @@ import { type Finding, findingSchema, type HostDiagnosis, hostDiagnosisSchema } 
 import { type Plan, planSchema } from '../contract/plan.ts';
 import type { Page } from '../contract/requests.ts';
 import { type Snapshot, snapshotSchema } from '../contract/snapshots.ts';
+import { type StoredForm, storedForm } from '../format/forms.ts';
 import { type Observation, observationSchema } from '../host/observation.ts';
 import { type Basis, basisSchema } from '../plan/basis.ts';
-import { type Generation, generationSchema } from '../plan/generation.ts';
-import { type Spec, specSchema } from '../spec/schema.ts';
+import { GENERATION, type Generation } from '../plan/generation.ts';
+import type { Spec } from '../spec/schema.ts';
+import { storedSpecSchema } from '../spec/stored.ts';
 import { type Takeover, takeoverSchema } from '../takeover/stored.ts';
 import { expiryAfter, type Run } from './runs.ts';
 import type { Table } from './table.ts';
-import { type SealContext, sealedSchema, type Vault } from './vault.ts';
+import { SEALED_ITEM, type SealContext, type SealedItem, type Vault } from './vault.ts';
 
-const itemSchema = z.object({ pk: z.string(), sk: z.string(), sealed: sealedSchema });
+const DRAFT = storedForm('draft', storedSpecSchema);
+const OBSERVATION = storedForm('observation', observationSchema);
+const RECOVERY_KEY = storedForm('recoveryKey', z.string());
+const TAKEOVER = storedForm('takeover', takeoverSchema);
+const BACKUP = storedForm('chosenBackup', chosenBackupSchema);
+const SNAPSHOTS = storedForm('snapshots', z.array(snapshotSchema));
+const DIAGNOSIS = storedForm('diagnosis', hostDiagnosisSchema);
+const FINDINGS = storedForm('findings', z.array(findingSchema));
+const PLAN = storedForm('plan', planSchema);
+const BASIS = storedForm('basis', basisSchema);
 
 /** One may have a megabyte, and an answer six. */
 const DIAGNOSES_A_PAGE = 5;
@@ -32,7 +43,7 @@ export class RunData {
   }
 
   draft(): Promise<Spec | undefined> {
-    return this.read('SCRATCH#DRAFT', 'spec', specSchema);
+    return this.read('SCRATCH#DRAFT', 'spec', DRAFT);
   }
 
   putDraft(spec: Spec): Promise<void> {
@@ -41,7 +52,7 @@ export class RunData {
 
   /** The draft with its addresses, versions and digests resolved. It is stored for good once preflight passes. */
   candidate(): Promise<Generation | undefined> {
-    return this.read('SCRATCH#CANDIDATE', 'spec', generationSchema);
+    return this.read('SCRATCH#CANDIDATE', 'spec', GENERATION);
   }
 
   putCandidate(generation: Generation): Promise<void> {
@@ -49,7 +60,7 @@ export class RunData {
   }
 
   observation(node: string): Promise<Observation | undefined> {
-    return this.read(`SCRATCH#HOST#${node}`, 'facts', observationSchema);
+    return this.read(`SCRATCH#HOST#${node}`, 'facts', OBSERVATION);
   }
 
   /** Sealed, because the digest of a file that holds a weak password gives the password away. */
@@ -58,7 +69,7 @@ export class RunData {
   }
 
   recoveryKey(): Promise<string | undefined> {
-    return this.read('SCRATCH#RECOVERY-KEY', 'spec', z.string());
+    return this.read('SCRATCH#RECOVERY-KEY', 'spec', RECOVERY_KEY);
   }
 
   putRecoveryKey(key: string): Promise<void> {
@@ -66,7 +77,7 @@ export class RunData {
   }
 
   takeover(): Promise<Takeover | undefined> {
-    return this.read('SCRATCH#TAKEOVER', 'spec', takeoverSchema);
+    return this.read('SCRATCH#TAKEOVER', 'spec', TAKEOVER);
   }
 
   putTakeover(takeover: Takeover): Promise<void> {
@@ -74,7 +85,7 @@ export class RunData {
   }
 
   backup(): Promise<ChosenBackup | undefined> {
-    return this.read('SCRATCH#BACKUP', 'spec', chosenBackupSchema);
+    return this.read('SCRATCH#BACKUP', 'spec', BACKUP);
   }
 
   putBackup(backup: ChosenBackup): Promise<void> {
@@ -82,7 +93,7 @@ export class RunData {
   }
 
   snapshots(): Promise<Snapshot[] | undefined> {
-    return this.read('SNAPSHOTS', 'plan', z.array(snapshotSchema));
+    return this.read('SNAPSHOTS', 'plan', SNAPSHOTS);
   }
 
   putSnapshots(snapshots: Snapshot[]): Promise<void> {
@@ -92,11 +103,11 @@ export class RunData {
   async diagnoses(after?: string): Promise<Page<HostDiagnosis>> {
     const { items, next } = await this.table.page(
       { pk: this.pk, prefix: 'DIAGNOSIS#', after, limit: DIAGNOSES_A_PAGE },
-      itemSchema,
+      SEALED_ITEM,
     );
     const context = { cluster: this.run.clusterId, purpose: 'plan' } as const;
     return {
-      items: await pMap(items, ({ sealed }) => this.vault.open(sealed, context, hostDiagnosisSchema)),
+      items: await pMap(items, ({ sealed }) => this.vault.open(sealed, context, DIAGNOSIS)),
       next,
     };
   }
@@ -106,7 +117,7 @@ export class RunData {
   }
 
   findings(): Promise<Finding[] | undefined> {
-    return this.read('FINDINGS', 'plan', z.array(findingSchema));
+    return this.read('FINDINGS', 'plan', FINDINGS);
   }
 
   putFindings(findings: Finding[]): Promise<void> {
@@ -114,7 +125,7 @@ export class RunData {
   }
 
   plan(): Promise<Plan | undefined> {
-    return this.read('PLAN', 'plan', planSchema);
+    return this.read('PLAN', 'plan', PLAN);
   }
 
   putPlan(plan: Plan): Promise<void> {
@@ -122,7 +133,7 @@ export class RunData {
   }
 
   basis(): Promise<Basis | undefined> {
-    return this.read('BASIS', 'plan', basisSchema);
+    return this.read('BASIS', 'plan', BASIS);
   }
 
   /** Apart from the plan, and in no answer: the digest of a weak password gives the password away. */
@@ -132,8 +143,8 @@ export class RunData {
 
   /** Deletes all but the results: the plan with its basis, the list of snapshots and the diagnoses. */
   async discardScratch(): Promise<void> {
-    const items = await this.table.all({ pk: this.pk, prefix: 'SCRATCH#' }, itemSchema);
-    const discard = async ({ sealed, ...key }: z.infer<typeof itemSchema>): Promise<void> => {
+    const items = await this.table.all({ pk: this.pk, prefix: 'SCRATCH#' }, SEALED_ITEM);
+    const discard = async ({ sealed, ...key }: SealedItem): Promise<void> => {
       await this.table.delete(key);
       await this.vault.discard(sealed);
     };
@@ -143,10 +154,10 @@ export class RunData {
   private async read<Value>(
     sk: string,
     purpose: SealContext['purpose'],
-    schema: z.ZodType<Value>,
+    form: StoredForm<Value>,
   ): Promise<Value | undefined> {
-    const item = await this.table.get({ pk: this.pk, sk }, itemSchema);
-    return item && this.vault.open(item.sealed, { cluster: this.run.clusterId, purpose }, schema);
+    const item = await this.table.get({ pk: this.pk, sk }, SEALED_ITEM);
+    return item && this.vault.open(item.sealed, { cluster: this.run.clusterId, purpose }, form);
   }
 
   private async write(sk: string, purpose: SealContext['purpose'], value: unknown): Promise<void> {

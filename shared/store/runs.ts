@@ -5,6 +5,7 @@ import { type AuditEntry, auditEntrySchema } from '../contract/history.ts';
 import { confirmationSchema, type Page } from '../contract/requests.ts';
 import { rotateRequestSchema } from '../contract/rotation.ts';
 import { assignmentSchema } from '../fleet/stored.ts';
+import { storedForm } from '../format/forms.ts';
 import { ABSENT, type Key, type Table } from './table.ts';
 
 /** Keelson's own record of an execution. It is kept by the cluster's name, and outlives the cluster. */
@@ -45,6 +46,11 @@ export type RunReference = z.infer<typeof runReferenceSchema>;
 const requestSchema = z.object({ runId: z.string(), digest: z.string() });
 type IdempotentRequest = z.infer<typeof requestSchema>;
 
+const RUN = storedForm('run', runSchema);
+const REQUEST = storedForm('idempotentRequest', requestSchema);
+const PROGRESS_EVENT = storedForm('progressEvent', progressEventSchema);
+const AUDIT_ENTRY = storedForm('auditEntry', auditEntrySchema);
+
 const RUNNING = { expression: '#status = :running', values: { ':running': 'RUNNING' } };
 
 /** A value for the table's TTL attribute. */
@@ -73,11 +79,11 @@ export class Runs {
   constructor(private readonly table: Table) {}
 
   get(reference: RunReference): Promise<Run | undefined> {
-    return this.table.get(keyOf(reference), runSchema);
+    return this.table.get(keyOf(reference), RUN);
   }
 
   list(cluster: string, paging: { after?: string; limit?: number }): Promise<Page<Run>> {
-    return this.table.page({ pk: `RUNS#${cluster}`, newestFirst: true, ...paging }, runSchema);
+    return this.table.page({ pk: `RUNS#${cluster}`, newestFirst: true, ...paging }, RUN);
   }
 
   create(run: Run): Promise<boolean> {
@@ -93,7 +99,7 @@ export class Runs {
   async claimKey(cluster: string, key: string, request: IdempotentRequest): Promise<IdempotentRequest> {
     const itemKey = { pk: `REQUESTS#${cluster}`, sk: key };
     if (await this.table.put(itemKey, { ...request, expires: expiryAfter(7) }, ABSENT)) return request;
-    return (await this.table.get(itemKey, requestSchema)) ?? request;
+    return (await this.table.get(itemKey, REQUEST)) ?? request;
   }
 
   async addProgress(run: RunReference, event: Omit<ProgressEvent, 'id' | 'at'>): Promise<void> {
@@ -109,11 +115,11 @@ export class Runs {
     run: RunReference,
     paging: { after?: string; limit?: number; newestFirst?: boolean },
   ): Promise<Page<ProgressEvent>> {
-    return this.table.page({ pk: `PROGRESS#${run.id}`, ...paging }, progressEventSchema);
+    return this.table.page({ pk: `PROGRESS#${run.id}`, ...paging }, PROGRESS_EVENT);
   }
 
   auditEntries(cluster: string, paging: { after?: string; limit?: number }): Promise<Page<AuditEntry>> {
-    return this.table.page({ pk: `AUDIT#${cluster}`, newestFirst: true, ...paging }, auditEntrySchema);
+    return this.table.page({ pk: `AUDIT#${cluster}`, newestFirst: true, ...paging }, AUDIT_ENTRY);
   }
 
   /** Records an action that starts no execution, such as reading a secret. */

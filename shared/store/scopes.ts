@@ -6,12 +6,17 @@ import {
   type Scope,
   scopeSchema,
 } from '../contract/scopes.ts';
+import { storedForm } from '../format/forms.ts';
 import { ABSENT, type Key, type Table } from './table.ts';
 
 export const MAX_CONNECTIONS = 100;
 
 /** By the cluster's name, so that a cluster can be fenced in before it is linked. */
 const memberSchema = z.object({ cluster: z.string(), scope: z.string() });
+
+const SCOPE = storedForm('scope', scopeSchema);
+const MEMBER = storedForm('scopeMember', memberSchema);
+const CONNECTION = storedForm('endpointConnection', endpointConnectionSchema);
 
 const SCOPES = 'SCOPES';
 const MEMBERS = 'SCOPE-MEMBERS';
@@ -28,11 +33,11 @@ export class Scopes {
   constructor(private readonly table: Table) {}
 
   list(paging: { after?: string; limit?: number }): Promise<Page<Scope>> {
-    return this.table.page({ pk: SCOPES, ...paging }, scopeSchema);
+    return this.table.page({ pk: SCOPES, ...paging }, SCOPE);
   }
 
   get(name: string): Promise<Scope | undefined> {
-    return this.table.get({ pk: SCOPES, sk: name }, scopeSchema);
+    return this.table.get({ pk: SCOPES, sk: name }, SCOPE);
   }
 
   async put(scope: Scope): Promise<void> {
@@ -45,11 +50,11 @@ export class Scopes {
   }
 
   async scopeOf(cluster: string): Promise<string | undefined> {
-    return (await this.table.get({ pk: MEMBERS, sk: cluster }, memberSchema))?.scope;
+    return (await this.table.get({ pk: MEMBERS, sk: cluster }, MEMBER))?.scope;
   }
 
   async clusters(scope: string): Promise<string[]> {
-    const members = await this.table.all({ pk: MEMBERS }, memberSchema);
+    const members = await this.table.all({ pk: MEMBERS }, MEMBER);
     return members.filter((member) => member.scope === scope).map((member) => member.cluster);
   }
 
@@ -64,7 +69,7 @@ export class Scopes {
   }
 
   connections(scope: string): Promise<EndpointConnection[]> {
-    return this.table.all({ pk: connectionKey(scope, '').pk }, endpointConnectionSchema);
+    return this.table.all({ pk: connectionKey(scope, '').pk }, CONNECTION);
   }
 
   async putConnection(

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import {
   DeleteCommand,
@@ -7,12 +8,10 @@ import {
   QueryCommand,
   UpdateCommand,
 } from '@aws-sdk/lib-dynamodb';
-import { z } from 'zod';
 import type { Page } from '../contract/requests.ts';
-import { PermanentError } from '../errors.ts';
-
-/** Raise it, with a migration, whenever older code would misread an item. */
-export const FORMAT_VERSION = 1;
+import type { StoredForm } from '../format/forms.ts';
+import type { Fields } from '../format/migration.ts';
+import { FORMAT_VERSION, migrateItem } from '../format/migrations.ts';
 
 export interface Key {
   pk: string;
@@ -35,18 +34,19 @@ export interface Query {
 }
 
 export const ABSENT: Condition = { expression: 'attribute_not_exists(#pk)' };
+const PRESENT: Condition = { expression: 'attribute_exists(#pk)' };
 
-const formatSchema = z.object({ format: z.number() });
+function inFormat(format: unknown, { expression, values }: Condition): Condition {
+  return { expression: `(${expression}) AND #format = :format`, values: { ...values, ':format': format } };
+}
 
-function parseItem<Item>(schema: z.ZodType<Item>, item: unknown): Item {
-  const { format } = formatSchema.parse(item);
-  if (format > FORMAT_VERSION) {
-    throw new PermanentError({
-      cause: `This state was written by a newer Keelson (format ${format}; this one reads up to ${FORMAT_VERSION}).`,
-      remedy: 'Upgrade Keelson.',
-    });
-  }
-  return schema.parse(item);
+/** What a condition names may mean something else in a newer format. */
+function unlessNewer(condition?: Condition): Condition | undefined {
+  if (!condition || condition === ABSENT) return condition;
+  return {
+    expression: `(${condition.expression}) AND (attribute_not_exists(#pk) OR #format <= :format)`,
+    values: { ...condition.values, ':format': FORMAT_VERSION },
+  };
 }
 
 function bindings(
@@ -80,7 +80,7 @@ async function conditionHeld(write: Promise<unknown>): Promise<boolean> {
   }
 }
 
-/** The one DynamoDB table. Reads are consistent and parsed; a write says whether its condition held. */
+/** The one DynamoDB table. Reads are consistent, migrated and parsed; a write says whether its condition held. */
 export class Table {
   private readonly client: DynamoDBDocumentClient;
 
@@ -91,22 +91,85 @@ export class Table {
     this.client = DynamoDBDocumentClient.from(client, { marshallOptions: { removeUndefinedValues: true } });
   }
 
-  async get<Item>(key: Key, schema: z.ZodType<Item>): Promise<Item | undefined> {
-    const { Item } = await this.client.send(
-      new GetCommand({ TableName: this.name, Key: key, ConsistentRead: true }),
-    );
-    return Item && parseItem(schema, Item);
+  async get<Item>(key: Key, form: StoredForm<Item>): Promise<Item | undefined> {
+    const item = await this.getAsStored(key);
+    return item && form.shape.parse(migrateItem(item));
   }
 
   put(key: Key, item: object, condition?: Condition): Promise<boolean> {
     const Item = { ...item, ...key, format: FORMAT_VERSION };
     return conditionHeld(
-      this.client.send(new PutCommand({ TableName: this.name, Item, ...guard(condition) })),
+      this.client.send(new PutCommand({ TableName: this.name, Item, ...guard(unlessNewer(condition)) })),
     );
   }
 
-  /** Sets each attribute of `changes`, and removes those that are undefined. */
-  update(key: Key, changes: object, condition: Condition): Promise<boolean> {
+  /**
+   * Sets each attribute of `changes`, and removes those that are undefined. An item in an older format is migrated
+   * first, so that neither the changes nor the condition meet attributes of another format.
+   */
+  async update(key: Key, changes: object, condition: Condition): Promise<boolean> {
+    const attempt = (): Promise<boolean> => this.change(key, changes, inFormat(FORMAT_VERSION, condition));
+    if (await attempt()) return true;
+    const item = await this.getAsStored(key);
+    if (!item) return false;
+    if (item.format !== FORMAT_VERSION) await this.migrate(key, item);
+    // Also if it needed nothing: another writer may have migrated it since the first attempt.
+    return attempt();
+  }
+
+  delete(key: Key, condition?: Condition): Promise<boolean> {
+    return conditionHeld(
+      this.client.send(
+        new DeleteCommand({ TableName: this.name, Key: key, ...guard(unlessNewer(condition)) }),
+      ),
+    );
+  }
+
+  async page<Item>(query: Query, form: StoredForm<Item>): Promise<Page<Item>> {
+    const { pk, prefix = '', after, limit, newestFirst } = query;
+    const { Items = [], LastEvaluatedKey } = await this.client.send(
+      new QueryCommand({
+        TableName: this.name,
+        ConsistentRead: true,
+        KeyConditionExpression: prefix ? 'pk = :pk AND begins_with(sk, :prefix)' : 'pk = :pk',
+        ExpressionAttributeValues: { ':pk': pk, ...(prefix ? { ':prefix': prefix } : {}) },
+        ExclusiveStartKey: after ? { pk, sk: prefix + after } : undefined,
+        Limit: limit,
+        ScanIndexForward: !newestFirst,
+      }),
+    );
+    return {
+      items: Items.map((item) => form.shape.parse(migrateItem(item))),
+      next: LastEvaluatedKey && String(LastEvaluatedKey.sk).slice(prefix.length),
+    };
+  }
+
+  async all<Item>(query: Omit<Query, 'after' | 'limit'>, form: StoredForm<Item>): Promise<Item[]> {
+    const items: Item[] = [];
+    let after: string | undefined;
+    do {
+      const page: Page<Item> = await this.page({ ...query, after }, form);
+      items.push(...page.items);
+      after = page.next;
+    } while (after !== undefined);
+    return items;
+  }
+
+  private async getAsStored(key: Key): Promise<Fields | undefined> {
+    const command = new GetCommand({ TableName: this.name, Key: key, ConsistentRead: true });
+    return (await this.client.send(command)).Item;
+  }
+
+  /** Writes only what the migration changes, and nothing if another writer has done it meanwhile. */
+  private async migrate(key: Key, item: Fields): Promise<void> {
+    const migrated = migrateItem(item);
+    const changes = Object.keys({ ...item, ...migrated })
+      .filter((name) => !isDeepStrictEqual(item[name], migrated[name]))
+      .map((name) => [name, migrated[name]]);
+    await this.change(key, Object.fromEntries(changes), inFormat(item.format, PRESENT));
+  }
+
+  private change(key: Key, changes: object, condition: Condition): Promise<boolean> {
     const entries = Object.entries(changes);
     const set = entries.filter(([, value]) => value !== undefined);
     const removed = entries.filter(([, value]) => value === undefined);
@@ -126,41 +189,5 @@ export class Table {
       ...bindings(`${update} ${condition.expression}`, values),
     });
     return conditionHeld(this.client.send(command));
-  }
-
-  delete(key: Key, condition?: Condition): Promise<boolean> {
-    return conditionHeld(
-      this.client.send(new DeleteCommand({ TableName: this.name, Key: key, ...guard(condition) })),
-    );
-  }
-
-  async page<Item>(query: Query, schema: z.ZodType<Item>): Promise<Page<Item>> {
-    const { pk, prefix = '', after, limit, newestFirst } = query;
-    const { Items = [], LastEvaluatedKey } = await this.client.send(
-      new QueryCommand({
-        TableName: this.name,
-        ConsistentRead: true,
-        KeyConditionExpression: prefix ? 'pk = :pk AND begins_with(sk, :prefix)' : 'pk = :pk',
-        ExpressionAttributeValues: { ':pk': pk, ...(prefix ? { ':prefix': prefix } : {}) },
-        ExclusiveStartKey: after ? { pk, sk: prefix + after } : undefined,
-        Limit: limit,
-        ScanIndexForward: !newestFirst,
-      }),
-    );
-    return {
-      items: Items.map((item) => parseItem(schema, item)),
-      next: LastEvaluatedKey && String(LastEvaluatedKey.sk).slice(prefix.length),
-    };
-  }
-
-  async all<Item>(query: Omit<Query, 'after' | 'limit'>, schema: z.ZodType<Item>): Promise<Item[]> {
-    const items: Item[] = [];
-    let after: string | undefined;
-    do {
-      const page: Page<Item> = await this.page({ ...query, after }, schema);
-      items.push(...page.items);
-      after = page.next;
-    } while (after !== undefined);
-    return items;
   }
 }

@@ -1,6 +1,8 @@
 import { createCipheriv, createDecipheriv, randomBytes, randomUUID } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { z } from 'zod';
+import { readStored, type StoredForm, storedForm } from '../format/forms.ts';
+import { FORMAT_VERSION, formatOf } from '../format/migrations.ts';
 
 /** Bound into every ciphertext, so that one cannot stand in for another, and so that roles can be limited. */
 export type SealContext = {
@@ -21,11 +23,17 @@ export interface Blobs {
   delete(name: string): Promise<void>;
 }
 
+/** It has a format of its own, since an item that holds it can be migrated by a role that may not open it. */
+const envelopeSchema = z.object({ wrappedKey: z.string(), format: z.number().optional() });
 export const sealedSchema = z.union([
-  z.object({ wrappedKey: z.string(), data: z.string() }),
-  z.object({ wrappedKey: z.string(), blob: z.string() }),
+  envelopeSchema.extend({ data: z.string() }),
+  envelopeSchema.extend({ blob: z.string() }),
 ]);
 export type Sealed = z.infer<typeof sealedSchema>;
+
+const sealedItemSchema = z.object({ pk: z.string(), sk: z.string(), sealed: sealedSchema });
+export type SealedItem = z.infer<typeof sealedItemSchema>;
+export const SEALED_ITEM = storedForm('sealedItem', sealedItemSchema);
 
 export const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
@@ -74,20 +82,20 @@ export class Vault {
     const { key, wrapped } = await cached(this.generated, labelOf(context), () =>
       this.dataKeys.generate(context),
     );
-    const wrappedKey = Buffer.from(wrapped).toString('base64');
+    const envelope = { wrappedKey: Buffer.from(wrapped).toString('base64'), format: FORMAT_VERSION };
     const data = encrypt(key, gzipSync(JSON.stringify(value)), context);
-    if (data.length <= MAX_INLINE_BYTES) return { wrappedKey, data: data.toString('base64') };
+    if (data.length <= MAX_INLINE_BYTES) return { ...envelope, data: data.toString('base64') };
     const blob = `${labelOf(context)}/${randomUUID()}`;
     await this.blobs.put(blob, data);
-    return { wrappedKey, blob };
+    return { ...envelope, blob };
   }
 
-  async open<Value>(sealed: Sealed, context: SealContext, schema: z.ZodType<Value>): Promise<Value> {
+  async open<Value>(sealed: Sealed, context: SealContext, form: StoredForm<Value>): Promise<Value> {
     const key = await cached(this.unwrapped, `${labelOf(context)}/${sealed.wrappedKey}`, () =>
       this.dataKeys.unwrap(Buffer.from(sealed.wrappedKey, 'base64'), context),
     );
     const data = 'blob' in sealed ? await this.blobs.get(sealed.blob) : Buffer.from(sealed.data, 'base64');
-    return schema.parse(JSON.parse(gunzipSync(decrypt(key, data, context)).toString()));
+    return readStored(form, JSON.parse(gunzipSync(decrypt(key, data, context)).toString()), formatOf(sealed));
   }
 
   /** Call it when the item that held `sealed` is deleted. */

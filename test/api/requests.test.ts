@@ -146,7 +146,9 @@ describe('credentials', () => {
     expect(certificate.subject).toBe('O=keelson:admins\nCN=alice');
     expect(certificate.verify(new X509Certificate(caCrt).publicKey)).toBe(true);
     await client.kubeconfig('built');
-    expect(await home.services.table.all({ pk: 'AUDIT#built' }, z.unknown())).toMatchObject([
+    expect(
+      await home.services.table.all({ pk: 'AUDIT#built' }, { name: 'item', shape: z.unknown() }),
+    ).toMatchObject([
       { action: 'outputs', by: 'alice' },
       { action: 'kubeconfig', by: 'alice' },
     ]);

@@ -10,11 +10,11 @@ import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { FUNCTION_NAMES } from '../../infra/aws/needs.ts';
 import { ROUTES } from '../../infra/aws/routes.ts';
 import { outcomeEventSchema } from '../../shared/contract/events.ts';
+import { FORMAT_VERSION } from '../../shared/format/migrations.ts';
 import { generateClusterKeys } from '../../shared/pki/cluster-keys.ts';
 import { specSchema } from '../../shared/spec/schema.ts';
 import { resolveRelease } from '../../shared/spec/versions.ts';
 import { blankCluster } from '../../shared/store/clusters.ts';
-import { FORMAT_VERSION } from '../../shared/store/table.ts';
 import { Deployment } from '../support/aws-deployment.ts';
 import { callerArn, proxyEvent } from '../support/aws-gateway.ts';
 import { deniedCalls, unnoticedRemovals } from '../support/aws-iam.ts';
@@ -51,6 +51,7 @@ async function archiveOf(name: string): Promise<string> {
     os: 'Debian',
     hostKey: `ssh-ed25519 ${randomBytes(51).toString('base64')}`,
     machineId: 'machine',
+    etcdListed: true,
     generation: 1,
   };
   const archive = {
@@ -58,6 +59,7 @@ async function archiveOf(name: string): Promise<string> {
     cluster: { ...blankCluster(name), generation: 1, appliedGeneration: 1, nodeCount: 1 },
     generation: { spec: parsed, release: resolveRelease(parsed), digests, rendering: '' },
     keys: await generateClusterKeys('cluster.local'),
+    secrets: {},
     nodes: [{ record, certificates: {} }],
   };
   return gzipSync(JSON.stringify(archive)).toString('base64');

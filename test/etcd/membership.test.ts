@@ -9,7 +9,6 @@ const specOf = (members) =>
   specWith({ nodes: [...members.map((number) => nodeAt(number, ['etcd'])), nodeAt(9, ALL_ROLES.slice(1))] });
 const names = (numbers) => numbers.map((number) => `n${number}`);
 
-/** The records are as the first release wrote them. */
 function change(before, after, { holding = before, served = before, etcd, records = [] } = {}) {
   return planMembership({
     spec: specOf(after),
@@ -17,7 +16,7 @@ function change(before, after, { holding = before, served = before, etcd, record
     records: [
       ...before.map((number) => ({
         name: `n${number}`,
-        roles: ['etcd'],
+        etcdListed: true,
         etcdJoined: served.includes(number),
       })),
       ...records,

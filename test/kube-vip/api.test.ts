@@ -51,7 +51,9 @@ describe('a kubeconfig', async () => {
     expect(Math.round((Date.parse(certificate.validTo) - Date.parse(certificate.validFrom)) / 60_000)).toBe(
       70,
     );
-    expect(await home.services.table.all({ pk: 'AUDIT#audited' }, z.unknown())).toMatchObject([
+    expect(
+      await home.services.table.all({ pk: 'AUDIT#audited' }, { name: 'item', shape: z.unknown() }),
+    ).toMatchObject([
       { action: 'kubeconfig', by: 'alice', detail: expect.stringContaining('as system:node:n2') },
     ]);
   });

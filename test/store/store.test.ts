@@ -5,9 +5,9 @@ import { afterAll, describe, expect, it } from 'vitest';
 import { z } from 'zod';
 import { TABLE_NAME } from '../../infra/embedded/database.ts';
 import { localClientConfig } from '../../infra/embedded/sockets.ts';
+import { FORMAT_VERSION } from '../../shared/format/migrations.ts';
 import { UNISSUED_KEYS } from '../../shared/pki/cluster-keys.ts';
 import { blankCluster, type Lock } from '../../shared/store/clusters.ts';
-import { FORMAT_VERSION } from '../../shared/store/table.ts';
 import { type SealContext, Vault } from '../../shared/store/vault.ts';
 import { generationOf, specWith } from '../support/fixtures.ts';
 import { recordOf, TestHome } from '../support/home.ts';
@@ -16,6 +16,7 @@ const home = await TestHome.open();
 const { clusters, runs } = home.store;
 afterAll(() => home.close());
 
+const TEXT = { name: 'text', shape: z.string() };
 const lockOf = (runId: string): Lock => ({ runId, operation: 'converge', executionArn: runId });
 
 describe('the vault', () => {
@@ -24,13 +25,9 @@ describe('the vault', () => {
 
   it('opens a value only for the cluster and purpose that it was sealed for', async () => {
     const sealed = await vault().seal('secret', context);
-    expect(await vault().open(sealed, context, z.string())).toBe('secret');
-    await expect(vault().open(sealed, { ...context, cluster: 'b' }, z.string())).rejects.toThrow(
-      'authenticate',
-    );
-    await expect(vault().open(sealed, { ...context, purpose: 'plan' }, z.string())).rejects.toThrow(
-      'authenticate',
-    );
+    expect(await vault().open(sealed, context, TEXT)).toBe('secret');
+    await expect(vault().open(sealed, { ...context, cluster: 'b' }, TEXT)).rejects.toThrow('authenticate');
+    await expect(vault().open(sealed, { ...context, purpose: 'plan' }, TEXT)).rejects.toThrow('authenticate');
   });
 
   it.each(['data', 'wrappedKey'] as const)('notices a changed bit anywhere in the %s', async (field) => {
@@ -38,7 +35,7 @@ describe('the vault', () => {
     const bytes = Buffer.from(sealed[field], 'base64');
     for (const [index, byte] of bytes.entries()) {
       const tampered = { ...sealed, [field]: Buffer.from(bytes.with(index, byte ^ 1)).toString('base64') };
-      await expect(vault().open(tampered, context, z.string())).rejects.toThrow('authenticate');
+      await expect(vault().open(tampered, context, TEXT)).rejects.toThrow('authenticate');
     }
   });
 
@@ -46,7 +43,7 @@ describe('the vault', () => {
     const value = randomBytes(400_000).toString('base64');
     const sealed = await vault().seal(value, context);
     expect(JSON.stringify(sealed).length).toBeLessThan(1000);
-    expect(await vault().open(sealed, context, z.string())).toBe(value);
+    expect(await vault().open(sealed, context, TEXT)).toBe(value);
     await vault().discard(sealed);
     expect(readdirSync(home.paths.blobs)).toEqual([]);
   });

@@ -39,6 +39,7 @@ export function recordOf(name: string, generation = 1): NodeRecord {
     os: 'Linux',
     hostKey,
     machineId: '',
+    etcdListed: true,
     generation,
   };
 }

@@ -22,6 +22,7 @@ export interface RenderInput {
   certificates: NodeCertificates;
   etcd?: EtcdOrigin;
   hasBackups?: boolean;
+  backupFormat?: number;
   measures?: Measures;
   /** The client URLs of etcd's present members, for a host that is to join them. They go in no file. */
   joinThrough?: string[];
