@@ -3,6 +3,7 @@ import type { Change, Phase } from '../shared/contract/plan.ts';
 import { PermanentError } from '../shared/errors.ts';
 import { asJoiner } from '../shared/etcd/membership.ts';
 import { membersToJoin } from '../shared/etcd/survey.ts';
+import { type Artifact, artifactsOf } from '../shared/host/artifacts.ts';
 import { hasFirewall } from '../shared/host/components/firewall.ts';
 import { hostChanges } from '../shared/host/drift.ts';
 import { noteGeneration, runJob } from '../shared/host/jobs.ts';
@@ -44,6 +45,11 @@ const PAST_TENSE = {
 async function deferredOn(context: StepContext, name: string): Promise<string[]> {
   const { deferred = [] } = context.run.scheduled ? await context.plan() : {};
   return deferred.filter(({ host }) => host === name).map(({ subject }) => subject);
+}
+
+async function appliedPrograms(context: StepContext, node: NodeSpec, facts: Facts): Promise<Artifact[]> {
+  const applied = await context.state.generation(context.cluster.appliedGeneration);
+  return applied ? artifactsOf(node, applied.release, facts) : [];
 }
 
 /** Brings one phase of one host to the stored generation, and says what it did. */
@@ -88,12 +94,14 @@ export async function provision(
     return 'already prepared';
   }
 
+  const downloads = changes.some(({ subject }) => subject === 'programs');
   const job = {
     name: phase,
     script: phaseScript(phase, generation, rendering, facts, {
       deferred,
       rollsBack: (!context.run.repair || context.run.operation === 'rotate') && !joinThrough && !facts.rke,
       preamble: handoverPreamble(phase, generation.spec, node, facts),
+      previousPrograms: downloads ? await appliedPrograms(context, node, facts) : undefined,
     }),
     claim: phase === 'prepare' ? { keysId: keys.id, clusterName: cluster.name } : undefined,
   };

@@ -11,9 +11,21 @@ export function architectureOf(facts: Platform): Architecture | undefined {
   return ARCHITECTURES[facts.machine];
 }
 
+const NODE_PROGRAMS = ['kubelet', 'kube-proxy', 'kubectl'] as const;
+const CONTROL_PLANE_PROGRAMS = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler'] as const;
+export const PROGRAM_NAMES = [
+  ...NODE_PROGRAMS,
+  ...CONTROL_PLANE_PROGRAMS,
+  'containerd',
+  'runc',
+  'cni-plugins',
+  'kube-router',
+  'etcd',
+] as const;
+
 /** One download, installed into a folder of its own. */
 export interface Artifact {
-  name: string;
+  name: (typeof PROGRAM_NAMES)[number];
   version: string;
   /** Upstream's URL, also when a mirror serves it. */
   url: string;
@@ -22,7 +34,7 @@ export interface Artifact {
   members: string[];
 }
 
-export function directoryOf({ name, version }: Pick<Artifact, 'name' | 'version'>): string {
+export function directoryOf({ name, version }: { name: string; version: string }): string {
   return `/opt/keelson/${name}-${version}`;
 }
 
@@ -64,9 +76,10 @@ export function artifactsOf(
   hasBackups = false,
 ): Artifact[] {
   const arch = architectureOf(facts);
-  const kubernetes = ['kubelet', 'kube-proxy', 'kubectl'];
-  if (node.role.includes('controlplane'))
-    kubernetes.push('kube-apiserver', 'kube-controller-manager', 'kube-scheduler');
+  const kubernetes = [
+    ...NODE_PROGRAMS,
+    ...(node.role.includes('controlplane') ? CONTROL_PLANE_PROGRAMS : []),
+  ];
 
   const artifacts = kubernetes.map((name): Artifact => {
     const url = `https://dl.k8s.io/release/v${versions.kubernetes}/bin/linux/${arch}/${name}`;

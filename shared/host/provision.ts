@@ -18,6 +18,7 @@ import type { Facts } from './observation.ts';
 import { packagesFor } from './packages.ts';
 import { BALANCER_STATUS_PORT } from './ports.ts';
 import { proxyEnvironment } from './proxy.ts';
+import { pruningFunctions } from './prune.ts';
 import type { HostRendering } from './render.ts';
 import componentsScript from './scripts/components.sh?raw';
 import etcdScript from './scripts/etcd.sh?raw';
@@ -146,6 +147,8 @@ interface ScriptOptions {
   rollsBack?: boolean;
   /** Shell that goes before the first change. */
   preamble?: string[];
+  /** With these, the programs of the applied generation, a download first removes older ones. */
+  previousPrograms?: Artifact[];
 }
 
 /** The script for one phase on one host. It touches only what the plan, made from the same facts, has shown. */
@@ -154,7 +157,7 @@ export function phaseScript(
   generation: Generation,
   rendering: HostRendering,
   facts: Facts,
-  { deferred = [], rollsBack = false, preamble = [] }: ScriptOptions = {},
+  { deferred = [], rollsBack = false, preamble = [], previousPrograms }: ScriptOptions = {},
 ): string {
   const obsolete = obsoleteComponents(rendering, facts).filter(
     (name) => removalPhase(name) === phase && !deferred.includes(name),
@@ -172,6 +175,9 @@ export function phaseScript(
       systemScript,
       firewallScript,
       ...packageCommands(generation, rendering, facts),
+      ...(previousPrograms
+        ? [pruningFunctions(rendering.artifacts, previousPrograms), 'prune_programs']
+        : []),
       ...downloadCommands(generation, missingArtifacts(rendering, generation.digests, facts)),
     );
   }

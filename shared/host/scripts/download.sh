@@ -17,17 +17,18 @@ fetch() (
 
 # install_artifact DIRECTORY URL SHA256 PROGRAM [MEMBER...]
 # Without members the download is the program itself; with them it is an archive that holds them.
-install_artifact() {
-  local directory=$1 url=$2 digest=$3 program=$4 actual
-  local staging=${directory%/*}/.${directory##*/}
+install_artifact() (
+  # None is local, since the trap of a function's subshell may outlive those.
+  directory=$1 url=$2 digest=$3 program=$4
+  staging=${directory%/*}/.${directory##*/}
   shift 4
   rm -rf "$staging"
-  install -d -m 755 "$staging/bin" "$directory/bin"
+  trap 'rm -rf "$staging"' EXIT
+  install -d -m 755 "$staging/bin"
   fetch "$url" "$staging/download"
 
   actual=$(sha256sum <"$staging/download")
   if [[ ${actual%% *} != "$digest" ]]; then
-    rm -rf "$staging"
     fail "The checksum of $url is wrong: expected $digest, got ${actual%% *}. It was not installed." \
       "Replace the file on the mirror, or correct artifacts.sha256."
   fi
@@ -39,11 +40,12 @@ install_artifact() {
   fi
   chmod 755 "$staging"/bin/*
   sync "$staging"/bin/*
+  # Not before now: backups take their tools from the highest version's folder, which must not be an empty one.
+  install -d -m 755 "$directory/bin"
   mv -f "$staging"/bin/* "$directory/bin/"
-  rm -rf "$staging"
   # Hashing every program on every check would be slow, so the receipt notes what a change would disturb.
   { echo "$digest" && stat -c '%n %s %Y %a' "$directory"/bin/*; } | write_atomically "$directory/receipt" 644
-}
+)
 
 # Waits for the background jobs, and fails like the first of them that did.
 wait_for_downloads() {
