@@ -176,12 +176,18 @@ describeInLab('the agent', { controlPlanes: 1, workers: 1 }, (world) => {
   });
 
   describe('in a cluster that kubeadm built', () => {
-    const agentFlags = () => {
+    /** An option may be given only once, so the usual ones give way to those in `flags`. */
+    const agentFlags = (...flags) => {
       const { endpoint, image } = world.me.spec.agent;
-      return ['--endpoint', endpoint, '--image', image, '--heartbeat-interval', '1s'];
+      const usual = {
+        '--endpoint': endpoint,
+        '--image': image,
+        '--heartbeat-interval': '1s',
+        '--timeout': '2m',
+      };
+      return [...Object.entries(usual).flatMap((pair) => (flags.includes(pair[0]) ? [] : pair)), ...flags];
     };
-    const link = (...flags) =>
-      world.me.keelson('link', 'old', '--yes', ...agentFlags(), '--timeout', '2m', ...flags);
+    const link = (...flags) => world.me.keelson('link', 'old', '--yes', ...agentFlags(...flags));
     const everything = async () => (await inOld('get', OURS, '-A', '-o', 'name')).split('\n');
     let untouched;
     let address;
@@ -296,7 +302,7 @@ describeInLab('the agent', { controlPlanes: 1, workers: 1 }, (world) => {
       const { me, lab } = world;
       /** The reason is read from the progress, and the run cancelled, so that no test waits for a timeout. */
       async function expectReason(reason, ...flags) {
-        const run = me.start('link', 'old', '--yes', ...agentFlags(), '--kubeconfig', adminConfig, ...flags);
+        const run = me.start('link', 'old', '--yes', ...agentFlags(...flags), '--kubeconfig', adminConfig);
         await eventually(() => expect(run.seen.stderr).toContain(reason), 90_000);
         succeeded(await me.keelson('cancel', 'old'));
         await run.done;

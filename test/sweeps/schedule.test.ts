@@ -16,8 +16,11 @@ function buildWith(pattern, replacement) {
   onTestFinished(() => rmSync(folder, { recursive: true }));
   cpSync('dist', folder, { recursive: true, filter: (path) => path !== 'dist/lambda' });
   writeFileSync(join(folder, 'package.json'), '{"type":"module"}');
-  for (const name of readdirSync(folder, { recursive: true }).filter((each) => /\.c?js$/.test(each)))
-    writeFileSync(join(folder, name), readFileSync(join(folder, name), 'utf8').replace(pattern, replacement));
+  const holders = readdirSync(folder, { recursive: true })
+    .map((name) => join(folder, name))
+    .filter((path) => /\.c?js$/.test(path) && pattern.test(readFileSync(path, 'utf8')));
+  expect(holders).not.toEqual([]);
+  for (const path of holders) writeFileSync(path, readFileSync(path, 'utf8').replace(pattern, replacement));
   return folder;
 }
 
@@ -192,7 +195,7 @@ describeInLab('a cluster under keelson serve', { controlPlanes: 1, workers: 1 },
   });
 
   it('has nothing restarted by a build with other defaults', async () => {
-    const build = buildWith(/"audit-log-maxage": ?30/, '"audit-log-maxage":31');
+    const build = buildWith(/(?<="audit-log-maxage": ?[\w$.]+ ?\?\? ?)30/, '31');
     const restarted = await restartedDuring(HOSTS, async () => {
       server.child.kill();
       await serve(build);
