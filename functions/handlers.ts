@@ -28,11 +28,13 @@ import { handler as plan } from './plan.ts';
 import { handler as planDestroy } from './plan-destroy.ts';
 import { handler as planTakeoverEnd } from './plan-takeover-end.ts';
 import { handler as prepare } from './prepare.ts';
+import { handler as readHoldings } from './read-holdings.ts';
 import { handler as record } from './record.ts';
 import { handler as releaseRevision } from './release-revision.ts';
 import { handler as remove } from './remove.ts';
 import { handler as removeRke } from './remove-rke.ts';
 import { handler as replaceData } from './replace-data.ts';
+import { handler as resetHost } from './reset-host.ts';
 import { handler as rotate } from './rotate.ts';
 import type { Handler } from './services.ts';
 import { handler as snapshot } from './snapshot.ts';
@@ -74,6 +76,8 @@ export const STEP_HANDLERS: Record<StepName, Handler> = {
   flux,
   'plan-destroy': planDestroy,
   remove,
+  'read-holdings': readHoldings,
+  'reset-host': resetHost,
   snapshots,
   'open-backup': openBackup,
   'stage-backup': stageBackup,

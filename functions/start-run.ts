@@ -30,6 +30,7 @@ export interface RunRequest
     | 'rotation'
     | 'snapshot'
     | 'nodes'
+    | 'mark'
     | 'full'
   > {
   operation: Operation;

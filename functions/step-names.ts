@@ -25,6 +25,8 @@ export const STEP_TITLES = {
   unlink: 'Unlink',
   'plan-destroy': 'Plan removal',
   remove: 'Remove node',
+  'read-holdings': 'See what the host holds',
+  'reset-host': 'Reset host',
   snapshots: 'Save or list snapshots',
   'open-backup': 'Open backup',
   'stage-backup': 'Unpack backup',

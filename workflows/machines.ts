@@ -8,6 +8,7 @@ import { destroy } from './destroy.ts';
 import { diagnose } from './diagnose.ts';
 import { plan } from './plan.ts';
 import { reconcile } from './reconcile.ts';
+import { reset } from './reset.ts';
 import { restore } from './restore.ts';
 import { rollout } from './rollout.ts';
 import { rotate } from './rotate.ts';
@@ -26,6 +27,7 @@ const MACHINES = {
   restore: { define: restore, timeout: Duration.hours(24) },
   rotate: { define: rotate, timeout: Duration.hours(48) },
   diagnose: { define: diagnose, timeout: Duration.hours(1) },
+  reset: { define: reset, timeout: Duration.hours(6) },
   check: { define: check, timeout: Duration.hours(1) },
   takeover: { define: takeover, timeout: Duration.hours(48) },
   retire: { define: retire, timeout: Duration.hours(6) },

@@ -82,6 +82,10 @@ export const EXAMPLES: Record<string, Record<string, string>> = {
     'Then stop trusting the old ones': 'keelson rotate ca edge-1 --finish',
   },
   trust: { 'After w1 was rebuilt': 'keelson trust edge-1 w1 --fingerprint "$fingerprint"' },
+  'node reset': {
+    'See what the host of w2 holds, and confirm its cleaning by name': 'keelson node reset w2',
+    'In a script, with the mark that was shown': 'keelson node reset -f old.yml w2 --confirm w2@3fa81c07',
+  },
   link: {
     'From a context of your kubeconfig':
       'keelson link shop --kubeconfig ~/.kube/config --context shop --label env=prod',

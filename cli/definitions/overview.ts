@@ -3,7 +3,7 @@
 export const GROUPS: Record<string, string[]> = {
   'Build a cluster': ['init', 'validate', 'plan', 'up', 'kubeconfig', 'destroy'],
   'See what is going on': ['list', 'status', 'outputs', 'executions', 'diagnose', 'console'],
-  'Keep it running': ['reconcile', 'suspend', 'resume', 'cancel', 'snapshot', 'rotate', 'trust'],
+  'Keep it running': ['reconcile', 'suspend', 'resume', 'cancel', 'snapshot', 'rotate', 'trust', 'node'],
   'Clusters that exist already': ['link', 'unlink', 'convert', 'takeover'],
   'Flux and agents': ['flux', 'extensions', 'fleet', 'agent', 'scope'],
   'Homes, which hold the state': ['serve', 'deploy', 'export', 'import'],

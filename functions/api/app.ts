@@ -15,6 +15,7 @@ import { addKeyRoutes } from './keys.ts';
 import { addKubeVipRoutes } from './kube-vip.ts';
 import { addOutputRoutes } from './outputs.ts';
 import { addRepairRoutes } from './repair.ts';
+import { addResetRoutes } from './reset.ts';
 import { addScopeRoutes } from './scopes.ts';
 import { addSnapshotRoutes } from './snapshots.ts';
 import { addTakeoverRoutes } from './takeover.ts';
@@ -51,6 +52,7 @@ export function createApp(): OpenAPIHono<ApiEnvironment> {
   addCredentialRoutes(app);
   addOutputRoutes(app);
   addRepairRoutes(app);
+  addResetRoutes(app);
   addSnapshotRoutes(app);
   addKeyRoutes(app);
   addHistoryRoutes(app);

@@ -7,6 +7,7 @@ import { historyRoutes } from './routes/history.ts';
 import { kubeVipRoutes } from './routes/kube-vip.ts';
 import { operationRoutes } from './routes/operations.ts';
 import { repairRoutes } from './routes/repair.ts';
+import { resetRoutes } from './routes/reset.ts';
 import { scopeRoutes } from './routes/scopes.ts';
 import { takeoverRoutes } from './routes/takeover.ts';
 
@@ -19,6 +20,7 @@ export const routes = {
   ...credentialRoutes,
   ...repairRoutes,
   ...operationRoutes,
+  ...resetRoutes,
   ...takeoverRoutes,
   ...historyRoutes,
   ...agentRoutes,

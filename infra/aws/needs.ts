@@ -174,6 +174,8 @@ export const NEEDS: Record<FunctionName, Need[]> = {
   flux: [step, dial, readKeys, readPlan, writeKeys, deleteKeys, saveReports],
   'plan-destroy': [step, dial, listNodes, writePlan, updateCluster],
   remove: [step, dial, readKeys, readPlan, { delete: ['CLUSTER#*', 'KEYS#*'] }],
+  'read-holdings': [step, dial, listNodes, writePlan, { query: ['CLUSTERS'], put: ['AUDIT#*'] }],
+  'reset-host': [step, dial, readPlan],
   verify: [step, dial, readPlan, listNodes, updateNodes, updateCluster, ...observeParts],
   record: [concludeRun, forgetCluster, deleteAgent, { query: ['PROGRESS#*'] }],
   'start-wave': [

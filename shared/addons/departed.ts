@@ -25,7 +25,7 @@ export function departureObjects(departed: string[] = []): AddonChange[] {
             // A kubelet does not log the message of a Forbidden.
             reason: 'Invalid',
             message:
-              "This node was removed from the cluster. Wipe its host, or put it back in Keelson's spec.",
+              "This node was removed from the cluster. Clean its host with 'keelson node reset', or put it back in the spec.",
           },
         ],
       },

@@ -24,6 +24,7 @@ import { type Kubeconfig, type KubeconfigRequest, kubeconfigSchema } from './kub
 import { type RepairStatus, repairStatusSchema, type TrustRequest, trustRequestSchema } from './repair.ts';
 import { pathOf, Requester, type Transport } from './requester.ts';
 import { type ApplyRequest, archiveBodySchema, type PlanRequest } from './requests.ts';
+import type { ResetRequest } from './reset.ts';
 import type { RotateRequest } from './rotation.ts';
 import { ScopeClient } from './scopes-client.ts';
 import { SnapshotClient } from './snapshots-client.ts';
@@ -112,6 +113,11 @@ export class KeelsonClient {
   /** Replaces the pinned SSH host key of a node or of the bastion. */
   trust(name: string, request: TrustRequest): Promise<TrustRequest> {
     return this.requester.send(trustRequestSchema, 'POST', pathOf(name, 'trust'), request);
+  }
+
+  /** Looks at a host that no cluster of this home has. With the mark of what it found, cleans it. */
+  resetNode(name: string, request: ResetRequest, idempotencyKey?: string): Promise<Execution> {
+    return this.requester.start('POST', pathOf(name, 'reset-node'), request, idempotencyKey);
   }
 
   /** Starts a rotation, or goes on with one that was interrupted. */

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { findingSchema } from './history.ts';
 import { planSchema } from './plan.ts';
+import { holdingsSchema } from './reset.ts';
 import { snapshotSchema } from './snapshots.ts';
 
 export const operationSchema = z.enum([
@@ -17,6 +18,7 @@ export const operationSchema = z.enum([
   'handback',
   'diagnose',
   'check',
+  'reset',
 ]);
 export type Operation = z.infer<typeof operationSchema>;
 
@@ -50,6 +52,8 @@ export const executionDetailSchema = executionSchema.extend({
   snapshots: z.array(snapshotSchema).optional(),
   /** What a full diagnosis read from the cluster's API, once it has ended. */
   findings: z.array(findingSchema).optional(),
+  /** What a reset found on its host. Absent if that was nothing of Keelson's. */
+  holdings: holdingsSchema.optional(),
 });
 export type ExecutionDetail = z.infer<typeof executionDetailSchema>;
 

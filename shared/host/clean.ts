@@ -25,6 +25,11 @@ export function cleaningFunctions({ isEtcd }: { isEtcd: boolean }): string {
   return [variables, kubeVipScript, firewallScript, netfilterScript, cleanScript].join('\n');
 }
 
+export function describeCleaning(output: string): string {
+  const kept = tagged(output, 'kept');
+  return kept.length > 0 ? `cleaned; left mounted, with their data: ${kept.join(', ')}` : 'cleaned';
+}
+
 /** Removes Keelson from a host, and says what came of it. */
 export async function cleanHost(
   session: Session,
@@ -33,7 +38,5 @@ export async function cleanHost(
 ): Promise<string> {
   const script = `${cleaningFunctions(options)}\nclean_host`;
   const output = await runJob(session, writer, { name: 'clean', script, guard: UNLESS_OURS });
-  if (tagged(output, 'skipped').length > 0) return 'holds nothing of this cluster';
-  const kept = tagged(output, 'kept');
-  return kept.length > 0 ? `cleaned; left mounted, with their data: ${kept.join(', ')}` : 'cleaned';
+  return tagged(output, 'skipped').length > 0 ? 'holds nothing of this cluster' : describeCleaning(output);
 }

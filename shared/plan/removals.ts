@@ -55,7 +55,7 @@ export async function planRemovals(
     departed: [...new Set([...(previous?.departed ?? []), ...uncleaned])].filter((name) => !names.has(name)),
     notes: excused.map(
       ({ name, excuse }) =>
-        `${name}: ${excuse} It cannot register again, and keeps its keys until you wipe it.`,
+        `${name}: ${excuse} It cannot register again, and keeps its keys until 'keelson node reset' cleans it.`,
     ),
   };
 }

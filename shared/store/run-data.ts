@@ -6,6 +6,7 @@ import { type Plan, planSchema } from '../contract/plan.ts';
 import type { Page } from '../contract/requests.ts';
 import { type Snapshot, snapshotSchema } from '../contract/snapshots.ts';
 import { type StoredForm, storedForm } from '../format/forms.ts';
+import { type HeldHost, heldHostSchema } from '../host/holdings.ts';
 import { type Observation, observationSchema } from '../host/observation.ts';
 import { type Basis, basisSchema } from '../plan/basis.ts';
 import { GENERATION, type Generation } from '../plan/generation.ts';
@@ -24,6 +25,7 @@ const BACKUP = storedForm('chosenBackup', chosenBackupSchema);
 const SNAPSHOTS = storedForm('snapshots', z.array(snapshotSchema));
 const DIAGNOSIS = storedForm('diagnosis', hostDiagnosisSchema);
 const FINDINGS = storedForm('findings', z.array(findingSchema));
+const HELD_HOST = storedForm('held-host', heldHostSchema);
 const PLAN = storedForm('plan', planSchema);
 const BASIS = storedForm('basis', basisSchema);
 
@@ -122,6 +124,14 @@ export class RunData {
 
   putFindings(findings: Finding[]): Promise<void> {
     return this.write('FINDINGS', 'plan', findings);
+  }
+
+  heldHost(): Promise<HeldHost | undefined> {
+    return this.read('HELD-HOST', 'plan', HELD_HOST);
+  }
+
+  putHeldHost(held: HeldHost): Promise<void> {
+    return this.write('HELD-HOST', 'plan', held);
   }
 
   plan(): Promise<Plan | undefined> {

@@ -28,8 +28,10 @@ export const runSchema = executionSchema.extend({
   rotation: rotateRequestSchema.optional(),
   /** The snapshot to save or restore. An empty name is made from the run's id; with none, snapshots are only listed. */
   snapshot: z.string().optional(),
-  /** Those to diagnose. */
+  /** Those to diagnose, or the one to reset. */
   nodes: z.array(z.string()).optional(),
+  /** Confirms a reset of the holdings that have this mark. */
+  mark: z.string().optional(),
   /** A diagnosis that also reads etcd, the system pods and the API. */
   full: z.boolean().optional(),
   /** For a takeover, and for its report. */

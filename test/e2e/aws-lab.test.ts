@@ -194,6 +194,21 @@ describe.skipIf(skipReason)(`the stack on moto${skipReason ? ` (skipped: ${skipR
       expect(placesHolding(places, secrets)).toEqual([]);
     });
 
+    it('resets a host that was removed without being cleaned', async () => {
+      const { generation } = await aws.client('Viewer').status('lab');
+      const without = world.me.file((spec) => spec.nodes.pop());
+      await operator('up', ...without, '--yes', '--skip-node', 'w1', '--confirm', `w1@${generation}`);
+      const reset = ['node', 'reset', ...world.me.file(), 'w1'];
+      const { holdings } = JSON.parse((await aws.keelson('Operator', ...reset, '--json')).stdout);
+
+      await operator(...reset, '--confirm', `w1@${holdings.mark}`);
+
+      await on('w1', 'test ! -e /var/lib/keelson -a ! -e /etc/keelson');
+      expect(await aws.client('Viewer').history.audit('lab')).toContainEqual(
+        expect.objectContaining({ action: 'node-reset', by: callerArn('Operator') }),
+      );
+    });
+
     it('destroys the cluster', async () => {
       await operator('destroy', 'lab', '--yes');
 

@@ -1,0 +1,27 @@
+import type { Session } from '../ssh/session.ts';
+import { assign } from '../ssh/shell.ts';
+import { cleaningFunctions, describeCleaning } from './clean.ts';
+import { type HeldHost, HOLDINGS_FUNCTIONS, RESET_PREFIX } from './holdings.ts';
+import { runJob, tagged } from './jobs.ts';
+import resetScript from './scripts/reset.sh?raw';
+
+/** Removes Keelson from a host, whichever cluster it belongs to, and says what came of it. */
+export async function resetHost(session: Session, { holdings, stamp }: HeldHost): Promise<string> {
+  const { mark, owner } = holdings;
+  const writer = { clusterId: RESET_PREFIX + mark, node: owner?.node ?? 'unknown', epoch: 0, generation: 0 };
+  const variables = assign({
+    seen_stamp: stamp,
+    reset_owner: [writer.clusterId, writer.node, 'none', owner?.cluster ?? 'unknown'].join(' '),
+  });
+  const output = await runJob(session, writer, {
+    name: 'reset',
+    guard: [variables, HOLDINGS_FUNCTIONS, resetScript].join('\n'),
+    script: [
+      HOLDINGS_FUNCTIONS,
+      cleaningFunctions({ isEtcd: false }),
+      'if is_etcd_host; then is_etcd=yes; fi',
+      'clean_host',
+    ].join('\n'),
+  });
+  return tagged(output, 'skipped').length > 0 ? 'already clean' : describeCleaning(output);
+}
