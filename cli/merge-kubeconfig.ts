@@ -3,8 +3,9 @@ import { existsSync, lstatSync, realpathSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
-import { type Document, isSeq, parse, parseDocument } from 'yaml';
+import { type Document, isSeq } from 'yaml';
 import { z } from 'zod';
+import { readYamlDocument } from '../shared/nesting.ts';
 import { writePrivately } from './private-file.ts';
 import { readInput } from './read-input.ts';
 
@@ -40,7 +41,7 @@ export function kubectlConfigPath(): string {
 }
 
 function read(path: string, text: string): { document: Document; config: Config } {
-  const document = parseDocument(text);
+  const document = readYamlDocument(text);
   // The parser's message would quote the file, which holds keys.
   const config = document.errors.length === 0 ? configSchema.safeParse(document.toJS()).data : undefined;
   if (!config)
@@ -59,7 +60,7 @@ function isAnotherCluster({ cluster: old, context }: Entry, added: Entry): boole
 export function mergedKubeconfig(path: string, existing: string, issued: string): string {
   if (existing.trim() === '') return issued;
   const { document, config } = read(path, existing);
-  const additions = configSchema.parse(parse(issued));
+  const additions = configSchema.parse(readYamlDocument(issued).toJS());
   for (const section of SECTIONS) {
     for (const added of additions[section]) {
       const index = config[section].findIndex(({ name }) => name === added.name);

@@ -1,5 +1,4 @@
 import { lstatSync, readFileSync } from 'node:fs';
-import { parseDocument } from 'yaml';
 import { z } from 'zod';
 import {
   type Kubeconfig,
@@ -8,6 +7,7 @@ import {
 } from '../../shared/contract/kubeconfig.ts';
 import { secondsOf } from '../../shared/duration.ts';
 import { suppliedKubeconfig } from '../../shared/kube/supplied-kubeconfig.ts';
+import { readYamlDocument } from '../../shared/nesting.ts';
 import { connect } from '../connect.ts';
 import { withLiveServer } from '../live-server.ts';
 import { kubectlConfigPath, mergeKubeconfig, requireMergeable } from '../merge-kubeconfig.ts';
@@ -21,7 +21,7 @@ function isReplaceable(path: string, cluster: string): boolean {
   if (!stats) return true;
   if (!stats.isFile()) return false;
   const ours = z.object({ clusters: z.tuple([z.object({ name: z.literal(cluster) })]) });
-  return stats.size === 0 || ours.safeParse(parseDocument(readFileSync(path, 'utf8')).toJS()).success;
+  return stats.size === 0 || ours.safeParse(readYamlDocument(readFileSync(path, 'utf8')).toJS()).success;
 }
 
 interface KubeconfigOptions {

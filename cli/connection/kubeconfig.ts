@@ -1,7 +1,8 @@
 // Loads kubeconfig files, and chooses a cluster and a user from them.
 import { statSync } from 'node:fs';
-import { parse, YAMLParseError } from 'yaml';
+import { LineCounter } from 'yaml';
 import type { ConnectionSpec } from '../../shared/agent/schema.ts';
+import { isTooDeep, NESTED_TOO_DEEPLY, readYamlDocument } from '../../shared/nesting.ts';
 import { readNamedFile } from './files.ts';
 import { type Cluster, type Kubeconfig, kubeconfigSchema, type User } from './kubeconfig-schema.ts';
 import { type Field, Refusal, type Warn } from './refusal.ts';
@@ -21,17 +22,27 @@ export interface Selection {
 }
 
 // Neither library's message is repeated, since it may quote a credential.
-function load({ file, field }: Source): Kubeconfig {
-  let document: unknown;
+function read({ file, field }: Source): unknown {
+  const lineCounter = new LineCounter();
+  let complaint = 'is not valid YAML';
   try {
-    const text = readNamedFile(file, '.', MAX_KUBECONFIG_MIB);
-    document = parse(text, { merge: true, logLevel: 'error' });
+    const document = readYamlDocument(readNamedFile(file, '.', MAX_KUBECONFIG_MIB), {
+      merge: true,
+      logLevel: 'error',
+      lineCounter,
+    });
+    const [failure] = document.errors;
+    if (!failure) return document.toJS();
+    if (isTooDeep(document)) complaint = `is ${NESTED_TOO_DEEPLY}`;
+    complaint += ` at line ${lineCounter.linePos(failure.pos[0]).line}`;
   } catch (cause) {
     if ((cause as Error).cause) throw new Refusal(field, (cause as Error).message);
-    const line = cause instanceof YAMLParseError ? ` at line ${cause.linePos?.[0].line}` : '';
-    throw new Refusal(field, `${file} is not valid YAML${line}.`);
   }
-  const { data, error } = kubeconfigSchema.safeParse(document);
+  throw new Refusal(field, `${file} ${complaint}.`);
+}
+
+function load({ file, field }: Source): Kubeconfig {
+  const { data, error } = kubeconfigSchema.safeParse(read({ file, field }));
   if (data) return data;
   const where = error.issues[0]?.path.join('.') || 'the top level';
   throw new Refusal(field, `${file} is not a kubeconfig: check ${where}.`);

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { NESTED_TOO_DEEPLY } from '../nesting.ts';
 import { MASK } from '../spec/access-values.ts';
 import { error, type Finding, userKeyPath, warning } from '../spec/problem.ts';
 import { checkWaiting } from './check-configuration.ts';
@@ -50,7 +51,10 @@ function* checkVersion(extension: Block<Extension>): Generator<Finding> {
 function* checkSettings(extension: Block<Extension>): Generator<Finding> {
   const { values: text, configuration_protected_settings: secrets } = extension.fields;
   if (text !== undefined && text !== MASK && !parseValues(text)) {
-    yield error(extension.pathOf('values'), 'Must be the text of a values file: one YAML map.');
+    yield error(
+      extension.pathOf('values'),
+      `Must be the text of a values file: one YAML map, not ${NESTED_TOO_DEEPLY}.`,
+    );
   }
   const refusal = (field: string, key: string): Finding =>
     error(userKeyPath(extension.pathOf(field), key), stepsOf(key) ? CLASHES : MALFORMED);

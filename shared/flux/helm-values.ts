@@ -1,6 +1,7 @@
 // Turns Azure's flat settings into a chart's values, by the rules of `helm --set`.
-import { parseDocument } from 'yaml';
+
 import { z } from 'zod';
+import { readYamlDocument } from '../nesting.ts';
 
 export type Values = Record<string, unknown>;
 type Step = string | number;
@@ -63,7 +64,7 @@ const valuesSchema = z.record(z.string(), z.json());
 
 /** Reads a values file as Helm does, in YAML 1.1 with dates as text. Undefined for anything but one map. */
 export function parseValues(text: string): Values | undefined {
-  const document = parseDocument(text, {
+  const document = readYamlDocument(text, {
     version: '1.1',
     customTags: (tags) =>
       tags.filter(

@@ -4,6 +4,8 @@ import { fieldName, fold } from './field-names.ts';
 import { childPath, error, type Problem } from './problem.ts';
 
 const BASE = 'cluster_yaml';
+/** Each is parsed out of the one around it, so a thousand would take as long as a thousand specs. */
+const MAX_BASES = 8;
 const NODES = 'nodes_conf';
 
 function withLines(item: Item, lineOf: (line: number) => number): Item {
@@ -54,7 +56,7 @@ function renamed(entry: Entry, problems: Problem[]): Entry {
   return { key: 'nodes', line, item: { ...item, items } };
 }
 
-export function withoutAliases(root: Item, problems: Problem[]): Item {
+export function withoutAliases(root: Item, problems: Problem[], depth = 0): Item {
   if (root.kind !== 'map') return root;
   const [given, repeated] = root.entries.filter(({ key }) => fold(key) === fold(BASE));
   const report = ({ line }: Entry, message: string): number =>
@@ -62,7 +64,10 @@ export function withoutAliases(root: Item, problems: Problem[]): Item {
   if (repeated) report(repeated, 'Repeated. Keep one.');
   if (given && given.item.kind !== 'text' && !isBlank(given.item))
     report(given, 'Must be the text of a cluster.yml, after "|".');
-  const base = given?.item.kind === 'text' && !isBlank(given.item) && embedded(given.item, BASE, problems);
+  const hasBase = given?.item.kind === 'text' && !isBlank(given.item);
+  if (hasBase && depth === MAX_BASES)
+    report(given, `Is nested deeper than the limit of ${MAX_BASES} documents.`);
+  const base = hasBase && depth < MAX_BASES && embedded(given.item, BASE, problems);
 
   const own = root.entries.filter(({ key }) => fold(key) !== fold(BASE));
   const entries = own.map((entry) => renamed(entry, problems));
@@ -72,5 +77,5 @@ export function withoutAliases(root: Item, problems: Problem[]): Item {
     ...root,
     entries: entries.filter((entry) => !moved.includes(entry)),
   });
-  return base ? overlay(withoutAliases(base, problems), result, '') : result;
+  return base ? overlay(withoutAliases(base, problems, depth + 1), result, '') : result;
 }

@@ -1,7 +1,8 @@
 // YAML as Kubernetes reads it, for the manifests and configurations that a spec holds.
 
-import { LineCounter, parseAllDocuments, type ScalarTag, type Tags } from 'yaml';
+import { LineCounter, type ScalarTag, type Tags } from 'yaml';
 import { z } from 'zod';
+import { isTooDeep, NESTED_TOO_DEEPLY, readYamlDocuments } from '../nesting.ts';
 import { MASK } from './access-values.ts';
 import type { Item } from './document.ts';
 import { Refusal } from './syntax.ts';
@@ -31,17 +32,18 @@ export interface ParsedDocument {
 /** Leaves out empty documents. A refusal never quotes the text, which may hold secrets. */
 export function parseKubeYaml(text: string): ParsedDocument[] {
   const lines = new LineCounter();
-  const documents = parseAllDocuments(text, {
+  const documents = readYamlDocuments(text, {
     lineCounter: lines,
     customTags: (tags: Tags): Tags => [...OLDER_SCALARS, ...tags],
     merge: true,
     uniqueKeys: false,
     logLevel: 'silent',
   });
-  return [...documents].flatMap((document) => {
+  return documents.flatMap((document) => {
     const [failure] = document.errors;
     const { line } = lines.linePos(failure?.pos[0] ?? document.contents?.range[0] ?? 0);
-    if (failure) throw new Refusal(line, 'is not valid YAML');
+    if (failure)
+      throw new Refusal(line, isTooDeep(document) ? `is ${NESTED_TOO_DEEPLY}` : 'is not valid YAML');
     try {
       const value: unknown = JSON.parse(JSON.stringify(document.toJS()));
       return value === null ? [] : [{ value, line }];

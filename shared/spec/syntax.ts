@@ -1,5 +1,7 @@
 // Refuses text that is not YAML or is past a limit, in words that never quote it.
-import { CST, type Document, type ErrorCode, Lexer, LineCounter, parseAllDocuments } from 'yaml';
+
+import { CST, type Document, type ErrorCode, Lexer, LineCounter } from 'yaml';
+import { readYamlDocuments } from '../nesting.ts';
 import {
   MAX_DEPTH,
   MAX_EXPANDED_VALUES,
@@ -57,6 +59,8 @@ function refuseSyntaxErrors(documents: Document.Parsed[], lines: LineCounter): v
 function refuseExcess(text: string): void {
   let line = 1;
   let depth = 0;
+  /** Those that open on one line, as in `- - - x`. */
+  let blocks = 0;
   let values = 0;
   let previous = '';
   for (const token of new Lexer().lex(text)) {
@@ -64,9 +68,11 @@ function refuseExcess(text: string): void {
     previous = token;
     if (/^flow-(map|seq)-start$/.test(type)) depth += 1;
     if (/^flow-(map|seq)-end$/.test(type)) depth -= 1;
+    if (type === 'newline') blocks = 0;
+    if (depth === 0 && type.endsWith('-ind')) blocks += 1;
     if (/(scalar|alias|start)$/.test(type)) values += 1;
     if (depth < 0) throw new Refusal(line, `Not valid YAML. This bracket closes nothing. ${QUOTE_IT}`);
-    if (depth > MAX_DEPTH) throw new Refusal(line, TOO_DEEP);
+    if (Math.max(depth, blocks) > MAX_DEPTH) throw new Refusal(line, TOO_DEEP);
     if (values > MAX_EXPANDED_VALUES) throw new Refusal(line, TOO_MANY_VALUES);
     line += token.split('\n').length - 1;
   }
@@ -79,13 +85,8 @@ export function parseYaml(source: string): { documents: Document.Parsed[]; lines
   refuseExcess(text);
 
   const lines = new LineCounter();
-  const documents = parseAllDocuments(text, {
-    lineCounter: lines,
-    schema: 'core',
-    merge: false,
-    uniqueKeys: false,
-    prettyErrors: false,
-  });
+  const options = { lineCounter: lines, schema: 'core', merge: false, uniqueKeys: false };
+  const documents = readYamlDocuments(text, options);
   refuseSyntaxErrors(documents, lines);
 
   return { documents, lines };

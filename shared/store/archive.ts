@@ -3,6 +3,7 @@ import pMap from 'p-map';
 import { z } from 'zod';
 import { readStored, storedForm } from '../format/forms.ts';
 import { FORMAT_VERSION, formatOf, NewerFormatError } from '../format/migrations.ts';
+import { isJsonTooDeep } from '../nesting.ts';
 import { clusterKeysSchema } from '../pki/cluster-keys.ts';
 import { nodeCertificatesSchema } from '../pki/node-certificates.ts';
 import { generationSchema } from '../plan/generation.ts';
@@ -65,8 +66,10 @@ export async function packArchive(
 /** Undefined for anything but an archive. Throws if a newer Keelson wrote it. */
 export function unpackArchive(packed: string): Archive | undefined {
   try {
-    const json = gunzipSync(Buffer.from(packed, 'base64'), { maxOutputLength: MAX_UNPACKED_BYTES });
-    return readArchive(JSON.parse(json.toString()));
+    const json = gunzipSync(Buffer.from(packed, 'base64'), {
+      maxOutputLength: MAX_UNPACKED_BYTES,
+    }).toString();
+    return isJsonTooDeep(json) ? undefined : readArchive(JSON.parse(json));
   } catch (error) {
     if (error instanceof NewerFormatError) throw error;
     // A parser's message could quote a key.

@@ -1,10 +1,10 @@
 // RKE's keys, as a key set of Keelson's.
 import { createPrivateKey, createPublicKey, X509Certificate } from 'node:crypto';
-import { parseDocument } from 'yaml';
 import { hasCustomSecretsKey, type Rule } from '../api-server/encryption.ts';
 import { encryptionShape } from '../api-server/schema.ts';
 import type { Inheritance } from '../contract/takeover.ts';
 import { PermanentError } from '../errors.ts';
+import { readYamlDocument } from '../nesting.ts';
 import type { KeyPair } from '../pki/certificates.ts';
 import { type ClusterKeys, generateEncryptionKey, ringOf } from '../pki/cluster-keys.ts';
 import type { Spec } from '../spec/schema.ts';
@@ -41,7 +41,7 @@ function authorityOf(name: string, { certificate, key }: Partial<KeyPair>): KeyP
 
 /** Empty for a cluster that encrypts nothing, and for a configuration that cannot be read. */
 export function encryptionRulesOf({ encryption = '' }: Inheritance): Rule[] {
-  const document = parseDocument(encryption);
+  const document = readYamlDocument(encryption);
   return (document.errors.length === 0 && encryptionShape.safeParse(document.toJS()).data?.resources) || [];
 }
 

@@ -1,9 +1,11 @@
 // Reads cluster.rkestate, and turns away the clusters that need another route.
+
 import { posix } from 'node:path';
 import { z } from 'zod';
 import { roleSchema } from '../contract/plan.ts';
 import { type Inheritance, inheritanceSchema } from '../contract/takeover.ts';
 import { type Fault, PermanentError } from '../errors.ts';
+import { isJsonTooDeep, NESTED_TOO_DEEPLY } from '../nesting.ts';
 
 const text = z.string().nullish();
 const flags = z.record(z.string(), z.string()).nullish();
@@ -73,6 +75,7 @@ function parsed<Value>(schema: z.ZodType<Value>, input: unknown): Value {
 
 /** The parser's own message would quote the file, which is full of keys. */
 function jsonOf(source: string): unknown {
+  if (isJsonTooDeep(source)) throw unusable(`The state file is ${NESTED_TOO_DEEPLY}.`);
   try {
     return JSON.parse(source);
   } catch {

@@ -130,6 +130,7 @@ const BOTH = { 'insecure-skip-tls-verify': true, 'certificate-authority-data': b
 it.each<[string, object | string, ConnectionSpec, RegExp]>([
   ['a missing file', {}, { config_path: 'gone' }, /config_path: Cannot read .*no such file/],
   ['broken YAML', 'users:\n- token: "hunter2\n  x: [', {}, /config_path: .*not valid YAML at line \d/],
+  ['400,000 levels', '['.repeat(400_000), {}, /config_path: .*limit of 500 levels at line 1/],
   ['another document', 'hunter2', {}, /config_path: .*not a kubeconfig/],
   ['a wrong type', kubeconfig({ token: ['hunter2'] }), {}, /config_path: .*users.0.user.token/],
   [
