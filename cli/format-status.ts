@@ -4,6 +4,7 @@ import { counted } from '../shared/contract/counted.ts';
 import type { Inventory } from '../shared/contract/heartbeat.ts';
 import type { RepairStatus } from '../shared/contract/repair.ts';
 import { paint, paintState, type Style } from './colour.ts';
+import { formatBackups } from './format-backups.ts';
 import { formatWarning, indent, table } from './output.ts';
 
 const NO_AGENT =
@@ -175,6 +176,7 @@ export function formatStatus(cluster: ClusterStatus, now = Date.now()): string {
   const upkeep = [
     formatTakeover(cluster),
     cluster.certificatesExpireAt && formatExpiry(cluster.certificatesExpireAt, now),
+    cluster.backups && formatBackups(cluster.backups, now),
     cluster.repair && formatRepair(cluster.repair),
   ];
   const sections = [

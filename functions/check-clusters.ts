@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isFetchDue } from '../shared/backup/standing.ts';
 import type { PartCondition } from '../shared/contract/cluster.ts';
 import type { Notice } from '../shared/contract/events.ts';
 import { messageOf } from '../shared/errors.ts';
@@ -15,7 +16,7 @@ import { CheckGate } from './check-gate.ts';
 import { conclude } from './conclude.ts';
 import { besidesOf, recordNodes, storedForm } from './record-health.ts';
 import { type Handler, present, type Services, Store } from './services.ts';
-import { startRepair } from './start-run.ts';
+import { startRepair, startRun } from './start-run.ts';
 
 const eventSchema = z.object({ clusters: z.array(z.string()) });
 
@@ -42,6 +43,17 @@ async function announceChanges(services: Services, cluster: Cluster, parts: Part
   }
 }
 
+/** In an execution of its own, since it may take longer than a batch of checks has. */
+async function startFetch(services: Services, { name, id }: Cluster): Promise<void> {
+  const origin = { requestedBy: 'schedule', scheduled: true };
+  await startRun(services, {
+    ...origin,
+    cluster: name,
+    operation: 'snapshot',
+    resolveClusterId: async () => id,
+  });
+}
+
 async function check(services: Services, store: Store, cluster: Cluster): Promise<Verdict> {
   const state = store.stateOf(cluster);
   const [generation, keys, records] = await Promise.all([state.generation(), state.keys(), state.nodes()]);
@@ -66,6 +78,7 @@ async function check(services: Services, store: Store, cluster: Cluster): Promis
   const { warnings = [] } = health;
   const stored = storedForm(health, shown);
   const news = healthNotice(cluster.announcedHealth, stored.checks);
+  const fetches = isFetchDue(cluster, spec, health.newestBackup, Date.now());
   const isStored = await store.clusters.updateIfIdle(cluster, {
     // A check that finds nothing to repair outdates an earlier failure. One that finds drift leaves it to the repair.
     ...(action !== 'repair' && {
@@ -74,6 +87,7 @@ async function check(services: Services, store: Store, cluster: Cluster): Promis
     ...changes,
     parts,
     announcedWarnings: warnings.map(({ kind }) => kind),
+    ...(fetches && { homeBackupTriedAt: Date.now() }),
     ...(news && { announcedHealth: news.kind }),
     ...(plan && !plan.hasChanges && { certificatesExpireAt: plan.certificatesExpireAt }),
     troubledChecks,
@@ -88,6 +102,7 @@ async function check(services: Services, store: Store, cluster: Cluster): Promis
   const fresh = warnings.filter(({ kind }) => !cluster.announcedWarnings?.includes(kind));
   for (const each of [...fresh, notice, news]) if (each) await announce(services, cluster, each);
 
+  if (fetches) await startFetch(services, cluster);
   if (action === 'none') return isHealthy ? 'healthy' : 'unhealthy';
   if (action !== 'repair') return 'drifted';
   await startRepair(services, cluster, { requestedBy: 'schedule', scheduled: true });

@@ -90,6 +90,7 @@ export async function conclude(services: Services, run: Run, { status, failure }
       await store.clusters.release(cluster, afterFailure(cluster, run, failure));
     } else if (run.operation === 'destroy' || run.operation === 'handback') {
       if (cluster.agent) await store.agents.delete(cluster.id);
+      await store.copiesOf(cluster).deleteAll();
       await store.stateOf(cluster).deleteAll();
       await store.clusters.delete(cluster);
     } else {

@@ -18,6 +18,7 @@ import { handler as etcdMember } from './etcd-member.ts';
 import { handler as flux } from './flux.ts';
 import { handler as handBack } from './hand-back.ts';
 import { handler as inspect } from './inspect.ts';
+import { handler as keepBackup } from './keep-backup.ts';
 import { handler as kubeVip } from './kube-vip.ts';
 import { handler as listDue } from './list-due.ts';
 import { handler as lock } from './lock.ts';
@@ -79,6 +80,7 @@ export const STEP_HANDLERS: Record<StepName, Handler> = {
   'read-holdings': readHoldings,
   'reset-host': resetHost,
   snapshots,
+  'keep-backup': keepBackup,
   'open-backup': openBackup,
   'stage-backup': stageBackup,
   'replace-data': replaceData,

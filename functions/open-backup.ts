@@ -1,6 +1,7 @@
-import { chooseSnapshot, readCatalogue, readSealedKeys } from '../shared/backup/catalogue.ts';
-import { openContents } from '../shared/backup/recovery-key.ts';
+import { chooseSnapshot, isIntactOn, readCatalogue, readSealedKeys } from '../shared/backup/catalogue.ts';
+import { lineageOf, openContents } from '../shared/backup/recovery-key.ts';
 import { restoreFaults } from '../shared/backup/restore.ts';
+import { sealedKeysOf } from '../shared/backup/transfer.ts';
 import { rotationStatusSchema } from '../shared/contract/rotation.ts';
 import { PermanentError } from '../shared/errors.ts';
 import { etcdMembers } from '../shared/host/components/etcd.ts';
@@ -13,7 +14,8 @@ export const handler = clusterStep('open-backup', async (context) => {
   const { cluster, state, data, run } = context;
   const draft = await context.draft();
   if (cluster.takeover && (await data.draft())) throw new PermanentError(trialFault(cluster));
-  const recoveryKey = (await data.recoveryKey()) ?? (await state.keys())?.recoveryKey;
+  const [given, stored] = [await data.recoveryKey(), (await state.keys())?.recoveryKey];
+  const recoveryKey = !given || (stored && lineageOf(stored).includes(given)) ? stored : given;
   if (!recoveryKey) {
     throw new PermanentError({
       cause: 'This home has no recovery key for the cluster.',
@@ -22,8 +24,10 @@ export const handler = clusterStep('open-backup', async (context) => {
   }
 
   const connections = context.connections(draft);
-  const { name, hosts } = chooseSnapshot(
-    await readCatalogue(connections, draft),
+  const copies = context.store.copiesOf(cluster);
+  const inHome = await copies.whole();
+  const { name, hosts, ...snapshot } = chooseSnapshot(
+    await readCatalogue(connections, draft, inHome),
     present(run.snapshot, 'The name'),
   );
   const members = etcdMembers(draft);
@@ -31,17 +35,26 @@ export const handler = clusterStep('open-backup', async (context) => {
     members.find((member) => hosts.includes(member.hostname_override)) ?? members[0],
     'A member',
   );
-  const source = { name, isInS3: hosts.length === 0 };
-  const sealedKeys = await readSealedKeys(connections, draft, node, source);
+  const kept = snapshot.inHome ? inHome.find((each) => each.name === name) : undefined;
+  // A disk that is failing may still list its files.
+  const isOnHost =
+    hosts.length > 0 && (!kept || (await isIntactOn(connections, draft, node, { name, recoveryKey })));
+  const copy = isOnHost ? undefined : kept;
+  const source = { name, isInS3: !isOnHost && !copy, copyId: copy?.id };
+  const sealedKeys = await (copy
+    ? sealedKeysOf(copies, copy)
+    : readSealedKeys(connections, draft, node, source));
   const contents = openContents(recoveryKey, sealedKeys);
   const faults = restoreFaults(contents, draft);
   if (faults.length > 0) throw new PermanentError(faults);
 
   if (cluster.appliedGeneration === 0) {
-    await state.putKeys(contents.keys);
+    // The backup may be from before the key was rotated, and the old one must not come back.
+    await state.putKeys({ ...contents.keys, recoveryKey });
     const rotation = rotationStatusSchema.optional().parse(contents.keys.rotation);
     await context.store.clusters.update(cluster, { rotation, recoveryKeyReadAt: run.startedAt });
   }
   await data.putBackup({ ...source, founder: node.hostname_override, sealedKeys, release: contents.release });
-  return { summary: `${name}, from ${source.isInS3 ? 'S3' : node.hostname_override}` };
+  const elsewhere = copy ? 'this home' : 'S3';
+  return { summary: `${name}, from ${isOnHost ? node.hostname_override : elsewhere}` };
 });

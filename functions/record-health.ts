@@ -27,8 +27,12 @@ export function storedForm(
 }
 
 /** What the same look found of the cluster, besides its health. */
-export function besidesOf({ found, warnings }: Health): Parameters<Clusters['recordHealth']>[2] {
-  return { ...found, ...(warnings && { warnings }) };
+export function besidesOf({
+  found,
+  warnings,
+  newestBackup,
+}: Health): Parameters<Clusters['recordHealth']>[2] {
+  return { ...found, ...(warnings && { warnings, newestBackup }) };
 }
 
 export async function recordNodes(

@@ -1,5 +1,6 @@
 import pMap from 'p-map';
 import { z } from 'zod';
+import { successorOf } from '../shared/backup/recovery-key.ts';
 import { counted } from '../shared/contract/counted.ts';
 import {
   type RotateRequest,
@@ -115,6 +116,19 @@ async function reissue({
   return due('reissued');
 }
 
+/** No host has to accept both keys, so there is one stage. A failed round leaves it stored, for the next to bring out. */
+async function replaceRecoveryKey({ context, keys }: Work): Promise<Round> {
+  if (!keys.recoveryKey)
+    throw new PermanentError({
+      cause: 'The cluster has no recovery key yet.',
+      remedy: "Run 'keelson up' once.",
+    });
+  await context.store.clusters.update(context.cluster, { recoveryKeyReadAt: undefined });
+  const rotation = { kind: 'recovery-key', stage: 'retired' } as const;
+  await storeKeys(context, { ...keys, recoveryKey: successorOf(keys.recoveryKey), rotation });
+  return { ...due('retired'), summary: 'new backups go under the new key' };
+}
+
 /** Restarts Keelson's own pods, and returns the time from which a new pod knows the new key. */
 async function renewOwnPods({ context, keys }: Work): Promise<string> {
   const kube = await context.kube();
@@ -155,6 +169,9 @@ async function end(work: Work): Promise<Round> {
   const { context, keys } = work;
   if (keys.rotation?.stage === 'replaced') await renewOwnPods(work);
   if (keys.rotation?.kind === 'ca') await publishTrust(await context.kube(), keys);
+  // Whoever took the key just as it was replaced may have got the old one.
+  if (keys.rotation?.kind === 'recovery-key')
+    await context.store.clusters.update(context.cluster, { recoveryKeyReadAt: undefined });
   await storeKeys(context, { ...keys, rotation: undefined });
   return { summary: 'finished', isDue: false };
 }
@@ -173,6 +190,7 @@ export const handler = clusterStep('rotate', async (context, event): Promise<Rou
   if (reached === 'retired' || reached === 'replaced') return end(work);
   // This call repeats one that stored the next stage and was then cut off.
   if (keys.rotation && keys.rotation.stage !== reached) return due(keys.rotation.stage);
+  if (kind === 'recovery-key') return replaceRecoveryKey(work);
   if (reached === 'active') return retire(work, kind);
   return enter(
     work,

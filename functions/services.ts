@@ -1,6 +1,7 @@
 import type { AgentGateway } from '../shared/agent/gateway.ts';
 import type { Notice, OutcomeEvent } from '../shared/contract/events.ts';
 import { Agents } from '../shared/store/agents.ts';
+import { BackupCopies } from '../shared/store/backup-copies.ts';
 import { ClusterState } from '../shared/store/cluster-state.ts';
 import { type Cluster, Clusters } from '../shared/store/clusters.ts';
 import { Fleet } from '../shared/store/fleet.ts';
@@ -53,6 +54,10 @@ export class Store {
 
   stateOf(cluster: Cluster): ClusterState {
     return new ClusterState(this.services.table, this.vault, cluster);
+  }
+
+  copiesOf({ id }: Cluster): BackupCopies {
+    return new BackupCopies(this.services.table, this.services.blobs, id);
   }
 
   dataOf(run: Pick<Run, 'id' | 'clusterId'>): RunData {

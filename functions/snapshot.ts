@@ -1,11 +1,16 @@
 import { backupFunctions } from '../shared/backup/script.ts';
+import { backupSettingsOf } from '../shared/backup/settings.ts';
 import { runJob, tagged } from '../shared/host/jobs.ts';
 import { membersOf } from '../shared/plan/batches.ts';
 import { call } from '../shared/ssh/shell.ts';
 import { snapshotScript } from '../shared/takeover/scripts.ts';
+import { tryToCopyNewest } from './home-backup.ts';
 import { hostStep } from './step.ts';
 
-/** Saves and verifies a snapshot on one member's host, before an upgrade, a change of members or a takeover. */
+/**
+ * Saves and verifies a snapshot on one member's host, before an upgrade, a change of members or a takeover. Without
+ * S3, the home gets a copy.
+ */
 export const handler = hostStep('snapshot', async (context, batch) => {
   const { appliedGeneration } = context.cluster;
   const [{ spec, dockerSockets }, { release }, keys] = await Promise.all([
@@ -22,7 +27,8 @@ export const handler = hostStep('snapshot', async (context, batch) => {
       : `${backupFunctions(input)}\n${call('save_before_change', appliedGeneration)}`;
     const work = async (): Promise<string> => {
       const session = await context.connections(spec).to(node);
-      return `saved ${tagged(await runJob(session, context.writer(name), { name: 'snapshot', script }), 'saved')}`;
+      const saved = `saved ${tagged(await runJob(session, context.writer(name), { name: 'snapshot', script }), 'saved')}`;
+      return backupSettingsOf(spec).s3 ? saved : `${saved}; ${await tryToCopyNewest(context, spec, node)}`;
     };
     return { name, work };
   });

@@ -1,10 +1,14 @@
 import { membersWithSnapshots, readCatalogue } from '../shared/backup/catalogue.ts';
+import { isSetAside } from '../shared/backup/listings.ts';
 import { backupFunctions } from '../shared/backup/script.ts';
 import { backupSettingsOf } from '../shared/backup/settings.ts';
 import { counted } from '../shared/contract/counted.ts';
-import { type Fault, faultsOf, PermanentError } from '../shared/errors.ts';
+import type { Snapshot } from '../shared/contract/snapshots.ts';
+import { type Fault, faultsOf, PendingError, PermanentError, TransientError } from '../shared/errors.ts';
 import { runJob } from '../shared/host/jobs.ts';
+import type { Spec } from '../shared/spec/schema.ts';
 import { call } from '../shared/ssh/shell.ts';
+import { copyToHome, MAX_COPY_SECONDS, noteFailure, noteNewest } from './home-backup.ts';
 import { clusterStep } from './step.ts';
 import type { StepContext } from './step-context.ts';
 
@@ -15,6 +19,15 @@ async function save(context: StepContext, name: string): Promise<string> {
     throw new PermanentError({
       cause: 'The cluster has no recovery key yet.',
       remedy: "Run 'keelson up' once.",
+    });
+  // The hosts refuse a name that they or S3 have. A rebuilt host knows nothing of the home's.
+  const isTaken = (await context.store.copiesOf(context.cluster).whole()).some(
+    (copy) => copy.name === name && copy.begunAt < Date.parse(context.run.startedAt),
+  );
+  if (isTaken)
+    throw new PermanentError({
+      cause: `There already is a snapshot named ${name}.`,
+      remedy: 'Choose another name.',
     });
   const { s3 } = backupSettingsOf(spec);
   const hosts: string[] = [];
@@ -41,18 +54,42 @@ async function save(context: StepContext, name: string): Promise<string> {
   return context.redact(`saved ${name} on ${hosts.join(', ')}${s3 ? ' and in S3' : ''}${skipped.join('')}`);
 }
 
-/** Takes no lock: like the hosts' timers, it may run beside a change. */
+/** Here the copy is what was asked for, so the run fails with it, and takes as long as it needs. */
+async function copy(context: StepContext, spec: Spec, snapshot: Snapshot): Promise<void> {
+  const { name, hosts } = snapshot;
+  const isWhole = await copyToHome(context, spec, snapshot, MAX_COPY_SECONDS).catch(
+    async (error: unknown) => {
+      const cause = `${name} is on ${hosts.join(', ')}, and was not copied to this home. ${await noteFailure(context, error)}`;
+      const fault = { cause, remedy: `Mend that, and run 'keelson snapshot save ${context.cluster.name}'.` };
+      throw error instanceof PermanentError ? new PermanentError(fault) : new TransientError(fault);
+    },
+  );
+  if (!isWhole) throw new PendingError(`${name} is still being copied to the home.`);
+}
+
+/**
+ * Saves a snapshot if the run names one, and for the schedule fetches the newest. It takes no lock: like the hosts'
+ * timers, it may run beside a change.
+ */
 export const handler = clusterStep(
   'snapshots',
   async (context) => {
-    const { snapshot: given, id } = context.run;
+    const { snapshot: given, id, scheduled } = context.run;
     const name = given === '' ? `manual-${id}` : given;
     const saved = name && (await save(context, name));
     const { spec } = await context.generation();
-    const { snapshots, faults } = await readCatalogue(context.connections(spec), spec);
-    await context.data.putSnapshots(
-      name ? snapshots.filter((snapshot) => snapshot.name === name) : snapshots,
-    );
+    const copies = await context.store.copiesOf(context.cluster).whole();
+    const { snapshots, faults } = await readCatalogue(context.connections(spec), spec, copies);
+    await noteNewest(context, snapshots);
+
+    const wanted = snapshots.find((each) => (name ? each.name === name : scheduled && !isSetAside(each)));
+    if (name && !wanted) throw new TransientError(faults[0] ?? { cause: `${name} was saved, and is gone.` });
+    const isCopied = wanted && !backupSettingsOf(spec).s3;
+    if (isCopied && wanted.hosts.length > 0) await copy(context, spec, wanted);
+    await context.data.putSnapshots(wanted ? [{ ...wanted, ...(isCopied && { inHome: true }) }] : snapshots);
+
+    if (isCopied)
+      return { summary: saved ? `${saved}; copied to the home` : `copied ${wanted.name} to the home` };
     const unsearched = faults.map(
       ({ host, cause }) => `; incomplete, since ${host}: ${cause.split('\n')[0]}`,
     );

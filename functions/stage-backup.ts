@@ -1,9 +1,32 @@
+import type { ChosenBackup } from '../shared/backup/chosen.ts';
 import { stagingScript } from '../shared/backup/restore-scripts.ts';
+import { keylessFunctions } from '../shared/backup/script.ts';
+import { type BackupFolder, dropSentBackup, incomingFile, sendBackup } from '../shared/backup/transfer.ts';
+import { PendingError, PermanentError } from '../shared/errors.ts';
 import { isListed } from '../shared/etcd/membership.ts';
 import { etcdMembers } from '../shared/host/components/etcd.ts';
-import { runJob } from '../shared/host/jobs.ts';
+import { fenced, runJob } from '../shared/host/jobs.ts';
+import { MAX_COPY_SECONDS } from './home-backup.ts';
 import { present } from './services.ts';
 import { clusterStep } from './step.ts';
+import type { StepContext } from './step-context.ts';
+
+async function sendFromHome(
+  context: StepContext,
+  { name, copyId }: ChosenBackup,
+  to: BackupFolder,
+): Promise<void> {
+  const copies = context.store.copiesOf(context.cluster);
+  const copy = (await copies.whole()).find(({ id }) => id === copyId);
+  if (!copy)
+    throw new PermanentError({
+      cause: `Newer backups have just taken the place of ${name} in this home. The cluster was not touched.`,
+      remedy: 'Choose another.',
+    });
+  const deadlineMs = Date.now() + MAX_COPY_SECONDS * 1000;
+  if (!(await sendBackup(copy, { to, copies, file: incomingFile(context.run.id), deadlineMs })))
+    throw new PendingError(`${name} is still being sent to ${to.session.label}.`);
+}
 
 /** The last step of a restore that leaves the cluster as it is. */
 export const handler = clusterStep('stage-backup', async (context) => {
@@ -25,7 +48,13 @@ export const handler = clusterStep('stage-backup', async (context) => {
     run.id,
   );
   const session = await context.connections(generation.spec).to(node);
-  await runJob(session, context.writer(backup.founder), { name: 'stage', script });
+  const writer = context.writer(backup.founder);
+  const functions = [keylessFunctions(generation.spec, node), fenced(writer), 'require_current_epoch'].join(
+    '\n',
+  );
+  if (backup.copyId) await sendFromHome(context, backup, { session, functions });
+  await runJob(session, writer, { name: 'stage', script });
+  if (backup.copyId) await dropSentBackup({ session, functions });
 
   await store.clusters.update(cluster, {
     isRestoring: true,

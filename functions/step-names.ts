@@ -28,6 +28,7 @@ export const STEP_TITLES = {
   'read-holdings': 'See what the host holds',
   'reset-host': 'Reset host',
   snapshots: 'Save or list snapshots',
+  'keep-backup': 'Keep a backup',
   'open-backup': 'Open backup',
   'stage-backup': 'Unpack backup',
   'replace-data': 'Stop host and replace data',

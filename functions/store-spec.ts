@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import pMap from 'p-map';
-import { backupSettingsOf } from '../shared/backup/settings.ts';
+import { backupSettingsOf, homeIntervalOf } from '../shared/backup/settings.ts';
 import { secondsOf } from '../shared/duration.ts';
 import { isListed } from '../shared/etcd/membership.ts';
 import { standingOf } from '../shared/fleet/standing.ts';
@@ -43,7 +43,8 @@ export const handler = clusterStep('store-spec', async (context) => {
     fleet: standingOf(candidate),
     checkSeconds: secondsOf(spec.reconcile.interval),
     repairPolicy: spec.reconcile.policy,
-    backsUpToS3: backupSettingsOf(spec).s3 && true,
+    homeBackupSeconds: homeIntervalOf(spec),
+    ...(backupSettingsOf(spec).s3 && { homeBackupFailure: undefined }),
     destroySeconds: timeoutOf(spec, 'delete'),
     ...(context.isRestore && cluster.appliedGeneration === 0 && { isRestoring: true }),
     ...(run.inherits === 'in-place' && { takeover: 'trial' }),

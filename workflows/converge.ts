@@ -2,6 +2,7 @@ import type { IChainable } from 'aws-cdk-lib/aws-stepfunctions';
 import { applyKubeVip } from './kube-vip.ts';
 import {
   inspectAndPlan,
+  keepBackup,
   prepareHosts,
   provisionServers,
   provisionWorkers,
@@ -41,6 +42,8 @@ export function converge(states: States): IChainable {
   const isReconcile = { question: 'A reconcile on request?', path: '$.draft.checksFirst' };
   return states.recorded(
     'Converge',
-    validateAndLock(states).next(states.unlessWell(isReconcile, 'check', planAndAct)),
+    validateAndLock(states)
+      .next(states.unlessWell(isReconcile, 'check', planAndAct))
+      .next(keepBackup(states)),
   );
 }

@@ -35,3 +35,8 @@ export function provisionWorkers(states: States): IChainable {
 export function verify(states: States): IChainable {
   return states.step('verify', { passes: ['run', 'outcomes'] });
 }
+
+/** Comes last, and cannot fail the run. */
+export function keepBackup(states: States): IChainable {
+  return states.atBest('keep-backup');
+}

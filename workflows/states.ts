@@ -82,6 +82,12 @@ export class States {
     return task;
   }
 
+  /** The machine goes on however the step ends, even if its function is killed. */
+  atBest(name: StepName): sfn.Chain {
+    const ended = new sfn.Pass(this.scope, `${STEP_TITLES[name]}: ended`);
+    return this.step(name).addCatch(ended, { resultPath: sfn.JsonPath.DISCARD }).next(ended);
+  }
+
   /** Runs a step for each batch of hosts, side by side. */
   eachHost(
     title: string,

@@ -1,6 +1,7 @@
 import type { IChainable } from 'aws-cdk-lib/aws-stepfunctions';
 import {
   inspectAndPlan,
+  keepBackup,
   prepareHosts,
   provisionServers,
   provisionWorkers,
@@ -31,7 +32,8 @@ export function takeover(states: States): IChainable {
       .next(provisionWorkers(states))
       .next(states.onlyIf('No RKE left to go back to?', FROM_SNAPSHOT, states.step('takeover-objects')))
       .next(states.independently("Apply the user's add-ons", { Addons: states.until('manifests') }))
-      .next(verify(states)),
+      .next(verify(states))
+      .next(keepBackup(states)),
   );
 }
 

@@ -44,6 +44,7 @@ serveParent<Commands>({
   },
   set: (cluster, name, condition) => serverOf(cluster, name).set(condition),
   stopUnit: async (cluster, name, unit) => serverOf(cluster, name).machine.stopUnit(unit),
+  saveBackup: async (cluster, name) => serverOf(cluster, name).machine.backups.save(),
   async takeCounts(name) {
     const { kubernetes, network } = lookUp(clusters, name);
     const hosts = Object.fromEntries([...network.values()].map((machine) => [machine.name, machine.counts]));

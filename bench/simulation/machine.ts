@@ -1,3 +1,4 @@
+import { SimulatedBackups } from './backups.ts';
 import type { SimulatedKubernetes } from './kubernetes.ts';
 import type { Condition, HostCounts } from './protocol.ts';
 
@@ -23,6 +24,7 @@ export class Machine {
   readonly owed = new Set<string>();
   /** The datagrams that have arrived, while it listens for a port check. */
   heard?: string[];
+  readonly backups: SimulatedBackups;
 
   constructor(
     readonly name: string,
@@ -31,6 +33,7 @@ export class Machine {
     /** The machines of its cluster, by internal address. */
     readonly network: Map<string, Machine>,
   ) {
+    this.backups = new SimulatedBackups(name);
     network.set(internalAddress, this);
   }
 

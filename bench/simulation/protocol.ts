@@ -35,6 +35,7 @@ export interface Commands {
   add(cluster: string, names: string[]): Promise<HostAddress[]>;
   set(cluster: string, name: string, condition: Condition): Promise<void>;
   stopUnit(cluster: string, name: string, unit: string): Promise<void>;
+  saveBackup(cluster: string, name: string): Promise<string>;
   takeCounts(cluster: string): Promise<ClusterCounts>;
   object(cluster: string, path: string): Promise<unknown>;
   kubeletVersions(cluster: string): Promise<Record<string, string>>;

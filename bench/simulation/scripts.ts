@@ -70,6 +70,10 @@ function installation(machine: Machine): string[] {
     `owner ${machine.owner}`,
     `epoch ${machine.epoch} ${machine.generation}`,
     ...(machine.hasEtcdData ? ['has etcdData', 'etcdBytes 20000000', 'backupAge 60'] : []),
+    ...machine.backups
+      .listing()
+      .slice(-1)
+      .map((line) => `newestBackup ${line}`),
     ...[...machine.owed].map((name) => `owed ${name}`),
     ...[...machine.artifacts].map(([folder, digest]) => `artifact ${digest} ${folder}`),
     ...[...machine.units].map(
@@ -127,6 +131,13 @@ function putFile(
   files.set(structuredClone(path), { mode, digest: structuredClone(digest), content });
 }
 
+function saveBackup({ backups }: Machine, job: string, name?: string): string {
+  const [sealed = '', mac = ''] = ['sealed_keys', 'mac_key'].map((key) =>
+    structuredClone(variable(job, key)),
+  );
+  return backups.save(structuredClone(name), { sealed, mac });
+}
+
 function runJob(machine: Machine, launcher: string, job: string): Reply {
   machine.owner ??= structuredClone(variable(launcher, 'new_owner')) || undefined;
   const refusal = fence(machine, launcher);
@@ -141,8 +152,11 @@ function runJob(machine: Machine, launcher: string, job: string): Reply {
     else if (STARTS.includes(name)) startUnit(machine, structuredClone(first));
     else if (name === 'settle') machine.owed.delete(first);
     else if (name === 'report_start_time') output.push(`::started:: ${machine.kubeletStartedAt}`);
-    else if (name === 'save_before_change') output.push(`::saved:: generation-${first}`);
+    else if (name === 'save_before_change')
+      output.push(`::saved:: ${saveBackup(machine, job, `generation-${first}`)}`);
+    else if (name === 'save_named') saveBackup(machine, job, first);
   }
+  if (/^save_and_upload_if_due$/m.test(job)) saveBackup(machine, job);
   return { output };
 }
 
@@ -178,6 +192,10 @@ export function answer(machine: Machine, script: string): Reply {
     to === '-' ? ['::next::', sha256(url)] : [],
   );
   if (checksums.length > 0) return { output: checksums };
+  if (/^list_here$/m.test(script))
+    return { output: machine.backups.listing().map((line) => `::found:: ${line}`) };
+  const [[backup] = []] = argsOf('report_part');
+  if (backup) return { output: [`::part:: ${machine.backups.part(backup)}`] };
   const [members] = argsOf('report_healthy');
   if (members) return { output: members.map((url) => `::healthy:: ${url}`) };
   if (/^\(\ntrue\n\)$/m.test(script)) return { output: [] };

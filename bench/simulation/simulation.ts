@@ -64,6 +64,11 @@ export class Simulation {
     return this.child.call('stopUnit', cluster, host, unit);
   }
 
+  /** Stands in for the host's timer, and returns the backup's name. */
+  saveBackup(cluster: string, host: string): Promise<string> {
+    return this.child.call('saveBackup', cluster, host);
+  }
+
   /** The counts since the last call. */
   takeCounts(cluster: string): Promise<ClusterCounts> {
     return this.child.call('takeCounts', cluster);

@@ -130,7 +130,7 @@ export async function destroy(name: string, options: RunOptions & { force?: bool
       name,
       linked
         ? 'Keelson did not build this cluster, and only unlinks it.'
-        : `This erases Kubernetes and etcd's data from: ${hosts}.`,
+        : `This erases Kubernetes and etcd's data from: ${hosts}. Its backups there and in this home go too.`,
     );
   }
   const client = await connect({ resumes: name });

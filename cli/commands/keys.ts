@@ -24,10 +24,16 @@ export async function rotate(kind: RotationKind, name: string, options: RotateOp
   }
   if (!options.yes) {
     const lapse = finish ? ' Whatever still depends on the old key stops working.' : '';
-    await confirmQuestion(`This restarts components of ${name} in waves.${lapse} Go on?`);
+    const effect =
+      kind === 'recovery-key'
+        ? `The recovery key that you keep for ${name} will open no new backup.`
+        : `This restarts components of ${name} in waves.${lapse}`;
+    await confirmQuestion(`${effect} Go on?`);
   }
   const client = await connect({ resumes: name });
   await seeThrough(client, await client.rotate(name, parsed.data), options, async () => {
+    if (kind === 'recovery-key')
+      return `${name}: ${kind} rotated.\nRun 'keelson snapshot key ${name}', and keep the new key in place of the old. It also opens the earlier backups.`;
     if ((await client.status(name)).rotation?.kind !== kind) return `${name}: ${kind} rotated.`;
     return `${name}: the new ${kind} is in use, and the old one is still trusted.\n${BEFORE_FINISHING[kind]}. Then run 'keelson rotate ${kind} ${name} --finish'.`;
   });

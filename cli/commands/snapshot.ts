@@ -1,9 +1,10 @@
 import type { KeelsonClient } from '../../shared/contract/client.ts';
 import type { Confirmation } from '../../shared/contract/requests.ts';
-import { restoreToken, type Snapshot } from '../../shared/contract/snapshots.ts';
+import { placesOf, restoreToken, type Snapshot } from '../../shared/contract/snapshots.ts';
 import type { Spec } from '../../shared/spec/schema.ts';
 import { connect } from '../connect.ts';
 import { follow, requireSuccess } from '../follow.ts';
+import { ageOf } from '../format-backups.ts';
 import { loadNamedSpec } from '../named-spec.ts';
 import { confirmByName, confirmErasures, print, printJson, requireTerminal, table, tell } from '../output.ts';
 import { readInput } from '../read-input.ts';
@@ -17,13 +18,14 @@ interface RestoreOptions extends RunOptions {
 }
 
 function formatSnapshots(snapshots: Snapshot[]): string {
-  const rows = snapshots.map(({ name, savedAt, bytes, hosts, inS3 }) => [
-    name,
-    savedAt.replace(/\.\d+/, ''),
-    `${(bytes / 2 ** 20).toFixed(1)} MiB`,
-    [...hosts, ...(inS3 ? ['S3'] : [])].join(', '),
+  const rows = snapshots.map((snapshot) => [
+    snapshot.name,
+    snapshot.savedAt.replace(/\.\d+/, ''),
+    ageOf(snapshot, Date.now()),
+    `${(snapshot.bytes / 2 ** 20).toFixed(1)} MiB`,
+    placesOf(snapshot),
   ]);
-  return table([['SNAPSHOT', 'SAVED', 'SIZE', 'WHERE'], ...rows]);
+  return table([['SNAPSHOT', 'SAVED', 'AGE', 'SIZE', 'WHERE'], ...rows]);
 }
 
 export async function save(name: string, options: RunOptions & { snapshot?: string }): Promise<void> {

@@ -2,7 +2,7 @@ import { isLinked, type Spec } from '../../shared/spec/schema.ts';
 import { connect } from '../connect.ts';
 import { formatPlan } from '../format-plan.ts';
 import { loadNamedSpec, type SpecOptions } from '../named-spec.ts';
-import { print, printJson, tell } from '../output.ts';
+import { formatWarning, print, printJson, tell } from '../output.ts';
 import { applySpec } from './apply-spec.ts';
 import { preview, printStarted, skippingOf, statusIfAny, type UpOptions } from './change.ts';
 import { restoreWith } from './snapshot.ts';
@@ -48,6 +48,9 @@ export async function up(options: UpOptions): Promise<void> {
   await applySpec(name, spec, options);
   if (options.wait === false && (spec.rotate_certificates || spec.rotate_encryption_key))
     tell("With --no-wait, no rotation follows. Use 'keelson rotate' if one is due.");
-  if (options.wait !== false && !isLinked(spec))
-    tell(`For kubectl: keelson kubeconfig ${name} --output ${name}.kubeconfig`);
+  if (options.wait === false || isLinked(spec)) return;
+  // Without --json they came with the result. A script's first `up` has to say that the key is to be kept, too.
+  if (options.json)
+    for (const each of (await (await connect()).status(name)).warnings) tell(formatWarning(each));
+  tell(`For kubectl: keelson kubeconfig ${name} --output ${name}.kubeconfig`);
 }

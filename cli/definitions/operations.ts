@@ -9,11 +9,11 @@ const load = {
 export function defineOperationCommands(): void {
   const snapshot = program.command('snapshot').description('back up and restore etcd');
 
-  starting('save <name>', 'save a snapshot now, on the etcd hosts and in S3', snapshot)
+  starting('save <name>', 'save a snapshot now, on the etcd hosts and in S3 or the home', snapshot)
     .option('--snapshot <name>', 'what to call it')
     .action(async (name, options) => (await load.snapshot()).save(name, options));
 
-  reporting('list <name>', 'list the snapshots on the etcd hosts and in S3', snapshot).action(
+  reporting('list <name>', 'list the snapshots on the etcd hosts, in S3 and in the home', snapshot).action(
     async (name, options) => (await load.snapshot()).list(name, options),
   );
 
@@ -36,6 +36,7 @@ export function defineOperationCommands(): void {
         'ca',
         'service-account-key',
         'encryption-key',
+        'recovery-key',
       ]),
     )
     .argument('<name>', 'the cluster')

@@ -1,7 +1,7 @@
 import { Button } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import type { Snapshot } from '../../shared/contract/snapshots.ts';
+import { placesOf, type Snapshot } from '../../shared/contract/snapshots.ts';
 import { client, resultOf } from '../api/client.ts';
 import { Empty, Loaded } from '../ui/feedback.tsx';
 import { Panel } from '../ui/page.tsx';
@@ -12,12 +12,12 @@ export function SnapshotRows({ snapshots }: { snapshots: Snapshot[] }): ReactNod
   return (
     <Rows
       items={snapshots.toSorted((a, b) => b.savedAt.localeCompare(a.savedAt))}
-      keyOf={({ name }) => name}
+      keyOf={({ name, savedAt }) => `${name} ${savedAt}`}
       columns={{
         name: ({ name }) => name,
         saved: ({ savedAt }) => <When at={savedAt} />,
         size: ({ bytes }) => `${(bytes / 2 ** 20).toFixed(1)} MiB`,
-        copies: ({ hosts, inS3 }) => [...hosts, ...(inS3 ? ['S3'] : [])].join(', '),
+        copies: placesOf,
       }}
     />
   );

@@ -1,4 +1,5 @@
 import { verdictOf } from '../../shared/agent/status.ts';
+import { backupStatusOf } from '../../shared/backup/standing.ts';
 import type { AgentStatus } from '../../shared/contract/agent.ts';
 import type { ClusterSummary, Condition } from '../../shared/contract/cluster.ts';
 import type { HealthCheck } from '../../shared/contract/health.ts';
@@ -102,6 +103,7 @@ export function summaryOf(stored: Cluster, agent?: AgentStatus): ClusterSummary 
     repair: repairStatusOf(cluster),
     rotation: cluster.rotation,
     certificatesExpireAt: cluster.certificatesExpireAt,
+    backups: backupStatusOf(cluster),
     takeover: cluster.takeover,
     restoredBySpec:
       specRestore && specRestore.generation <= appliedGeneration ? specRestore.snapshot : undefined,

@@ -51,7 +51,19 @@ export function addTransferRoutes(app: OpenAPIHono<ApiEnvironment>): void {
 
     // Hosts obey the highest epoch. Other homes count theirs up by one, so the latest import stays ahead for good.
     const epoch = Math.max(archive.cluster.epoch + 1, (existing?.epoch ?? 0) + 1, Date.now());
-    const cluster: Cluster = { ...archive.cluster, epoch, exportedAt: undefined, failure: undefined };
+    // An export holds no backups.
+    const copies = {
+      homeBackup: existing?.homeBackup,
+      homeBackupTriedAt: undefined,
+      homeBackupFailure: undefined,
+    };
+    const cluster: Cluster = {
+      ...archive.cluster,
+      ...copies,
+      epoch,
+      exportedAt: undefined,
+      failure: undefined,
+    };
     // Frozen while it fills, so that nothing runs on half a state, and an import that broke off can be repeated.
     const filling = { ...cluster, exportedAt: new Date().toISOString() };
     if (!(await store.clusters.replace(existing, filling))) throw exists;

@@ -12,7 +12,7 @@ export type Partition =
   | 'ROLLOUT#*'
   | 'SCOPES'
   | 'SCOPE-MEMBERS'
-  | `${'CLUSTER' | 'KEYS' | 'AGENT' | 'ENDPOINTS' | 'RUN' | 'RUNS' | 'PROGRESS' | 'REQUESTS' | 'AUDIT'}#*`;
+  | `${'CLUSTER' | 'KEYS' | 'COPIES' | 'AGENT' | 'ENDPOINTS' | 'RUN' | 'RUNS' | 'PROGRESS' | 'REQUESTS' | 'AUDIT'}#*`;
 export type Purpose = SealContext['purpose'];
 
 /** Something that a function does, and so that its role allows. */
@@ -27,6 +27,8 @@ export interface Need {
   seal?: Purpose[];
   /** Deletes their blobs. */
   discard?: Purpose[];
+  /** What it does with the parts of the home's backups. */
+  copies?: ('GetObject' | 'PutObject' | 'DeleteObject')[];
   start?: Operation[];
   describe?: Operation[];
   stop?: Operation[];
@@ -63,6 +65,20 @@ const provision: Need[] = [step, dial, readKeys, readPlan, updateNodes];
 /** A linked cluster's token is among the keys. It has no hosts, and so no facts. */
 const dialLinked: Need[] = [readGeneration, readKeys, { dials: true }];
 const observeParts: Need[] = [readKeys, changeAgent, saveReports];
+
+const readCopies: Need = { query: ['COPIES#*'], copies: ['GetObject'] };
+const deleteCopies: Need = {
+  query: ['COPIES#*'],
+  update: ['COPIES#*'],
+  delete: ['COPIES#*'],
+  copies: ['DeleteObject'],
+};
+const copyBackup: Need[] = [
+  readCopies,
+  deleteCopies,
+  updateCluster,
+  { put: ['COPIES#*'], copies: ['PutObject'] },
+];
 
 const SCOPE_PARTITIONS: Partition[] = ['SCOPES', 'SCOPE-MEMBERS', 'ENDPOINTS#*'];
 const manageScopes: Need = {
@@ -145,10 +161,19 @@ export const NEEDS: Record<FunctionName, Need[]> = {
   ],
   certificates: [step, readGeneration, readPlan, readKeys, writeKeys],
   prepare: provision,
-  snapshot: [step, dial, readKeys],
-  snapshots: [step, dial, readKeys, writePlan],
-  'open-backup': [step, dial, readKeys, writeKeys, updateCluster, { put: ['RUN#*'], seal: ['spec'] }],
-  'stage-backup': [step, dial, readKeys, listNodes, updateNodes, updateCluster],
+  snapshot: [step, dial, readKeys, ...copyBackup],
+  snapshots: [step, dial, readKeys, writePlan, ...copyBackup],
+  'keep-backup': [step, dial, readKeys, ...copyBackup],
+  'open-backup': [
+    step,
+    dial,
+    readKeys,
+    readCopies,
+    writeKeys,
+    updateCluster,
+    { put: ['RUN#*'], seal: ['spec'] },
+  ],
+  'stage-backup': [step, dial, readKeys, readCopies, listNodes, updateNodes, updateCluster],
   'replace-data': [step, dial, readKeys, readPlan],
   'adopt-data': [step, dial, readKeys],
   'plan-takeover-end': [step, dial, listNodes, updateCluster],
@@ -177,7 +202,7 @@ export const NEEDS: Record<FunctionName, Need[]> = {
   'read-holdings': [step, dial, listNodes, writePlan, { query: ['CLUSTERS'], put: ['AUDIT#*'] }],
   'reset-host': [step, dial, readPlan],
   verify: [step, dial, readPlan, listNodes, updateNodes, updateCluster, ...observeParts],
-  record: [concludeRun, forgetCluster, deleteAgent, { query: ['PROGRESS#*'] }],
+  record: [concludeRun, forgetCluster, deleteCopies, deleteAgent, { query: ['PROGRESS#*'] }],
   'start-wave': [
     checkRollout,
     updateWaves,
@@ -206,7 +231,7 @@ export const NEEDS: Record<FunctionName, Need[]> = {
     updateNodes,
     ...observeParts,
     ...startRepair,
-    { describe: OPERATIONS, dials: true, publishes: true },
+    { start: ['snapshot'], describe: OPERATIONS, dials: true, publishes: true },
   ],
   finish: [concludeRun],
   // It seals a spec and can never open one, nor touch a cluster's keys.

@@ -55,6 +55,8 @@ export function statementsFor(needs: Need[], storage: Storage, deployment: strin
     open: (purposes) => [keys('Decrypt', purposes), blobs('GetObject', purposes)],
     seal: (purposes) => [keys('GenerateDataKey', purposes), blobs('PutObject', purposes)],
     discard: (purposes) => [blobs('DeleteObject', purposes)],
+    copies: (actions) =>
+      actions.map((action) => allow(`s3:${action}`, [storage.bucket.arnForObjects('snapshots/*')])),
     start: machines(['StartExecution'], 'stateMachine'),
     describe: machines(['DescribeExecution'], 'execution', ':*'),
     stop: machines(['StopExecution'], 'execution', ':*'),

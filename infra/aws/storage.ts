@@ -32,7 +32,11 @@ export class Storage extends Construct {
     encryption: BucketEncryption.S3_MANAGED,
     enforceSSL: true,
     versioned: true,
-    lifecycleRules: [{ noncurrentVersionExpiration: RECOVERY_WINDOW, expiredObjectDeleteMarker: true }],
+    lifecycleRules: [
+      { noncurrentVersionExpiration: RECOVERY_WINDOW, expiredObjectDeleteMarker: true },
+      // Or each backup that was replaced would be paid for through that whole window. The shorter rule wins.
+      { prefix: 'snapshots/', noncurrentVersionExpiration: Duration.days(1) },
+    ],
     removalPolicy: RETAINED,
   });
 }

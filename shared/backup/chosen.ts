@@ -8,6 +8,8 @@ export const chosenBackupSchema = z.object({
   founder: z.string(),
   /** Whether the founder has to download it. */
   isInS3: z.boolean(),
+  /** The home's copy that is to be sent to the founder, if no host has one to use. */
+  copyId: z.string().optional(),
   /** Empty for a snapshot of RKE's, whose `name` is its path. */
   sealedKeys: z.string(),
   release: releaseSchema,

@@ -25,9 +25,24 @@ const contentsSchema = z.object({
 export type BackupContents = z.infer<typeof contentsSchema>;
 const CONTENTS = storedForm('backupContents', contentsSchema);
 
+function newSecret(): string {
+  return randomBytes(32).toString('base64url');
+}
+
 /** It names the cluster's id, which a new home needs before it can reach any backup. */
 export function generateRecoveryKey(clusterId: string): string {
-  return `keelson1.${clusterId}.${randomBytes(32).toString('base64url')}`;
+  return `keelson1.${clusterId}.${newSecret()}`;
+}
+
+/** A new secret in front of the earlier ones. So the newest key alone opens every backup, and no older key a newer one. */
+export function successorOf(recoveryKey: string): string {
+  return recoveryKey.split('.').toSpliced(2, 0, newSecret()).join('.');
+}
+
+/** The key, and then each that it replaced. */
+export function lineageOf(recoveryKey: string): string[] {
+  const [scheme, id, ...secrets] = recoveryKey.split('.');
+  return secrets.map((_, index) => [scheme, id, ...secrets.slice(index)].join('.'));
 }
 
 export function clusterIdOf(recoveryKey: string): string {
@@ -58,13 +73,25 @@ export function sealContents(
   );
 }
 
+function unseal(recoveryKey: string, sealed: string): Buffer {
+  return decrypt(derivedKey(recoveryKey, 'keys'), Buffer.from(sealed, 'base64'), contextOf(recoveryKey));
+}
+
+/** The one of its lineage that a backup was saved under. */
+export function keyThatOpens(recoveryKey: string, sealed: string): string | undefined {
+  return lineageOf(recoveryKey).find((key) => {
+    try {
+      unseal(key, sealed);
+      return true;
+    } catch {
+      return false;
+    }
+  });
+}
+
 export function openContents(recoveryKey: string, sealed: string): BackupContents {
   try {
-    const plaintext = decrypt(
-      derivedKey(recoveryKey, 'keys'),
-      Buffer.from(sealed, 'base64'),
-      contextOf(recoveryKey),
-    );
+    const plaintext = unseal(keyThatOpens(recoveryKey, sealed) ?? recoveryKey, sealed);
     const { contents, format } = unwrapBackupContents(JSON.parse(plaintext.toString()));
     return readStored(CONTENTS, contents, format);
   } catch (error) {
@@ -72,7 +99,8 @@ export function openContents(recoveryKey: string, sealed: string): BackupContent
     // A parser's message could quote a key.
     throw new PermanentError({
       cause: 'The recovery key does not open this backup, or the backup is damaged.',
-      remedy: "Check that the key is this cluster's, or choose another snapshot.",
+      remedy:
+        "Check that the key is this cluster's, and the newest if it was rotated, or choose another snapshot.",
     });
   }
 }

@@ -7,29 +7,34 @@ import restoreScript from '../host/scripts/restore.sh?raw';
 import type { Generation } from '../plan/generation.ts';
 import { assign, call } from '../ssh/shell.ts';
 import type { ChosenBackup } from './chosen.ts';
+import { keyThatOpens } from './recovery-key.ts';
 import { restoredRevision, STOPPED_UNITS } from './restore.ts';
-import { type BackupInput, backupFunctions } from './script.ts';
+import { BACKUP_FOLDER, type BackupInput, backupFunctions, cipherVariables } from './script.ts';
+import { incomingFile } from './transfer.ts';
 
-/** Checks the backup and unpacks it on the founder. `token` keeps the new cluster's members from meeting the old ones. */
+/** Checks the backup and unpacks it on the founder. The run's id keeps the new cluster's members from meeting the old ones. */
 export function stagingScript(
   input: BackupInput & Generation,
   facts: Facts,
   backup: ChosenBackup,
-  token: string,
+  runId: string,
 ): string {
   const { node, release } = input;
   const etcdBin = binOf('etcd', release.versions.etcd);
   const etcd = artifactsOf(node, release, facts, true).filter(({ name }) => name === 'etcd');
+  const key = input.keys.recoveryKey && keyThatOpens(input.keys.recoveryKey, backup.sealedKeys);
+  const file = `${BACKUP_FOLDER}/${backup.copyId ? incomingFile(runId) : `${backup.name}.backup`}`;
   return [
     // Hosts that were built before Keelson took backups lack it.
     `if ! ${call('test', '-x', `${etcdBin}/etcdutl`)}; then (`,
     ...downloadCommands(input, etcd),
     ') fi',
     backupFunctions(input),
-    assign({ etcd_bin: etcdBin }),
+    // The backup may be from before the recovery key was rotated.
+    assign({ etcd_bin: etcdBin, ...(key && cipherVariables(key)) }),
     restoreScript,
     backup.sealedKeys
-      ? call('open_backup', backup.name, backup.isInS3 ? 'yes' : '')
+      ? call('open_backup', backup.name, backup.isInS3 ? 'yes' : '', file)
       : call('open_rke_snapshot', backup.name),
     call(
       'stage',
@@ -37,7 +42,7 @@ export function stagingScript(
       `--name=${memberName(node)}`,
       `--initial-cluster=${memberName(node)}=${peerUrl(node)}`,
       `--initial-advertise-peer-urls=${peerUrl(node)}`,
-      `--initial-cluster-token=${token}`,
+      `--initial-cluster-token=${runId}`,
     ),
   ].join('\n');
 }

@@ -4,10 +4,10 @@ import curlScript from '../host/scripts/curl.sh?raw';
 import fenceScript from '../host/scripts/fence.sh?raw';
 import hmacScript from '../host/scripts/hmac.sh?raw';
 import s3Script from '../host/scripts/s3.sh?raw';
-import type { ClusterKeys } from '../pki/cluster-keys.ts';
+import { type ClusterKeys, UNISSUED_KEYS } from '../pki/cluster-keys.ts';
 import { fixedSettingsOf } from '../plan/guards.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
-import type { Release } from '../spec/versions.ts';
+import { type Release, resolveRelease } from '../spec/versions.ts';
 import { assign } from '../ssh/shell.ts';
 import { derivedKey, sealContents } from './recovery-key.ts';
 import { backupSettingsOf, s3PrefixOf, s3UrlOf } from './settings.ts';
@@ -31,6 +31,13 @@ function withoutProgress({ rotation, ...keys }: ClusterKeys): ClusterKeys {
   return hasTwoKeys ? { ...keys, rotation: { ...rotation, activeSince: undefined } } : keys;
 }
 
+export function cipherVariables(recoveryKey: string): Record<string, string> {
+  return {
+    data_key: derivedKey(recoveryKey, 'data').toString('hex'),
+    mac_key: derivedKey(recoveryKey, 'mac').toString('hex'),
+  };
+}
+
 function keyVariables({ spec, release, keys, backupFormat }: BackupInput): Record<string, string> {
   const { recoveryKey } = keys;
   if (!recoveryKey) return {};
@@ -40,11 +47,7 @@ function keyVariables({ spec, release, keys, backupFormat }: BackupInput): Recor
     release,
     settings: fixedSettingsOf(spec),
   };
-  return {
-    sealed_keys: sealContents(recoveryKey, contents, backupFormat),
-    data_key: derivedKey(recoveryKey, 'data').toString('hex'),
-    mac_key: derivedKey(recoveryKey, 'mac').toString('hex'),
-  };
+  return { sealed_keys: sealContents(recoveryKey, contents, backupFormat), ...cipherVariables(recoveryKey) };
 }
 
 /** The functions of backup.sh, set up for one host. The timer and the steps run the same. */
@@ -71,4 +74,9 @@ export function backupFunctions(input: BackupInput): string {
     }),
   });
   return [variables, fenceScript, curlScript, hmacScript, s3Script, backupScript].join('\n');
+}
+
+/** Enough to list backups and to move them, and not to save or open one. */
+export function keylessFunctions(spec: Spec, node: NodeSpec): string {
+  return backupFunctions({ spec, node, release: resolveRelease(spec), keys: UNISSUED_KEYS });
 }

@@ -1,5 +1,5 @@
 import { secondsOfGoDuration } from '../duration.ts';
-import type { Spec } from '../spec/schema.ts';
+import { hasExternalEtcd, isLinked, type Spec } from '../spec/schema.ts';
 import type { S3Spec } from './schema.ts';
 
 const DEFAULTS = { intervalSeconds: 12 * 60 * 60, keep: 6, timeoutSeconds: 300 };
@@ -34,6 +34,12 @@ export function backupSettingsOf({ services: { etcd } }: Spec): BackupSettings {
     timeoutSeconds: config?.timeout || DEFAULTS.timeoutSeconds,
     s3: config?.s3backupconfig,
   };
+}
+
+/** How often the home takes a backup unasked, in seconds. Undefined if it takes none. */
+export function homeIntervalOf(spec: Spec): number | undefined {
+  const { s3, isScheduled, intervalSeconds } = backupSettingsOf(spec);
+  return s3 || !isScheduled || isLinked(spec) || hasExternalEtcd(spec) ? undefined : intervalSeconds;
 }
 
 /** AWS serves a bucket only at its own region's address. */

@@ -4,6 +4,7 @@ import { healthCheckSchema } from './health.ts';
 import { partNameSchema, roleSchema } from './plan.ts';
 import { repairStatusSchema } from './repair.ts';
 import { rotationStatusSchema } from './rotation.ts';
+import { backupStatusSchema } from './snapshots.ts';
 import { takeoverStageSchema } from './takeover.ts';
 import { warningSchema } from './warnings.ts';
 
@@ -46,6 +47,8 @@ export const clusterSummarySchema = z.object({
   rotation: rotationStatusSchema.optional(),
   /** When its first certificate or CA expires, as of the last run or check. */
   certificatesExpireAt: z.string().optional(),
+  /** For a cluster that Keelson has built. */
+  backups: backupStatusSchema.optional(),
   /** Set while RKE's containers are kept. */
   takeover: takeoverStageSchema.optional(),
   /** The snapshot that the spec's `restore` names, once it has been restored. */

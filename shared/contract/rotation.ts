@@ -1,7 +1,13 @@
 import { z } from 'zod';
 import { ROTATED_SERVICES } from './rotated-services.ts';
 
-export const rotationKindSchema = z.enum(['certificates', 'ca', 'service-account-key', 'encryption-key']);
+export const rotationKindSchema = z.enum([
+  'certificates',
+  'ca',
+  'service-account-key',
+  'encryption-key',
+  'recovery-key',
+]);
 export type RotationKind = z.infer<typeof rotationKindSchema>;
 
 export const rotatedServiceSchema = z.enum(ROTATED_SERVICES);

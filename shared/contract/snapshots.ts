@@ -14,8 +14,26 @@ export const snapshotSchema = z.object({
   /** The nodes that hold a copy. */
   hosts: z.array(z.string()),
   inS3: z.boolean(),
+  inHome: z.boolean().optional(),
 });
 export type Snapshot = z.infer<typeof snapshotSchema>;
+
+export function placesOf({ hosts, inS3, inHome }: Pick<Snapshot, 'hosts' | 'inS3' | 'inHome'>): string {
+  return [...hosts, ...(inS3 ? ['S3'] : []), ...(inHome ? ['this home'] : [])].join(', ');
+}
+
+export const hostedBackupSchema = snapshotSchema.pick({ name: true, savedAt: true, hosts: true, inS3: true });
+export type HostedBackup = z.infer<typeof hostedBackupSchema>;
+
+export const homeBackupSchema = snapshotSchema.pick({ name: true, savedAt: true });
+
+export const backupStatusSchema = z.object({
+  /** The newest that the hosts had when they were last looked at. */
+  onHosts: hostedBackupSchema.optional(),
+  /** The newest that the home holds. */
+  inHome: homeBackupSchema.optional(),
+});
+export type BackupStatus = z.infer<typeof backupStatusSchema>;
 
 export const saveRequestSchema = z.strictObject({
   name: snapshotNameSchema
@@ -30,7 +48,7 @@ export const recoveryKeySchema = z
   .string()
   .trim()
   .regex(
-    /^keelson1\.[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\.[\w-]{43}$/,
+    /^keelson1\.[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}(\.[\w-]{43})+$/,
     "Must be the whole of what 'keelson snapshot key' printed.",
   );
 

@@ -1,6 +1,8 @@
 // One look at a cluster that Keelson built: a script on each host, and a few calls to Kubernetes.
 import pMap from 'p-map';
 import { probesNetwork } from '../addons/probe.ts';
+import { newestOnHosts } from '../backup/standing.ts';
+import type { HostedBackup } from '../contract/snapshots.ts';
 import type { Warning } from '../contract/warnings.ts';
 import { type Fault, faultsOf } from '../errors.ts';
 import { inspectHost } from '../host/inspect.ts';
@@ -34,6 +36,7 @@ export interface Health {
   nodes: NodeState[];
   /** Absent if the hosts were not looked at. */
   warnings?: Warning[];
+  newestBackup?: HostedBackup;
   /** For a linked cluster, whose spec does not say these. */
   found?: { nodeCount: number; kubernetesVersion: string };
 }
@@ -160,8 +163,13 @@ export async function observeCluster(subject: Subject, kube?: KubeClient): Promi
   const observations = sightings.map(({ observation }) => observation);
   const findings = judgements.flatMap((judgement) => judgement.findings);
   const nodes = live ? nodeStates(spec, live, findings) : [];
-  const warnings = inspectionWarnings(spec, seenNodes(spec, observations), subject.keys, Date.now());
-  return { health: { judgements, observedAt, nodes, warnings }, observations, kube: api?.kube };
+  const hosts = seenNodes(spec, observations);
+  const warnings = inspectionWarnings(spec, hosts, subject.keys, Date.now());
+  return {
+    health: { judgements, observedAt, nodes, warnings, newestBackup: newestOnHosts(hosts) },
+    observations,
+    kube: api?.kube,
+  };
 }
 
 export function isWell({ judgements }: Health): boolean {

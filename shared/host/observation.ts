@@ -104,6 +104,10 @@ export const factsSchema = z.object({
       backupAge: z.coerce.number().optional(),
       uploadAge: z.coerce.number().optional(),
       backupError: z.string().optional(),
+      /** Its time, size and file name. */
+      newestBackup: z.string().optional(),
+      /** The last backups that the timer and `snapshot save` sent to S3. */
+      uploaded: strings.optional(),
     })
     .optional(),
 });
@@ -232,6 +236,8 @@ export function parseFacts(host: string, output: string, nowMs: number): Facts {
       backupAge: all('backupAge')[0],
       uploadAge: all('uploadAge')[0],
       backupError: all('backupError')[0],
+      newestBackup: all('newestBackup')[0],
+      uploaded: all('uploaded'),
     },
   });
   if (parsed.success) return parsed.data;

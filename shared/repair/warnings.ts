@@ -1,6 +1,7 @@
 // What no repair mends, and someone should hear of before it becomes an outage or a loss.
 
 import { backupSettingsOf } from '../backup/settings.ts';
+import { backupWarnings } from '../backup/standing.ts';
 import { waitsForFinish } from '../contract/rotation.ts';
 import type { Warning } from '../contract/warnings.ts';
 import { secondsOf } from '../duration.ts';
@@ -136,13 +137,8 @@ export function silenceWarning(cluster: Cluster, nowMs: number): Warning | undef
 }
 
 export function warningsOf(cluster: Cluster, nowMs: number): Warning[] {
-  const { name, warnings = [], backsUpToS3, recoveryKeyReadAt, rotation, lock } = cluster;
-  const all = [...warnings, silenceWarning(cluster, nowMs)];
-  if (backsUpToS3 && !recoveryKeyReadAt) {
-    const cause = 'Its backups cannot be opened without this home, since nobody has taken the recovery key.';
-    const remedy = `Run 'keelson snapshot key ${name}', and keep what it prints somewhere else.`;
-    all.push({ kind: 'RecoveryKeyNotTaken', message: describeFault({ cause, remedy }) });
-  }
+  const { name, warnings = [], rotation, lock } = cluster;
+  const all = [...warnings, silenceWarning(cluster, nowMs), ...backupWarnings(cluster, nowMs)];
   if (cluster.takeover && !lock)
     all.push({ kind: 'TakeoverUnfinished', message: describeFault(trialFault(cluster)) });
   if (rotation && !lock) {

@@ -15,7 +15,7 @@ import {
 import type { CertificateName, NodeCertificates } from '../pki/node-certificates.ts';
 import type { Spec } from '../spec/schema.ts';
 
-export type StagedKind = Exclude<RotationKind, 'certificates'>;
+export type StagedKind = Exclude<RotationKind, 'certificates' | 'recovery-key'>;
 
 type RingChange = <Entry>(ring: Ring<Entry>) => Ring<Entry>;
 

@@ -19,6 +19,8 @@ export interface RunOptions {
    * connection is lost, so it can hold something for just that long.
    */
   whileHeld?: () => Promise<void>;
+  /** For the script to read from descriptor 3. Bash would read it a byte at a time if it were part of the script. */
+  input?: Uint8Array;
 }
 
 const DEFAULT_TIMEOUT_MS = 60_000;
@@ -170,7 +172,7 @@ export class Session {
           else reject(this.lost('the connection was closed'));
         });
         if (whileHeld) channel.write(input);
-        else channel.end(input);
+        else channel.end(options.input ? Buffer.concat([Buffer.from(input), options.input]) : input);
       });
     });
     return result

@@ -5,6 +5,7 @@ import { failureSchema, operationSchema } from '../contract/execution.ts';
 import { driftSchema, suspensionSchema } from '../contract/repair.ts';
 import type { Page } from '../contract/requests.ts';
 import { rotationStatusSchema } from '../contract/rotation.ts';
+import { homeBackupSchema, hostedBackupSchema } from '../contract/snapshots.ts';
 import { takeoverStageSchema } from '../contract/takeover.ts';
 import { warningSchema } from '../contract/warnings.ts';
 import { PermanentError } from '../errors.ts';
@@ -68,7 +69,15 @@ export const clusterSchema = z.object({
   specRestore: z.object({ snapshot: z.string(), generation: z.number() }).optional(),
   takeover: takeoverStageSchema.optional(),
   certificatesExpireAt: z.string().optional(),
-  backsUpToS3: z.boolean().optional(),
+  /** The newest backup that the last look at the hosts found. */
+  newestBackup: hostedBackupSchema.optional(),
+  /** How often the home is to take a backup unasked. */
+  homeBackupSeconds: z.number().optional(),
+  /** The newest of the home's copies, so that no check or list has to read those. */
+  homeBackup: homeBackupSchema.optional(),
+  /** When a copy was last tried, in milliseconds since 1970, and why it failed. One that succeeds clears both. */
+  homeBackupTriedAt: z.number().optional(),
+  homeBackupFailure: z.string().optional(),
   recoveryKeyReadAt: z.string().optional(),
   /** What the last check found. */
   warnings: z.array(warningSchema).optional(),
@@ -138,7 +147,7 @@ export class Clusters {
   recordHealth(
     { name, id }: Cluster,
     health: StoredHealth,
-    found?: Partial<Pick<Cluster, 'nodeCount' | 'kubernetesVersion' | 'warnings'>>,
+    found?: Partial<Pick<Cluster, 'nodeCount' | 'kubernetesVersion' | 'warnings' | 'newestBackup'>>,
   ): Promise<boolean> {
     return this.table.update(
       keyOf(name),
@@ -148,6 +157,16 @@ export class Clusters {
         values: { ':id': id, ':checkedAt': health.checkedAt },
       },
     );
+  }
+
+  /** Needs no lock. False if the cluster is gone. */
+  noteBackups(
+    { name, id }: Cluster,
+    changes: Partial<
+      Pick<Cluster, 'newestBackup' | 'homeBackup' | 'homeBackupTriedAt' | 'homeBackupFailure'>
+    >,
+  ): Promise<boolean> {
+    return this.table.update(keyOf(name), changes, { expression: '#id = :id', values: { ':id': id } });
   }
 
   /** Works while a run holds the lock, and outdates a check under way. False if someone else steered it first. */

@@ -13,6 +13,11 @@ const EXCEPTIONS: [rule: RegExp, path: RegExp, reason: string][] = [
     /Functions/,
     'Blobs have random names under a cluster and a purpose.',
   ],
+  [
+    /IAM5\[Resource::<\w*Bucket\w*\.Arn>\/snapshots\/\*\]/,
+    /Functions/,
+    'A backup is named when it is copied.',
+  ],
   [/IAM5\[Resource::.*:execution:Keelson-\w+:\*\]/, /Functions/, 'Executions are named when they start.'],
   [
     /IAM5\[Resource::\*\]/,

@@ -1,10 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
-import { chooseSnapshot, mergeListings } from '../../shared/backup/catalogue.ts';
-import { generateRecoveryKey, openContents, sealContents } from '../../shared/backup/recovery-key.ts';
+import { chooseSnapshot } from '../../shared/backup/catalogue.ts';
+import { mergeListings } from '../../shared/backup/listings.ts';
+import {
+  clusterIdOf,
+  generateRecoveryKey,
+  openContents,
+  sealContents,
+  successorOf,
+} from '../../shared/backup/recovery-key.ts';
 import { restoreFaults } from '../../shared/backup/restore.ts';
 import { backupSettingsOf, s3PrefixOf, s3UrlOf } from '../../shared/backup/settings.ts';
-import { recoveryKeySchema } from '../../shared/contract/snapshots.ts';
+import { placesOf, recoveryKeySchema } from '../../shared/contract/snapshots.ts';
 import { renderHost } from '../../shared/host/render.ts';
 import { generateClusterKeys } from '../../shared/pki/cluster-keys.ts';
 import { fixedSettingsOf } from '../../shared/plan/guards.ts';
@@ -92,6 +99,19 @@ describe("a backup's keys", () => {
     expect(() => openContents(recoveryKey, sealed.slice(0, -8))).toThrow('does not open');
   });
 
+  it('open with any later recovery key, and with no earlier one', () => {
+    const second = successorOf(recoveryKey);
+    const third = recoveryKeySchema.parse(successorOf(second));
+    const lineage = [recoveryKey, second, third];
+    expect(clusterIdOf(third)).toBe(clusterIdOf(recoveryKey));
+    for (const [savedUnder, key] of lineage.entries()) {
+      const sealed = sealContents(key, contents);
+      for (const later of lineage.slice(savedUnder)) expect(openContents(later, sealed)).toEqual(contents);
+      for (const earlier of lineage.slice(0, savedUnder))
+        expect(() => openContents(earlier, sealed)).toThrow('the newest if it was rotated');
+    }
+  });
+
   it('render the same once a rotation has ended as in its last round', () => {
     const timer = (rotation) =>
       renderHost({ ...renderInput(spec), keys: { ...keys, rotation }, hasBackups: true }).components[1];
@@ -123,15 +143,26 @@ describe("a backup's keys", () => {
 });
 
 describe('the catalogue', () => {
-  const found = (hour, file) => `::found:: 2030-01-01T0${hour}:00:00.1230000000Z 10 ${file}\n`;
-  const snapshots = mergeListings([
+  const found = (hour, file) => `2030-01-01T0${hour}:00:00.1230000000Z 10 ${file}`;
+  const listings = [
     {
       host: 'n1',
-      output: found(1, 'a.backup') + found(3, 'before-restore-1.backup') + found(4, 'x y.backup'),
+      lines: [found(1, 'a.backup'), found(3, 'before-restore-1.backup'), found(4, 'x y.backup')],
     },
-    { host: 'n2', output: found(1, 'a.backup') },
-    { output: found(1, 'a.backup') + found(2, 'b.backup') + found(5, 'notes.txt') },
-  ]);
+    { host: 'n2', lines: [found(1, 'a.backup')] },
+    { lines: [found(1, 'a.backup'), found(2, 'b.backup'), found(5, 'notes.txt')] },
+  ];
+  const snapshots = mergeListings(listings);
+
+  it("adds the home's copies, and tells one of a file that was written over from that file", () => {
+    const copy = (hour, name) => ({ name, host: 'n1', savedAt: `2030-01-01T0${hour}:00:00.123Z`, bytes: 10 });
+    const places = (...copies) =>
+      mergeListings(listings.slice(0, 2), copies)
+        .slice(1)
+        .map((snapshot) => `${snapshot.name}: ${placesOf(snapshot)}`);
+    expect(places(copy(1, 'a'), copy(2, 'lost'))).toEqual(['lost: this home', 'a: n1, n2, this home']);
+    expect(places(copy(0, 'a'))).toEqual(['a: n1, n2', 'a: this home']);
+  });
 
   it('joins the copies of a snapshot, and leaves out what is no backup', () => {
     expect(snapshots.map(({ name, hosts, inS3 }) => [name, hosts, inS3])).toEqual([

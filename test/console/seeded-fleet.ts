@@ -36,6 +36,7 @@ function clusterAt(number: number): Cluster {
     ...resting(),
     generation: 1,
     appliedGeneration: 1,
+    recoveryKeyReadAt: checkedAt,
     // Far from the version table, whose warnings depend on the date.
     kubernetesVersion: ['v1.98.4', 'v1.99.1', 'v1.99.1'][number % 3],
     nodeCount: 3 + ((number * 7) % 9),

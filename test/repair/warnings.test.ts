@@ -67,13 +67,12 @@ it('warns of the CA half a year ahead', async () => {
 
 it('tells a schedule that is silent from one that is suspended or merely late', () => {
   const kinds = (fields) =>
-    warningsOf({ ...blankCluster('a'), generation: 1, appliedGeneration: 1, ...fields }, NOW).map(
-      ({ kind }) => kind,
-    );
+    warningsOf(
+      { ...blankCluster('a'), generation: 1, appliedGeneration: 1, recoveryKeyReadAt: 'once', ...fields },
+      NOW,
+    ).map(({ kind }) => kind);
   const overdue = { nextCheckAt: NOW - HOUR * 1000 };
   expect(kinds(overdue)).toEqual(['ScheduleSilent']);
   expect(kinds({ ...overdue, repairPolicy: 'suspended' })).toEqual([]);
   expect(kinds({ nextCheckAt: NOW - 600_000 })).toEqual([]);
-  expect(kinds({ backsUpToS3: true })).toEqual(['RecoveryKeyNotTaken']);
-  expect(kinds({ backsUpToS3: true, recoveryKeyReadAt: 'once' })).toEqual([]);
 });

@@ -28,18 +28,19 @@ beforeAll(async () => {
   home = await TestHome.open();
   const spec = specAt(await closedPort());
   const checkedAt = new Date().toISOString();
-  await home.seed('well', spec, {
+  const seed = (name, fields) => home.seed(name, spec, { recoveryKeyReadAt: checkedAt, ...fields });
+  await seed('well', {
     labels: { site: 'a "b" \\ c\nkeelson_cluster_ready 1' },
     certificatesExpireAt: '2100-01-01T00:00:00.000Z',
   });
-  await home.seed('down', spec, {
+  await seed('down', {
     health: seen('API', 'False', 'Down', checkedAt),
     failure: { message: 'A private cause.' },
     parts: [{ type: 'Flux', status: 'False', reason: 'StepFailed', message: '', observedGeneration: 1 }],
   });
-  await home.seed('partial', spec, { generation: 2 });
-  await home.seed('exported', spec, { exportedAt: checkedAt });
-  await home.seed('stale', spec, {
+  await seed('partial', { generation: 2 });
+  await seed('exported', { exportedAt: checkedAt });
+  await seed('stale', {
     health: seen('DNS', 'True', 'Healthy', new Date(WEEK_AGO).toISOString()),
     nextCheckAt: WEEK_AGO,
   });

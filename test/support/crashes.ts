@@ -73,6 +73,7 @@ export const OPERATIONS = {
   certificates: rotation('certificates'),
   'service-account-key': rotation('service-account-key'),
   ca: rotation('ca'),
+  'recovery-key': rotation('recovery-key'),
 };
 
 /** `share` is the part of the points at which the engine dies, chosen by a seed. */

@@ -91,7 +91,7 @@ describeInLab('rotation', { controlPlanes: 1, workers: 1 }, (world) => {
     );
     expect(await me.json('status', 'lab')).toMatchObject({
       // The quick lab's minor is an old one.
-      warnings: [{ kind: 'KubernetesUnsupported' }],
+      warnings: [{ kind: 'RecoveryKeyNotTaken' }, { kind: 'KubernetesUnsupported' }],
       agent: { inventory: { nodes: { ready: 2 } } },
     });
   });

@@ -172,6 +172,12 @@ describe_upkeep() {
   df --output=pcent,target /var/lib/{etcd,kubelet} "$STATE" /var/log | tail -n +2 | tr -d % | sed 's/^ *//' | sort -u | each disk
   find /etc/keelson -name '*.crt' ! -name '*ca.crt' ! -name signer.crt -exec cat {} + |
     tr -d '\n' | sed -E 's/-----[A-Z ]+-----/\n/g' | each certificate
+  TZ=UTC find "$backups" -maxdepth 1 -name '*.backup' ! -name 'before-restore-*' -printf '%TFT%TTZ %s %f\n' |
+    sort | tail -n 1 | each newestBackup
+  {
+    tail -n 1 "$backups/.uploaded"
+    ! grep -qx uploaded "$backups/.named" || sed 's/ .*//;q' "$backups/.named"
+  } | each uploaded
   [[ -f $timer ]] || return 0
   systemctl is-active --quiet "${timer##*/}" && systemctl is-enabled --quiet "${timer##*/}" || echo "has backupTimerOff"
   age_of "$backups/.scheduled" "$timer" | each backupAge

@@ -6,9 +6,9 @@
 DATA=/var/lib/etcd
 STAGED=$DATA/restored
 
-# open_backup NAME IS_IN_S3
+# open_backup NAME IS_IN_S3 FILE
 open_backup() {
-  local name=$1 is_in_s3=$2 file=$folder/$1.backup
+  local name=$1 is_in_s3=$2 file=$3
   lock_folder
   if [[ -n $is_in_s3 ]]; then
     file=$scratch/download

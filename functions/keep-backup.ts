@@ -1,0 +1,48 @@
+import { backupFunctions } from '../shared/backup/script.ts';
+import { isHomeDue } from '../shared/backup/standing.ts';
+import { PendingError, PermanentError } from '../shared/errors.ts';
+import { etcdMembers } from '../shared/host/components/etcd.ts';
+import { runJob } from '../shared/host/jobs.ts';
+import { withoutNodes } from '../shared/plan/skip-node.ts';
+import { assign } from '../shared/ssh/shell.ts';
+import { noteFailure, tryToCopyNewest } from './home-backup.ts';
+import { stepHandler } from './step.ts';
+import type { StepContext } from './step-context.ts';
+
+/** The timer's own work, so its retention applies. A step that is repeated finds its snapshot, and saves no other. */
+const SAVE_NOW = `${assign({ interval_seconds: 60 })}\nsave_and_upload_if_due`;
+
+async function saveAndCopy(context: StepContext): Promise<string> {
+  const { cluster, run } = context;
+  const [{ spec, release }, keys] = await Promise.all([context.generation(), context.keys()]);
+  const leftAlone = [...(run.skipNodes ?? []), ...(cluster.heldNodes ?? [])];
+  let failure: unknown = new PermanentError({ cause: 'Every etcd host is on hold, or was left out.' });
+  for (const node of etcdMembers(withoutNodes(spec, leftAlone))) {
+    const script = `${backupFunctions({ spec, node, release, keys })}\n${SAVE_NOW}`;
+    try {
+      const session = await context.connections(spec).to(node);
+      await runJob(session, context.writer(node.hostname_override), { name: 'backup', script });
+    } catch (error) {
+      if (error instanceof PendingError) throw error;
+      failure = error;
+      continue;
+    }
+    return tryToCopyNewest(context, spec, node);
+  }
+  return `none was saved: ${await noteFailure(context, failure)}`;
+}
+
+/** Leaves the home with a recent backup, also where no schedule ever runs. Otherwise it dials no host. */
+export const handler = stepHandler('keep-backup', true, async (context) => {
+  const { cluster, run } = context;
+  const isDue =
+    !run.scheduled &&
+    !cluster.linked &&
+    isHomeDue(cluster, (await context.generation()).spec, Date.now()) &&
+    (await context.keys()).recoveryKey !== undefined;
+  if (!isDue) return { summary: 'none is due' };
+  await context.report('started', '');
+  const summary = await saveAndCopy(context);
+  await context.report('done', summary);
+  return { summary };
+});
