@@ -13,10 +13,23 @@ declare module 'keelson:agent' {
   export default program;
 }
 
-declare module 'dynalite' {
-  import type { Server } from 'node:http';
+declare module 'dynalite/actions/*' {
+  export default function act(
+    store: object,
+    request: unknown,
+    callback: (error: unknown, answer?: unknown) => void,
+  ): void;
+}
 
-  export default function dynalite(options: { path?: string; createTableMs?: number }): Server;
+/** Each operation's module has its `types` and `custom` rules, and the index has the functions that apply them. */
+declare module 'dynalite/validations/*' {
+  const validations: {
+    types: object;
+    custom: unknown;
+    checkTypes(request: unknown, types: object): unknown;
+    checkValidations(request: unknown, types: object, custom: unknown, store: object): void;
+  };
+  export default validations;
 }
 
 declare module 'ssh2/lib/protocol/utils.js' {

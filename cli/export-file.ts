@@ -12,7 +12,7 @@ const fileSchema = z.object({
   data: z.base64(),
 });
 
-function keyFrom(passphrase: string, salt: Buffer): Buffer {
+export function keyFrom(passphrase: string, salt: Buffer): Buffer {
   return scryptSync(passphrase.normalize('NFC'), salt, 32, SCRYPT);
 }
 

@@ -6,10 +6,11 @@ import { present, type Services } from '../../functions/services.ts';
 import type { StepName } from '../../functions/step-names.ts';
 import { agentGateway } from '../../infra/aws/lambda/agent-gateway.ts';
 import { TABLE_NAME } from '../../infra/embedded/database.ts';
-import { blobDirectory, openKeyFile } from '../../infra/embedded/files.ts';
+import { blobDirectory, dataKeysOf } from '../../infra/embedded/files.ts';
 import type { Home } from '../../infra/embedded/home.ts';
 import { stateMachineArn } from '../../infra/embedded/interpreter/arns.ts';
 import { localClientConfig } from '../../infra/embedded/sockets.ts';
+import { readKey } from '../../infra/embedded/storage/key.ts';
 import { Table } from '../../shared/store/table.ts';
 import { Workflows } from '../../shared/store/workflows.ts';
 import { serveParent } from '../simulation/child.ts';
@@ -31,7 +32,7 @@ serveParent<StepCommands>({
   async open(home) {
     const services: Services = {
       table: new Table(new DynamoDBClient(localClientConfig(home.tableSocket)), TABLE_NAME),
-      dataKeys: await openKeyFile(home),
+      dataKeys: dataKeysOf(readKey(home.key)),
       blobs: blobDirectory(home.blobs),
       workflows: new Workflows(new SFNClient(localClientConfig(home.workflowSocket)), stateMachineArn('')),
       gateway: agentGateway('https://127.0.0.1'),

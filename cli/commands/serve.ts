@@ -11,6 +11,7 @@ import { log, serveHome } from '../../infra/embedded/server.ts';
 import { checkInstallable, installService, renderUnit, serviceOf } from '../../infra/embedded/service.ts';
 import { takeOver } from '../../infra/embedded/take-over.ts';
 import { parseWebhookUrl, Webhook } from '../../infra/embedded/webhook.ts';
+import { formatWebhookFile, readWebhookFile } from '../../infra/embedded/webhook-file.ts';
 import { isListenAddress } from '../../shared/agent/schema.ts';
 import { KeelsonClient } from '../../shared/contract/client.ts';
 import { secondsOf } from '../../shared/duration.ts';
@@ -62,7 +63,7 @@ async function install(home: Home, options: ServeOptions, url: URL | undefined):
 
   await checkInstallable(home, service);
   mkdirSync(home.directory, { recursive: true, mode: 0o700 });
-  if (url && webhookFile === undefined) await writePrivately(home.webhookUrl, `${url}\n`);
+  if (url && webhookFile === undefined) await writePrivately(home.webhookUrl, formatWebhookFile(url.href));
   await installService(home, service, unit);
   if (urlPath !== home.webhookUrl) rmSync(home.webhookUrl, { force: true });
   const unitWords = (program: string, verb: string): string =>
@@ -90,10 +91,10 @@ async function run(home: Home, { tick, metrics }: ServeOptions, url: URL | undef
       log,
     );
   }
-  const { engine, services } = await takeOver(home, () =>
+  const { engine, services, storage } = await takeOver(home, () =>
     serveHome(home, { permanent: true, onEvent: (event) => webhook?.post(event) }),
   );
-  webhook?.start();
+  webhook?.start(storage.files);
   startSchedule(engine, services.log, secondsOf(tick));
   lendSshAgent(home);
   if (metrics) tell(`Metrics are at http://${metrics}/metrics.`);
@@ -103,7 +104,10 @@ async function run(home: Home, { tick, metrics }: ServeOptions, url: URL | undef
 
 export async function serve(options: ServeOptions): Promise<void> {
   check(options);
-  const text = options.webhookFile === undefined ? options.webhook : readInput(options.webhookFile);
+  const home = currentHome();
+  const read = (path: string): string =>
+    (resolve(path) === home.webhookUrl ? readWebhookFile : readInput)(path);
+  const text = options.webhookFile === undefined ? options.webhook : read(options.webhookFile);
   const url = text === undefined ? undefined : parseWebhookUrl(text);
-  await (options.install ? install : run)(currentHome(), options, url);
+  await (options.install ? install : run)(home, options, url);
 }

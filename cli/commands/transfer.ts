@@ -2,23 +2,8 @@ import { open, readFile, rm } from 'node:fs/promises';
 import { connect } from '../connect.ts';
 import { openExport, sealExport } from '../export-file.ts';
 import { confirmQuestion, print, printJson, tell } from '../output.ts';
+import { type PassphraseOptions, readPassphrase } from '../passphrase.ts';
 import { type RunOptions, seeThrough } from './change.ts';
-
-const MIN_PASSPHRASE_LENGTH = 12;
-
-interface PassphraseOptions {
-  passphraseFile?: string;
-}
-
-/** Never from the command line, which other users can read. */
-async function readPassphrase({ passphraseFile }: PassphraseOptions): Promise<string> {
-  const given = passphraseFile ? await readFile(passphraseFile, 'utf8') : process.env.KEELSON_PASSPHRASE;
-  const passphrase = given?.replace(/\r?\n$/, '') ?? '';
-  if (passphrase.length >= MIN_PASSPHRASE_LENGTH) return passphrase;
-  throw new Error(
-    `Give a passphrase of at least ${MIN_PASSPHRASE_LENGTH} characters, in KEELSON_PASSPHRASE or with --passphrase-file.`,
-  );
-}
 
 export async function exportCluster(
   name: string,

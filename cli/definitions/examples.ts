@@ -150,6 +150,16 @@ export const EXAMPLES: Record<string, Record<string, string>> = {
       'keelson deploy --vpc vpc-0a1b2c3d --subnets subnet-0a1b,subnet-2c3d',
     'Read the template first': 'keelson deploy --dry-run',
   },
+  'home backup': {
+    'After each change': 'keelson home backup -o home.backup --passphrase-file passphrase.txt',
+  },
+  'home restore': {
+    'Into a new home': 'keelson home restore -f home.backup --passphrase-file passphrase.txt',
+  },
+  'home check': {
+    'Look for damage': 'keelson home check',
+    'Give up a damaged history': 'keelson home check --discard',
+  },
   export: { 'In the old home': 'keelson export edge-1 -o edge-1.keelson --passphrase-file passphrase.txt' },
   import: { 'In the new home': 'keelson import -f edge-1.keelson --passphrase-file passphrase.txt' },
   'render agent': {

@@ -2,6 +2,7 @@ import { program, reporting, starting, YES_OPTION } from './common.ts';
 
 const load = {
   transfer: () => import('../commands/transfer.ts'),
+  home: () => import('../commands/home.ts'),
   serve: () => import('../commands/serve.ts'),
   deploy: () => import('../commands/deploy.ts'),
 };
@@ -22,6 +23,22 @@ export function defineHomeCommands(): void {
     .requiredOption('-f, --file <path>', 'the exported file')
     .option(...PASSPHRASE_OPTION)
     .action(async (options) => (await load.transfer()).importCluster(options));
+
+  const home = program.command('home').description('back up, restore and check the embedded home');
+
+  reporting('backup', 'write the whole home to an encrypted file, even while it runs', home)
+    .requiredOption('-o, --output <path>', 'the file to create')
+    .option(...PASSPHRASE_OPTION)
+    .action(async (options) => (await load.home()).backup(options));
+
+  reporting('restore', 'make a new home from such a file', home)
+    .requiredOption('-f, --file <path>', 'the backup')
+    .option(...PASSPHRASE_OPTION)
+    .action(async (options) => (await load.home()).restore(options));
+
+  reporting('check', 'read every file of the home, and name those that are damaged', home)
+    .option('--discard', 'go on without those that the home can spare')
+    .action(async (options) => (await load.home()).check(options));
 
   program
     .command('serve')

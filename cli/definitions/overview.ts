@@ -6,7 +6,7 @@ export const GROUPS: Record<string, string[]> = {
   'Keep it running': ['reconcile', 'suspend', 'resume', 'cancel', 'snapshot', 'rotate', 'trust', 'node'],
   'Clusters that exist already': ['link', 'unlink', 'convert', 'takeover'],
   'Flux and agents': ['flux', 'extensions', 'fleet', 'agent', 'scope'],
-  'Homes, which hold the state': ['serve', 'deploy', 'export', 'import'],
+  'Homes, which hold the state': ['serve', 'deploy', 'home', 'export', 'import'],
   Tools: ['render', 'artifacts', 'lab', 'completion', 'help'],
 };
 
@@ -21,7 +21,7 @@ export const FIRST_STEPS: [command: string, purpose: string][] = [
 export const VARIABLES: [name: string, purpose: string][] = [
   ['KEELSON_HOME', "the state's folder (default: ~/.local/state/keelson)"],
   ['KEELSON_URL', 'a home on AWS, instead of that folder'],
-  ['KEELSON_PASSPHRASE', 'for export and import'],
+  ['KEELSON_PASSPHRASE', 'for export, import, and home backup and restore'],
   ['KEELSON_RECOVERY_KEY', 'for snapshot restore'],
   ['KUBECONFIG', 'the file that kubeconfig --merge adds to'],
   ['SSH_AUTH_SOCK', 'your SSH agent, for a spec that uses it'],

@@ -1,6 +1,4 @@
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
 import { createServer, type Server } from 'node:https';
 import { urlToHttpOptions } from 'node:url';
 import { getRequestListener } from '@hono/node-server';
@@ -10,8 +8,9 @@ import type { AgentAddress, AgentGateway } from '../../shared/agent/gateway.ts';
 import type { AgentSpec } from '../../shared/agent/schema.ts';
 import { messageOf, TransientError } from '../../shared/errors.ts';
 import { createAuthority, type KeyPair, keyPairSchema } from '../../shared/pki/certificates.ts';
-import { writeDurably } from './files.ts';
+import { writeRegistered } from './files.ts';
 import type { Home } from './home.ts';
+import type { FileRegister } from './interpreter/store/files.ts';
 
 /** Unlike the home's sockets, these are open to the network. */
 const LIMITS = {
@@ -22,10 +21,10 @@ const LIMITS = {
 };
 const MAX_CONNECTIONS = 500;
 
-async function loadIdentity(path: string): Promise<KeyPair> {
-  if (!existsSync(path))
-    await writeDurably(path, Buffer.from(JSON.stringify(await createAuthority('keelson-agents'))));
-  return keyPairSchema.parse(JSON.parse(await readFile(path, 'utf8')));
+async function loadIdentity(files: FileRegister, path: string): Promise<KeyPair> {
+  if (!files.has(path))
+    await writeRegistered(files, path, Buffer.from(JSON.stringify(await createAuthority('keelson-agents'))));
+  return keyPairSchema.parse(JSON.parse(files.read(path).toString()));
 }
 
 /** What the agents' API Gateway does on AWS. Nothing listens but where a cluster's spec has asked for it. */
@@ -37,6 +36,7 @@ export class AgentListeners implements AgentGateway {
 
   constructor(
     private readonly home: Home,
+    private readonly files: FileRegister,
     private readonly services: () => Services,
   ) {}
 
@@ -87,7 +87,11 @@ export class AgentListeners implements AgentGateway {
   }
 
   private identity(): Promise<KeyPair> {
-    this.keyPair ??= loadIdentity(this.home.agentIdentity);
+    this.keyPair ??= loadIdentity(this.files, this.home.agentIdentity).catch((error: unknown) => {
+      // The disk may have room by the next time.
+      this.keyPair = undefined;
+      throw error;
+    });
     return this.keyPair;
   }
 

@@ -20,6 +20,12 @@ export interface Home {
   outbox: string;
   /** The URL that `serve --install` was given, which may not go into a unit. */
   webhookUrl: string;
+  /** Damaged files that the home has given up. */
+  discarded: string;
+  /** A backup that was verified, while its files are moved into place. */
+  restoring: string;
+  /** Links that hold the files of one moment while a backup reads them. */
+  backingUp: string;
   /** Only its owner can enter it, which is all the authentication that the sockets have. */
   sockets: string;
   apiSocket: string;
@@ -31,9 +37,10 @@ export interface Home {
   sshAgent: string;
 }
 
-export function homeAt(directory: string): Home {
+/** Also for a copy that no engine will serve. */
+export function pathsAt(directory: string): Home {
   const at = (name: string): string => join(directory, name);
-  const home = {
+  return {
     directory,
     key: at('key'),
     agentIdentity: at('agents.json'),
@@ -44,6 +51,9 @@ export function homeAt(directory: string): Home {
     log: at('engine.log'),
     outbox: at('outbox'),
     webhookUrl: at('webhook'),
+    discarded: at('damaged'),
+    restoring: at('restoring'),
+    backingUp: at('run/backups'),
     sockets: at('run'),
     apiSocket: at('run/api'),
     tableSocket: at('run/db'),
@@ -51,6 +61,10 @@ export function homeAt(directory: string): Home {
     successorSocket: at('run/new'),
     sshAgent: at('run/ssh'),
   };
+}
+
+export function homeAt(directory: string): Home {
+  const home = pathsAt(directory);
   if (Buffer.byteLength(home.apiSocket) > MAX_SOCKET_PATH_BYTES) {
     throw new Error(
       `${directory} is too long a path to hold a socket. Set KEELSON_HOME to a shorter one, or a link to it.`,
@@ -82,3 +96,13 @@ export type EngineInfo = z.infer<typeof engineInfoSchema>;
 
 /** An engine's exit code when another one holds the home. */
 export const EXIT_HOME_TAKEN = 75;
+
+/** On this descriptor an engine says why it cannot start. On a full disk, its log could not. */
+export const REFUSAL_DESCRIPTOR = 3;
+
+export const homeReportSchema = z.object({
+  /** How many were read. */
+  files: z.number(),
+  damaged: z.array(z.object({ path: z.string(), problem: z.string() })),
+});
+export type HomeReport = z.infer<typeof homeReportSchema>;

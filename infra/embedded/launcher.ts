@@ -1,27 +1,25 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import {
-  closeSync,
-  existsSync,
-  mkdirSync,
-  openSync,
-  readFileSync,
-  renameSync,
-  statSync,
-  symlinkSync,
-} from 'node:fs';
+import { closeSync, mkdirSync, openSync, renameSync, symlinkSync } from 'node:fs';
 import { request } from 'node:http';
-import { connect } from 'node:net';
+import { connect, type Socket } from 'node:net';
 import { resolve as resolvePath } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import type { ApiRequest, Transport } from '../../shared/contract/client.ts';
 import { readBuildInfo } from './build-info.ts';
-import { currentNetwork, type EngineInfo, EXIT_HOME_TAKEN, engineInfoSchema, type Home } from './home.ts';
+import {
+  currentNetwork,
+  type EngineInfo,
+  EXIT_HOME_TAKEN,
+  engineInfoSchema,
+  type Home,
+  REFUSAL_DESCRIPTOR,
+} from './home.ts';
+import { explained } from './storage/faults.ts';
 
 const START_TIMEOUT_MS = 60_000;
-const MAX_LOG_BYTES = 20 * 1024 * 1024;
 
 function send(home: Home, { body, ...options }: ApiRequest, signal?: AbortSignal): ReturnType<Transport> {
   return new Promise((resolve, reject) => {
@@ -97,35 +95,52 @@ export async function stopEngine(home: Home, options?: { force?: boolean }): Pro
   return !running || dismissEngine(home, running, options);
 }
 
-function spawnEngine(home: Home): ChildProcess {
-  mkdirSync(home.directory, { recursive: true, mode: 0o700 });
-  if (existsSync(home.log) && statSync(home.log).size > MAX_LOG_BYTES) renameSync(home.log, `${home.log}.1`);
-  const log = openSync(home.log, 'a', 0o600);
+function openLog(home: Home): number {
+  try {
+    mkdirSync(home.directory, { recursive: true, mode: 0o700 });
+    return openSync(home.log, 'a', 0o600);
+  } catch (error) {
+    throw explained(error, home.directory);
+  }
+}
+
+function spawnEngine(home: Home): { child: ChildProcess; refusal(): Promise<string> } {
+  const log = openLog(home);
   const child = spawn(process.execPath, [fileURLToPath(new URL('engine.js', import.meta.url))], {
     cwd: home.directory,
     detached: true,
-    stdio: ['ignore', log, log],
+    stdio: ['ignore', log, log, 'pipe'],
     // It outlives the command, so it inherits none of the command's secrets or AWS settings.
     env: { KEELSON_HOME: home.directory, AWS_EC2_METADATA_DISABLED: 'true' },
   });
   closeSync(log);
   child.unref();
-  return child;
+  const pipe = (child.stdio[REFUSAL_DESCRIPTOR] as Socket).unref();
+  const said = text(pipe).catch(() => '');
+  const refusal = (): Promise<string> => {
+    if (!pipe.destroyed) pipe.ref();
+    return said;
+  };
+  return { child, refusal };
 }
 
 async function startEngine(home: Home): Promise<EngineInfo> {
   const deadline = Date.now() + START_TIMEOUT_MS;
-  let child = spawnEngine(home);
+  let engine = spawnEngine(home);
   while (Date.now() < deadline) {
     await sleep(10);
     const info = await settledEngine(home);
     if (info) return info;
     // The holder may have been on its way out.
-    if (child.exitCode === EXIT_HOME_TAKEN) child = spawnEngine(home);
-    if (child.exitCode !== null || child.signalCode !== null) break;
+    if (engine.child.exitCode === EXIT_HOME_TAKEN) engine = spawnEngine(home);
+    const { exitCode, signalCode } = engine.child;
+    if (exitCode === null && signalCode === null) continue;
+    const ending = `It ended with ${signalCode ?? `exit code ${exitCode}`}.`;
+    throw new Error(
+      (await engine.refusal()) || `Keelson's engine did not start (see ${home.log}). ${ending}`,
+    );
   }
-  const lastWords = readFileSync(home.log, 'utf8').trim().split('\n').at(-1);
-  throw new Error(`Keelson's engine did not start (see ${home.log}): ${lastWords}`);
+  throw new Error(`Keelson's engine did not start within a minute (see ${home.log}).`);
 }
 
 /** The engine outlives the command and its environment, and no request may name a path. */

@@ -1,8 +1,9 @@
 // The background process that a command starts when its home has none.
+import { writeSync } from 'node:fs';
 import { messageOf } from '../../shared/errors.ts';
-import { currentHome, EXIT_HOME_TAKEN } from './home.ts';
-import { HomeTakenError } from './runtime.ts';
+import { currentHome, EXIT_HOME_TAKEN, REFUSAL_DESCRIPTOR } from './home.ts';
 import { serveHome } from './server.ts';
+import { HomeTakenError } from './storage/lock.ts';
 
 async function main(): Promise<void> {
   await serveHome(currentHome(), { permanent: false });
@@ -12,5 +13,9 @@ async function main(): Promise<void> {
 main().catch((error: unknown) => {
   if (error instanceof HomeTakenError) process.exit(EXIT_HOME_TAKEN);
   console.error(messageOf(error));
-  process.exit(1);
+  try {
+    writeSync(REFUSAL_DESCRIPTOR, messageOf(error));
+  } finally {
+    process.exit(1);
+  }
 });

@@ -1,28 +1,31 @@
-import { chmod, mkdir } from 'node:fs/promises';
 import { SFNClient } from '@aws-sdk/client-sfn';
-import { ClassicLevel } from 'classic-level';
 import { handler as finish } from '../../functions/finish.ts';
 import { STEP_HANDLERS } from '../../functions/handlers.ts';
 import type { Handler, Services } from '../../functions/services.ts';
 import type { Notice, OutcomeEvent } from '../../shared/contract/events.ts';
+import { PermanentError } from '../../shared/errors.ts';
 import { Runs } from '../../shared/store/runs.ts';
 import { runOfInput, Workflows } from '../../shared/store/workflows.ts';
 import { AgentListeners } from './agent-listeners.ts';
 import { openDatabase } from './database.ts';
-import { blobDirectory, openKeyFile } from './files.ts';
+import { blobDirectory, dataKeysOf } from './files.ts';
 import { FUNCTION_ARN_PREFIX } from './function-arns.ts';
 import type { Home } from './home.ts';
 import { createEndpoint } from './interpreter/endpoint.ts';
 import { Engine, stateMachineArn } from './interpreter/engine.ts';
+import { ApiError } from './interpreter/errors.ts';
 import { RunEnds } from './run-ends.ts';
-import { listenOn, localClientConfig } from './sockets.ts';
+import { HOME_FAULT, listenOn, localClientConfig, rethrowHomeFaults } from './sockets.ts';
+import { explained } from './storage/faults.ts';
+import { lockHome } from './storage/lock.ts';
+import { openStorage, removeLeftovers, type Storage } from './storage/storage.ts';
 
-export class HomeTakenError extends Error {
-  override name = 'HomeTakenError';
-}
+/** A tick's history says only which clusters were due. What it found is stored with each cluster. */
+export const TICKS_KEPT = 50;
 
 export interface Runtime {
   services: Services;
+  storage: Storage;
   engine: Engine;
   listeners: AgentListeners;
   ends: RunEnds;
@@ -38,29 +41,43 @@ export interface RuntimeOptions {
   onEvent?(event: HomeEvent): void;
 }
 
-/** An empty LevelDB serves as the lock: it is portable, and the system frees it however its holder dies. */
-async function lockHome(home: Home): Promise<ClassicLevel> {
-  await mkdir(home.sockets, { recursive: true, mode: 0o700 });
-  await chmod(home.sockets, 0o700);
-  const lock = new ClassicLevel(home.lock);
-  try {
-    await lock.open();
-  } catch (error) {
-    const cause = error instanceof Error ? (error.cause as NodeJS.ErrnoException | undefined) : undefined;
-    throw cause?.code === 'LEVEL_LOCKED'
-      ? new HomeTakenError(`Another engine holds ${home.directory}.`)
-      : error;
-  }
-  return lock;
-}
+type Closer = () => unknown;
 
 /** Starts the local counterparts of DynamoDB, KMS, S3, Lambda and Step Functions. */
-export async function openRuntime(home: Home, { machines, log, onEvent }: RuntimeOptions): Promise<Runtime> {
+export async function openRuntime(home: Home, options: RuntimeOptions): Promise<Runtime> {
+  const closers: Closer[] = [];
+  const close = async (): Promise<void> => {
+    for (const closer of closers.splice(0).reverse()) await closer();
+  };
+  try {
+    return { ...(await start(home, options, (closer) => closers.push(closer))), close };
+  } catch (error) {
+    await close();
+    throw explained(error, home.directory);
+  }
+}
+
+async function start(
+  home: Home,
+  { machines, log, onEvent }: RuntimeOptions,
+  onClose: (closer: Closer) => void,
+): Promise<Omit<Runtime, 'close'>> {
   const lock = await lockHome(home);
-  const dataKeys = await openKeyFile(home);
-  const database = await openDatabase(home);
+  onClose(() => lock.close());
+  const storage = await openStorage(home);
+  const { key, records, files } = storage;
+  onClose(() => records.close());
+  // It is needed only once an agent calls, when nobody would hear of its damage.
+  if (files.has(home.agentIdentity)) files.read(home.agentIdentity);
+  const database = await openDatabase(home, records);
+  onClose(database.close);
+  const flush = (): Promise<void> =>
+    records.sync().catch((error: unknown) => {
+      throw explained(error, home.directory);
+    });
   const sfn = new SFNClient(localClientConfig(home.workflowSocket));
-  const listeners = new AgentListeners(home, () => services);
+  sfn.middlewareStack.add(rethrowHomeFaults);
+  const listeners = new AgentListeners(home, files, () => services);
   const ends = new RunEnds(new Runs(database.table));
   const services: Services = {
     gateway: listeners,
@@ -70,10 +87,10 @@ export async function openRuntime(home: Home, { machines, log, onEvent }: Runtim
       onEvent?.({ type: 'notice', detail: notice });
     },
     table: database.table,
-    dataKeys,
-    blobs: blobDirectory(home.blobs),
+    dataKeys: dataKeysOf(key),
+    blobs: blobDirectory(home.blobs, files),
     workflows: new Workflows(sfn, stateMachineArn('')),
-    flush: database.flush,
+    flush,
     publish: async (event) => {
       log('Execution ended', event);
       ends.announce(event.executionId);
@@ -86,6 +103,8 @@ export async function openRuntime(home: Home, { machines, log, onEvent }: Runtim
   const handlers: Record<string, Handler | undefined> = STEP_HANDLERS;
   const engine: Engine = await Engine.open({
     directory: home.executions,
+    files,
+    keepNewest: { reconcile: TICKS_KEPT },
     machines,
     // By the build.
     areChecked: true,
@@ -94,7 +113,7 @@ export async function openRuntime(home: Home, { machines, log, onEvent }: Runtim
       if (!handler) throw new Error(`There is no function ${resource}.`);
       const output = await handler(payload, services);
       // The journal is synced. It must never say that a step is done while the step's writes could still be lost.
-      await database.flush();
+      await flush();
       return output;
     },
     onFinished: async (detail) => {
@@ -102,18 +121,18 @@ export async function openRuntime(home: Home, { machines, log, onEvent }: Runtim
       await listeners.synchronize();
     },
   });
-  const endpoint = createEndpoint(engine);
-  await listenOn(endpoint, home.workflowSocket);
-
-  await listeners.synchronize();
-
-  const close = async (): Promise<void> => {
+  const endpoint = createEndpoint(engine, (failure) => {
+    const error = explained(failure, home.directory);
+    return error instanceof PermanentError ? new ApiError(HOME_FAULT, error.message) : error;
+  });
+  onClose(async () => {
     engine.close();
     await listeners.close();
     sfn.destroy();
     endpoint.close();
-    await database.close();
-    await lock.close();
-  };
-  return { services, engine, listeners, ends, close };
+  });
+  await listenOn(endpoint, home.workflowSocket);
+  await listeners.synchronize();
+  removeLeftovers(home, storage);
+  return { services, storage, engine, listeners, ends };
 }

@@ -7,11 +7,17 @@ import { Hono } from 'hono';
 import { z } from 'zod';
 import { createApp } from '../../functions/api/app.ts';
 import { WAIT_HEADER } from '../../shared/contract/execution.ts';
+import { messageOf, PermanentError } from '../../shared/errors.ts';
 import { runOfInput } from '../../shared/store/workflows.ts';
 import { readBuildInfo } from './build-info.ts';
 import { currentNetwork, type EngineInfo, type Home } from './home.ts';
+import { startHousekeeping } from './housekeeping.ts';
 import { openRuntime, type Runtime, type RuntimeOptions } from './runtime.ts';
 import { listenOn } from './sockets.ts';
+import { checkHome } from './storage/check.ts';
+import { explained } from './storage/faults.ts';
+import { freeze } from './storage/freeze.ts';
+import { probeRoom } from './storage/room.ts';
 
 const IDLE_EXIT_SECONDS = 20;
 /** Longer than a request may wait for the end of a run. */
@@ -74,10 +80,11 @@ export async function serveHome(
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
   const build = readBuildInfo();
   const runtime = await openRuntime(home, { machines: build.machines, log, onEvent });
-  const { engine, services } = runtime;
+  const { engine, services, storage } = runtime;
   // Exiting at once is safe, since everything is built to survive a crash. Unfinished executions wait for the next engine.
   const exit = (): void => {
     rmSync(home.apiSocket, { force: true });
+    storage.records.settle();
     process.exit(0);
   };
 
@@ -107,14 +114,30 @@ export async function serveHome(
       void allAnswered().then(exit);
       return c.json(info());
     })
+    .get('/engine/check', async (c) => c.json(await checkHome(home, storage)))
+    .post('/engine/freeze', (c) => c.json(freeze(home, storage)))
     .get('/v1/clusters/:cluster/executions/:id', async (c, next) => {
       const waitMs = waitSchema.safeParse(c.req.header(WAIT_HEADER)).data;
+      if (waitMs && (engine.isStalled || storage.records.hasFailed)) {
+        // On a full disk not even a failure can be recorded, so whoever follows a run would wait for ever.
+        await probeRoom(home);
+        engine.resumeStalled();
+      }
       if (waitMs) await runtime.ends.wait(c.req.param(), waitMs);
       await next();
     })
     // The cluster's next home may want the same port.
     .use('/v1/clusters/:name/export', (_, next) => next().then(() => runtime.listeners.synchronize()))
-    .all('*', (c) => api.fetch(c.req.raw, { services, caller }));
+    .all('*', (c) => api.fetch(c.req.raw, { services, caller }))
+    .onError((failure, c) => {
+      const error = explained(failure, home.directory);
+      const isFault = error instanceof PermanentError;
+      if (!isFault) log('Unexpected error', { path: c.req.path, stack: failure.stack });
+      return c.json(
+        { error: { code: isFault ? 'Conflict' : 'Internal', message: messageOf(error) } },
+        isFault ? 409 : 500,
+      );
+    });
 
   const server = createServer(getRequestListener(app.fetch));
   const allAnswered = watchRequests(server);
@@ -122,6 +145,7 @@ export async function serveHome(
   process.on('SIGTERM', exit).on('SIGINT', exit);
   if (permanent) engine.resume();
   else exitWhenIdle(server, runtime, exit);
+  startHousekeeping(home, runtime);
   log('Engine started', info());
   return runtime;
 }

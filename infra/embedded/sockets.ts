@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { rm } from 'node:fs/promises';
 import { Agent, type Server } from 'node:http';
+import { PermanentError } from '../../shared/errors.ts';
 
 /** Only for the holder of the home's lock, who knows that an existing socket is stale. */
 export async function listenOn(server: Server, socketPath: string): Promise<void> {
@@ -32,4 +33,17 @@ export function localClientConfig(socketPath: string): LocalClientConfig {
     defaultsMode: 'legacy',
     requestHandler: { httpAgent: new Agent(options) },
   };
+}
+
+/** The name under which a local endpoint reports a damaged file or a full disk. */
+export const HOME_FAULT = 'HomeFault';
+
+/** A client's middleware, by which such a fault reaches the user in its own words. */
+export function rethrowHomeFaults<Input, Output>(
+  next: (input: Input) => Promise<Output>,
+): (input: Input) => Promise<Output> {
+  return (input) =>
+    next(input).catch((error: Error) => {
+      throw error.name === HOME_FAULT ? new PermanentError({ cause: error.message }) : error;
+    });
 }

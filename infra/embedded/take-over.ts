@@ -4,7 +4,7 @@ import { createServer, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { currentNetwork, type EngineInfo, type Home } from './home.ts';
 import { dismissEngine, runningEngine } from './launcher.ts';
-import { HomeTakenError } from './runtime.ts';
+import { HomeTakenError } from './storage/lock.ts';
 
 const PATIENCE_MS = 60_000;
 

@@ -1,13 +1,14 @@
 import { randomBytes } from 'node:crypto';
-import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { request as plainRequest } from 'node:http';
 import { request as secureRequest } from 'node:https';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { urlToHttpOptions } from 'node:url';
 import pRetry from 'p-retry';
 import { z } from 'zod';
 import type { Services } from '../../functions/services.ts';
 import { messageOf } from '../../shared/errors.ts';
+import { type FileRegister, NO_REGISTER, sumOf, syncDirectory } from './interpreter/store/files.ts';
 import type { HomeEvent } from './runtime.ts';
 
 const LIMITS = {
@@ -60,6 +61,7 @@ export class Webhook {
   private readonly limits: typeof LIMITS;
   private state: 'new' | 'idle' | 'sending' = 'new';
   private sequence = 0;
+  private files = NO_REGISTER;
 
   constructor(
     private readonly url: URL,
@@ -75,11 +77,14 @@ export class Webhook {
   }
 
   /** Only for the holder of the home's lock. */
-  start(): void {
+  start(files: FileRegister = NO_REGISTER): void {
+    this.files = files;
     const known = new Set(this.queue.map(({ id }) => id));
     this.inOutbox(() => {
-      const left = readdirSync(this.outbox).filter((id) => !known.has(id));
+      const expected = files.pathsIn(this.outbox).map((path) => basename(path));
+      const left = [...new Set([...readdirSync(this.outbox), ...expected])].filter((id) => !known.has(id));
       this.queue.unshift(...left.sort().flatMap((id) => this.read(id) ?? []));
+      for (const message of this.queue) if (!files.has(join(this.outbox, message.id))) this.keep(message);
     });
     this.state = 'idle';
     void this.sendAll();
@@ -92,9 +97,7 @@ export class Webhook {
     const order = `${time.replace(/\D/g, '')}-${String(this.sequence++).padStart(9, '0')}`;
     const message = { id: `${order}-${randomBytes(4).toString('hex')}`, time, text: lineOf(event), ...event };
     this.queue.push(message);
-    this.inOutbox(() =>
-      writeFileSync(join(this.outbox, message.id), JSON.stringify(message), { mode: 0o600 }),
-    );
+    this.inOutbox(() => this.keep(message));
     // The first is being sent.
     for (const oldest of this.queue.splice(1, this.queue.length - this.limits.waiting))
       this.drop(oldest.id, 'too many are waiting');
@@ -111,16 +114,26 @@ export class Webhook {
     }
   }
 
+  private keep(message: Message): void {
+    const [path, content] = [join(this.outbox, message.id), Buffer.from(JSON.stringify(message))];
+    writeFileSync(path, content, { mode: 0o600, flush: true });
+    syncDirectory(this.outbox);
+    this.files.note(path, sumOf(content));
+  }
+
   private read(id: string): Message | undefined {
     try {
-      return messageSchema.parse(JSON.parse(readFileSync(join(this.outbox, id), 'utf8')));
+      return messageSchema.parse(JSON.parse(this.files.read(join(this.outbox, id)).toString()));
     } catch {
       return void this.drop(id, 'its file is damaged');
     }
   }
 
   private forget(id: string): void {
-    this.inOutbox(() => rmSync(join(this.outbox, id), { force: true }));
+    this.inOutbox(() => {
+      this.files.forget([join(this.outbox, id)]);
+      rmSync(join(this.outbox, id), { force: true });
+    });
   }
 
   private drop(id: string, reason: string): void {

@@ -5,6 +5,7 @@ import {
   DynamoDBDocumentClient,
   GetCommand,
   PutCommand,
+  paginateScan,
   QueryCommand,
   UpdateCommand,
 } from '@aws-sdk/lib-dynamodb';
@@ -153,6 +154,12 @@ export class Table {
       after = page.next;
     } while (after !== undefined);
     return items;
+  }
+
+  /** Every item, whatever its form. */
+  async *scan(): AsyncGenerator<Fields> {
+    const pages = paginateScan({ client: this.client }, { TableName: this.name, ConsistentRead: true });
+    for await (const { Items = [] } of pages) for (const item of Items) yield migrateItem(item);
   }
 
   private async getAsStored(key: Key): Promise<Fields | undefined> {

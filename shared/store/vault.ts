@@ -21,6 +21,7 @@ export interface Blobs {
   put(name: string, content: Uint8Array): Promise<void>;
   get(name: string): Promise<Uint8Array>;
   delete(name: string): Promise<void>;
+  list(): AsyncIterable<{ name: string; storedAt: number }>;
 }
 
 /** It has a format of its own, since an item that holds it can be migrated by a role that may not open it. */

@@ -1,73 +1,14 @@
-import { execFileSync, spawn } from 'node:child_process';
-import { once } from 'node:events';
+import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { text } from 'node:stream/consumers';
-import { fileURLToPath } from 'node:url';
-import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { homeAt } from '../../infra/embedded/home.ts';
+import { describe, expect, it, vi } from 'vitest';
 import { runningEngine } from '../../infra/embedded/launcher.ts';
 import { checkSupport } from '../../shared/spec/support.ts';
 import { DEFAULT_KUBERNETES_VERSION } from '../../shared/spec/versions.ts';
-import { ALL_ROLES, nodeAt, specWith } from '../support/fixtures.ts';
-import { closedPort, newSshKey } from '../support/loopback.ts';
+import { specWith } from '../support/fixtures.ts';
 
-const CLI = fileURLToPath(new URL('../../dist/keelson.js', import.meta.url));
+import { CLI, failure, nodes, PATIENTLY, SSH_KEY, workspace } from '../support/workspace.ts';
+
 const NOBODY = 65_534;
-const PATIENTLY = { timeout: 60_000 };
-const SSH_KEY = newSshKey();
-const nodes = [nodeAt(1, ALL_ROLES, { ...(await closedPort()), internal_address: '192.0.2.1' })];
-
-/** A user's folder, with a spec for a host that is off and a home that does not exist yet. */
-function workspace(user?: number) {
-  const directory = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'keelson-')));
-  const home = homeAt(join(directory, 'home'));
-  const write = (name: string, content: string): void => fs.writeFileSync(join(directory, name), content);
-  write('key', SSH_KEY);
-  write('edge.yml', JSON.stringify({ cluster_name: 'edge', ssh_key_path: 'key', nodes }));
-  if (user) fs.chownSync(directory, user, user);
-
-  /** An engine works in its home, which also finds one that has yet to listen. */
-  const enginePids = (): number[] =>
-    fs
-      .readdirSync('/proc')
-      .map(Number)
-      .filter((pid) => {
-        try {
-          return fs.readlinkSync(`/proc/${pid}/cwd`) === home.directory;
-        } catch {
-          return false;
-        }
-      });
-  const stopEngines = async (): Promise<void> => {
-    for (const pid of enginePids()) process.kill(pid, 'SIGKILL');
-    await vi.waitFor(() => expect(enginePids()).toEqual([]), PATIENTLY);
-  };
-  onTestFinished(async () => {
-    await vi.waitFor(stopEngines, PATIENTLY);
-    fs.rmSync(directory, { recursive: true });
-  });
-
-  const keelson = async (...args: string[]) => {
-    const child = spawn(process.execPath, [CLI, ...args], {
-      cwd: directory,
-      env: { HOME: directory, KEELSON_HOME: home.directory, AWS_EC2_METADATA_DISABLED: 'true' },
-      stdio: ['ignore', 'pipe', 'pipe'],
-      uid: user,
-      gid: user,
-    });
-    const [stdout, stderr, [code]] = await Promise.all([
-      text(child.stdout),
-      text(child.stderr),
-      once(child, 'exit'),
-    ]);
-    return { code, stdout, stderr };
-  };
-  return { directory, home, write, keelson, enginePids, stopEngines };
-}
-
-const failure = (words: string) => ({ code: 1, stdout: '', stderr: expect.stringContaining(words) });
 
 describe('without an engine', () => {
   it('says that a minor is out of support and has a newer patch, and still accepts it', async () => {

@@ -1,5 +1,11 @@
 import { DecryptCommand, GenerateDataKeyCommand, type KMSClient } from '@aws-sdk/client-kms';
-import { DeleteObjectCommand, GetObjectCommand, PutObjectCommand, type S3Client } from '@aws-sdk/client-s3';
+import {
+  DeleteObjectCommand,
+  GetObjectCommand,
+  PutObjectCommand,
+  paginateListObjectsV2,
+  type S3Client,
+} from '@aws-sdk/client-s3';
 import type { Blobs, DataKeys } from '../../../shared/store/vault.ts';
 
 function answered<Value>(value: Value | undefined, what: string): Value {
@@ -36,6 +42,12 @@ export function bucketBlobs(client: S3Client, Bucket: string): Blobs {
     },
     delete: async (Key) => {
       await client.send(new DeleteObjectCommand({ Bucket, Key }));
+    },
+    async *list() {
+      for await (const { Contents = [] } of paginateListObjectsV2({ client }, { Bucket })) {
+        for (const { Key, LastModified } of Contents)
+          yield { name: answered(Key, 'a key'), storedAt: answered(LastModified, 'a time').getTime() };
+      }
     },
   };
 }

@@ -10,13 +10,15 @@ const MAX_REQUEST_BYTES = 8 * MAX_PAYLOAD_BYTES;
 
 /**
  * A server, not yet listening, that answers `@aws-sdk/client-sfn`.
- * It checks no signature, so give it only a socket that its owner alone can open.
+ * It checks no signature, so give it only a socket that its owner alone can open. `explain` may turn a failure
+ * into an `ApiError`, which the client does not retry.
  */
-export function createEndpoint(engine: Engine): Server {
+export function createEndpoint(engine: Engine, explain = (error: unknown): unknown => error): Server {
   return createServer((request, response) => {
     answer(engine, request).then(
       (result) => send(response, 200, result),
-      (error: unknown) => {
+      (failure: unknown) => {
+        const error = explain(failure);
         if (error instanceof ApiError) send(response, 400, { __type: error.name, message: error.message });
         else send(response, 500, { __type: 'InternalFailure', message: messageOf(error) });
       },

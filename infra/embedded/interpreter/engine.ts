@@ -8,7 +8,7 @@ import { callHandler, type Invoke } from './lambda.ts';
 import { parseDefinition } from './language/definition.ts';
 import { MAX_PAYLOAD_BYTES } from './limits.ts';
 import type { Description, Journal } from './store/journal.ts';
-import { type ListOptions, Store } from './store/store.ts';
+import { type ListOptions, Store, type StoreOptions } from './store/store.ts';
 
 export { stateMachineArn };
 
@@ -21,9 +21,7 @@ export interface FinishedEvent extends Failure {
   input: string;
 }
 
-export interface EngineOptions {
-  /** Holds the journals. Only one engine may have it open. */
-  directory: string;
+export interface EngineOptions extends StoreOptions {
   /** Definitions, as parsed JSON, by machine name. */
   machines: Record<string, unknown>;
   /** The definitions are known to be sound, so `open` need not spend time on them. */
@@ -45,6 +43,7 @@ const LONGEST_REDELIVERY_MS = 60_000;
 export class Engine {
   private readonly drivers = new Map<Journal, Driver>();
   private readonly resumed = new WeakSet<Journal>();
+  private readonly stalled = new Set<Journal>();
   private inFlight = 0;
   private closed = false;
 
@@ -64,7 +63,7 @@ export class Engine {
       if (!options.areChecked) parseDefinition(name, definition);
       machines.set(stateMachineArn(name), { name, definition, loadedAt: Date.now() });
     }
-    const engine = new Engine(options, machines, new Store(options.directory));
+    const engine = new Engine(options, machines, new Store(options));
     for (const journal of engine.store.unarchived) if (!journal.running) engine.report(journal);
     return engine;
   }
@@ -93,6 +92,20 @@ export class Engine {
       this.resumed.add(journal);
       this.drive(journal);
     }
+  }
+
+  /** Whether an execution fell dormant because its journal could not be written. */
+  get isStalled(): boolean {
+    return this.stalled.size > 0;
+  }
+
+  resumeStalled(): void {
+    if (!this.closed) for (const journal of [...this.stalled]) this.drive(journal);
+  }
+
+  /** Deletes the histories that are past keeping. Opening and each execution's end do so too. */
+  prune(): void {
+    if (!this.closed) this.store.prune();
   }
 
   /** Stops driving and writing, at once. Executions stay unfinished, for the next engine to resume. */
@@ -174,6 +187,7 @@ export class Engine {
       call: (resource, payload) => this.track(() => callHandler(invoke, resource, payload)),
       released: () => this.release(journal),
     });
+    this.stalled.delete(journal);
     this.drivers.set(journal, driver);
     driver.start();
   }
@@ -181,7 +195,9 @@ export class Engine {
   private release(journal: Journal): void {
     this.drivers.get(journal)?.halt();
     this.drivers.delete(journal);
-    if (!journal.running) this.report(journal);
+    this.stalled.delete(journal);
+    if (journal.running) this.stalled.add(journal);
+    else this.report(journal);
   }
 
   private async track<Result>(work: () => Promise<Result>): Promise<Result> {

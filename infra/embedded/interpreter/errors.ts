@@ -19,6 +19,7 @@ export function runtimeError(cause: string): StateError {
 }
 
 type ApiErrorName =
+  | 'HomeFault'
   | 'ExecutionAlreadyExists'
   | 'ExecutionDoesNotExist'
   | 'InvalidArn'

@@ -1,19 +1,11 @@
-import {
-  fdatasyncSync,
-  readFileSync,
-  readSync,
-  renameSync,
-  statSync,
-  truncateSync,
-  writeFileSync,
-} from 'node:fs';
+import { fdatasyncSync, readSync, renameSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { z } from 'zod';
 import { executionArn, ROLE_ARN, stateMachineArn } from '../arns.ts';
 import type { Failure } from '../errors.ts';
 import { type Event, type Status, statusAfter } from '../history.ts';
 import type { Outcome } from '../run/scheduler.ts';
-import { syncDirectory, withFile } from './files.ts';
+import { type FileRegister, type FileSum, NO_REGISTER, sumOf, syncDirectory, withFile } from './files.ts';
 
 /** Raise this when the lines change shape, or when a replay would give other events than before. */
 const FORMAT = 1;
@@ -94,14 +86,16 @@ export class Journal {
   private constructor(
     readonly path: string,
     readonly origin: Origin,
-    private length: number,
+    /** Of the lines that count. */
+    public sum: FileSum,
+    private readonly files: FileRegister,
   ) {
     this.arn = executionArn(origin.machine, origin.name);
     const details = { input: origin.input, roleArn: ROLE_ARN };
     this.events = [{ id: 1, previousEventId: 0, at: origin.startedAt, type: 'ExecutionStarted', details }];
   }
 
-  static create(path: string, origin: Origin): Journal {
+  static create(path: string, origin: Origin, files: FileRegister): Journal {
     const { definition, input, ...head } = origin;
     const text = `${JSON.stringify({ format: FORMAT, ...head })}\n${JSON.stringify({ definition, input })}\n`;
     withFile(`${path}.tmp`, 'w', (file) => {
@@ -110,20 +104,22 @@ export class Journal {
     });
     renameSync(`${path}.tmp`, path);
     syncDirectory(dirname(path));
-    return new Journal(path, origin, Buffer.byteLength(text));
+    const journal = new Journal(path, origin, sumOf(Buffer.from(text)), files);
+    journal.register();
+    return journal;
   }
 
-  static read(path: string): Journal {
-    const [first, second, ...lines] = completeLines(readFileSync(path));
+  static read(path: string, files: FileRegister = NO_REGISTER): Journal {
+    const [first, second, ...lines] = completeLines(files.read(path));
     const origin = { ...parseOpening(path, header, first), ...parseOpening(path, body, second) };
-    const journal = new Journal(path, origin, (first?.length ?? 0) + (second?.length ?? 0));
+    const journal = new Journal(path, origin, sumOf(Buffer.concat([first, second] as Buffer[])), files);
     for (const [index, line] of lines.entries()) {
       const turn = parseLine(line);
       if (!isTurn(turn)) {
         journal.damaged = index < lines.length - 1;
         break;
       }
-      journal.keep(turn, line.length);
+      journal.keep(turn, line);
     }
     return journal;
   }
@@ -159,13 +155,24 @@ export class Journal {
   /** Returns once the turn is on disk, so nothing acts on a result that a crash could take back. */
   append(turn: Turn): void {
     const line = Buffer.from(`${JSON.stringify(turn)}\n`);
+    const { size } = statSync(this.path);
+    if (size < this.sum.size) throw new Error(`${this.path} was cut short while the engine ran.`);
     // A torn line would swallow the next one.
-    if (statSync(this.path).size > this.length) truncateSync(this.path, this.length);
+    if (size > this.sum.size) truncateSync(this.path, this.sum.size);
     withFile(this.path, 'a', (file) => {
       writeFileSync(file, line);
       fdatasyncSync(file);
     });
-    this.keep(turn, line.length);
+    this.keep(turn, line);
+    this.register();
+  }
+
+  register(): void {
+    try {
+      this.files.note(this.path, { ...this.sum, grows: true });
+    } catch {
+      // The turn is on disk, and must count. What was noted before is still true, and the next turn notes this one.
+    }
   }
 
   /** Ends the execution from outside its states. */
@@ -179,9 +186,9 @@ export class Journal {
     return Math.max(Date.now(), this.last.at);
   }
 
-  private keep(turn: Turn, bytes: number): void {
+  private keep(turn: Turn, line: Buffer): void {
     this.turns.push(turn);
     this.events.push(...turn.events);
-    this.length += bytes;
+    this.sum = sumOf(line, this.sum);
   }
 }

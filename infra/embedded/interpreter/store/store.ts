@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { executionArn, stateMachineArn } from '../arns.ts';
 import type { Status } from '../history.ts';
 import { RETENTION_MS } from '../limits.ts';
-import { syncDirectory } from './files.ts';
+import { type FileRegister, NO_REGISTER, sumOf, syncDirectory } from './files.ts';
 import { Journal, type Origin, type Summary } from './journal.ts';
 
 /** What the name of an archived journal says, so that listing and pruning need not open it. */
@@ -21,6 +21,14 @@ export interface ListOptions {
   limit: number;
   /** The `next` of the page before. */
   after?: string;
+}
+
+export interface StoreOptions {
+  /** Holds the journals. Only one engine may have it open. */
+  directory: string;
+  files?: FileRegister;
+  /** For machines that run often: how many of their finished executions to keep, by machine name. */
+  keepNewest?: Record<string, number>;
 }
 
 const ARCHIVED = /^(\w+)-(\w+)-([A-Z_]+)-(\d+)-(\d+)\.jsonl$/;
@@ -47,25 +55,29 @@ export class Store {
   /** Paging through a history asks for the same journal again and again. */
   private lastRead?: Journal;
 
-  constructor(private readonly directory: string) {
-    for (const folder of ['open', 'finished']) {
-      mkdirSync(join(directory, folder), { recursive: true, mode: 0o700 });
-    }
-    syncDirectory(directory);
-    for (const file of readdirSync(join(directory, 'open'))) {
-      const path = join(directory, 'open', file);
-      if (file.endsWith('.jsonl.tmp')) rmSync(path);
-      if (!file.endsWith('.jsonl')) continue;
-      const journal = Journal.read(path);
+  private readonly directory: string;
+  private readonly files: FileRegister;
+  private readonly keepNewest: Record<string, number>;
+
+  constructor({ directory, files = NO_REGISTER, keepNewest = {} }: StoreOptions) {
+    this.directory = directory;
+    this.files = files;
+    this.keepNewest = keepNewest;
+    const open = this.pathsIn('open');
+    for (const path of open.filter((each) => each.endsWith('.jsonl'))) {
+      const journal = Journal.read(path, files);
       this.open.set(keyOf(journal.arn), journal);
     }
-    for (const file of readdirSync(join(directory, 'finished'))) {
-      const [, machineKey, key, status, start, stop] = ARCHIVED.exec(file) ?? [];
+    for (const path of this.pathsIn('finished')) {
+      const [, machineKey, key, status, start, stop] = ARCHIVED.exec(basename(path)) ?? [];
       if (!machineKey || !key) continue;
       const times = { startedAt: Number(start), stoppedAt: Number(stop) };
       this.finished.set(key, { key, machineKey, status: status as Status, ...times });
     }
+    syncDirectory(directory);
+    for (const path of open.filter((each) => each.endsWith('.jsonl.tmp'))) rmSync(path);
     this.prune();
+    this.registerStrays();
   }
 
   /** The executions that are unfinished, or whose end has not been reported yet. */
@@ -75,7 +87,7 @@ export class Store {
 
   create(origin: Origin): Journal {
     const key = keyOf(executionArn(origin.machine, origin.name));
-    const journal = Journal.create(join(this.directory, 'open', `${key}.jsonl`), origin);
+    const journal = Journal.create(join(this.directory, 'open', `${key}.jsonl`), origin, this.files);
     this.open.set(key, journal);
     return journal;
   }
@@ -85,17 +97,22 @@ export class Store {
     const entry = this.finished.get(key);
     if (!entry) return this.open.get(key);
     const path = this.pathOf(entry);
-    if (this.lastRead?.path !== path) this.lastRead = Journal.read(path);
+    if (this.lastRead?.path !== path) this.lastRead = Journal.read(path, this.files);
     if (this.lastRead.running) throw new Error(`${path} is damaged: the end of the execution is missing.`);
     return this.lastRead;
   }
 
-  /** Not synced: if a power cut undoes the move, the end is only reported once more. */
   archive(journal: Journal): void {
     const entry = entryOf(journal);
-    renameSync(journal.path, this.pathOf(entry));
+    // An earlier attempt failed after the move.
+    if (this.finished.has(entry.key)) return;
+    const path = this.pathOf(entry);
+    this.files.forget([journal.path]);
+    renameSync(journal.path, path);
     this.open.delete(entry.key);
     this.finished.set(entry.key, entry);
+    syncDirectory(join(this.directory, 'finished'));
+    this.files.note(path, journal.sum);
     this.prune();
   }
 
@@ -121,12 +138,39 @@ export class Store {
     return { executions, next: matching.length > limit ? matching[limit - 1]?.position : undefined };
   }
 
-  private prune(): void {
+  prune(): void {
     const cutoff = Date.now() - RETENTION_MS;
-    for (const entry of this.finished.values()) {
-      if ((entry.stoppedAt ?? Infinity) >= cutoff) continue;
+    const entries = [...this.finished.values()];
+    const surplus = Object.entries(this.keepNewest).flatMap(([machine, count]) => {
+      const machineKey = keyOf(machine);
+      return entries
+        .filter((entry) => entry.machineKey === machineKey)
+        .sort((a, b) => b.startedAt - a.startedAt)
+        .slice(count);
+    });
+    const ended = [...surplus, ...entries.filter(({ stoppedAt = Infinity }) => stoppedAt < cutoff)];
+    this.files.forget(ended.map((entry) => this.pathOf(entry)));
+    for (const entry of ended) {
       rmSync(this.pathOf(entry), { force: true });
       this.finished.delete(entry.key);
+    }
+  }
+
+  /** With those that should be there, so that reading one that is not says so. */
+  private pathsIn(name: 'open' | 'finished'): string[] {
+    const folder = join(this.directory, name);
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    const present = readdirSync(folder).map((file) => join(folder, file));
+    return [...new Set([...present, ...this.files.pathsIn(folder)])];
+  }
+
+  /** Those of an earlier release, and any that a crash kept from being noted. */
+  private registerStrays(): void {
+    if (this.files === NO_REGISTER) return;
+    for (const journal of this.open.values()) if (!this.files.has(journal.path)) journal.register();
+    for (const entry of this.finished.values()) {
+      const path = this.pathOf(entry);
+      if (!this.files.has(path)) this.files.note(path, sumOf(this.files.read(path)));
     }
   }
 
