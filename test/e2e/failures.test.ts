@@ -216,6 +216,8 @@ describeInLab('when things go wrong', { controlPlanes: 1, workers: 1 }, (world) 
         host,
         `timeout 300 sh -c 'until ls /run/keelson-jobs/*-${job} 2>/dev/null; do sleep 0.05; done'`,
       );
+      // The job may be one that the run which timed out has left, from before this command reached the engine.
+      await eventually(() => expect(up.seen.stderr).toContain('Lock'));
       process.kill((await runningEngine(me.home)).pid, 'SIGKILL');
       expect((await up.done).stderr).toContain('engine stopped');
       if (job === 'controlplane') authority = await on('c1', 'cat /etc/keelson/etcd/ca.crt');
@@ -361,7 +363,11 @@ describeInLab('when things go wrong', { controlPlanes: 1, workers: 1 }, (world) 
     const script = 'echo ran >>/run/runs; until [ -e /run/go ]; do sleep 0.1; done; echo finished';
     const job = { name: 'long', script, waitSeconds: 1, claim: { keysId: 'keys', clusterName: 'other' } };
     const attempt = () =>
-      runJob({ label: 'c1', run }, { clusterId: 'id', node: 'c1', epoch: 1, generation: 1 }, job);
+      runJob(
+        { label: 'c1', run },
+        { clusterId: 'id', node: 'c1', epoch: 1, generation: 1, tenure: 0, revision: 0 },
+        job,
+      );
 
     await expect(attempt()).rejects.toThrow(PendingError);
     await expect(attempt()).rejects.toThrow(PendingError);
