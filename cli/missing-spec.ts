@@ -3,8 +3,8 @@ import type { Command } from 'commander';
 import { DEFAULT_SPEC, pathOf } from './definitions/common.ts';
 
 const ADVICE = "Write one with 'keelson init', or name another file with -f.";
-/** The first writes the file, and the others want RKE's own. */
-const NOT_FROM_INIT = ['init', 'convert', 'takeover'];
+/** The first writes the file, and the others want that of a cluster which exists. */
+const NOT_FROM_INIT = ['init', 'convert', 'takeover', 'recover'];
 
 function lacksSpec(command: Command): boolean {
   // `render agent --cluster` reads no spec.

@@ -10,3 +10,8 @@ export function readInput(path: string): string {
     throw new Error(`Cannot read ${path}: ${reason}. Check the path and the file.`, { cause });
   }
 }
+
+/** Never from the command line, which other users can read. */
+export function readRecoveryKey(path: string | undefined): string | undefined {
+  return path ? readInput(path) : process.env.KEELSON_RECOVERY_KEY || undefined;
+}

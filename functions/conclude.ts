@@ -45,7 +45,8 @@ async function announce(services: Services, run: Run, outcome: Outcome): Promise
 /** The operations that compare every host with the spec. No other may clear what a check has found. */
 const INSPECTING: Operation[] = ['converge', 'restore', 'rotate', 'takeover'];
 
-function afterSuccess(cluster: Cluster, { operation, repair }: Run): Partial<Cluster> {
+export function afterSuccess(cluster: Cluster, { operation, repair }: Run): Partial<Cluster> {
+  if (operation === 'recover') return { failure: undefined };
   const applied = { appliedGeneration: cluster.generation };
   if (!INSPECTING.includes(operation)) {
     return {

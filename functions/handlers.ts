@@ -19,6 +19,7 @@ import { handler as flux } from './flux.ts';
 import { handler as handBack } from './hand-back.ts';
 import { handler as inspect } from './inspect.ts';
 import { handler as keepBackup } from './keep-backup.ts';
+import { handler as keepCopy } from './keep-copy.ts';
 import { handler as kubeVip } from './kube-vip.ts';
 import { handler as listDue } from './list-due.ts';
 import { handler as lock } from './lock.ts';
@@ -31,6 +32,7 @@ import { handler as planTakeoverEnd } from './plan-takeover-end.ts';
 import { handler as prepare } from './prepare.ts';
 import { handler as readHoldings } from './read-holdings.ts';
 import { handler as record } from './record.ts';
+import { handler as recover } from './recover.ts';
 import { handler as releaseRevision } from './release-revision.ts';
 import { handler as remove } from './remove.ts';
 import { handler as removeRke } from './remove-rke.ts';
@@ -44,6 +46,7 @@ import { handler as stageBackup } from './stage-backup.ts';
 import { handler as startWave } from './start-wave.ts';
 import type { StepName } from './step-names.ts';
 import { handler as storeSpec } from './store-spec.ts';
+import { handler as survey } from './survey.ts';
 import { handler as takeoverObjects } from './takeover-objects.ts';
 import { handler as unlink } from './unlink.ts';
 import { handler as validate } from './validate.ts';
@@ -93,6 +96,9 @@ export const STEP_HANDLERS: Record<StepName, Handler> = {
   diagnose,
   'diagnose-cluster': diagnoseCluster,
   rotate,
+  survey,
+  recover,
+  'keep-copy': keepCopy,
   verify,
   record,
   'start-wave': startWave,

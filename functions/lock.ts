@@ -7,7 +7,7 @@ import { clusterStep } from './step.ts';
 export const handler = clusterStep(
   'lock',
   async ({ cluster, run, holdsLock, services, store }) => {
-    if (holdsLock) return { summary: `epoch ${cluster.epoch}` };
+    if (holdsLock) return { summary: 'taken' };
     const holder = cluster.lock;
     if (holder && (await services.workflows.isRunning(holder.executionArn))) {
       throw new BusyError(`Waiting for the ${holder.operation} execution ${holder.runId} to end.`);
@@ -19,13 +19,14 @@ export const handler = clusterStep(
       });
     }
     refuse(standingFaults(cluster, run));
-    if (cluster.takeover && !isAllowedOnTrial(cluster, run)) throw new PermanentError(trialFault(cluster));
+    if (cluster.takeover && run.operation !== 'recover' && !isAllowedOnTrial(cluster, run))
+      throw new PermanentError(trialFault(cluster));
     const lock = { runId: run.id, operation: run.operation, executionArn: run.executionArn };
     if (!(await store.clusters.takeLock(cluster, lock)))
       throw new BusyError('Another execution took the lock first.');
     // Hosts remember the epoch, so it must never be issued twice.
     await services.flush();
-    return { summary: `epoch ${cluster.epoch + 1}` };
+    return { summary: 'taken' };
   },
   { needsLock: false },
 );

@@ -1,12 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { matches } from '../shared/contract/selector.ts';
-import { PermanentError } from '../shared/errors.ts';
+import { PermanentError, refuse } from '../shared/errors.ts';
 import { planAssignment } from '../shared/fleet/plan-assignment.ts';
 import { obstacleOn, standingOf } from '../shared/fleet/standing.ts';
 import type { Assignment } from '../shared/fleet/stored.ts';
 import { downloadThrough } from '../shared/host/download.ts';
+import { laterThan } from '../shared/host/marks.ts';
 import { downloadDirectly } from '../shared/link/download.ts';
 import { isLinked } from '../shared/spec/schema.ts';
+import { outdatedHomeFaults } from './outdated-home.ts';
 import { requireCurrent } from './rollout-context.ts';
 import { present } from './services.ts';
 import { clusterStep } from './step.ts';
@@ -29,6 +31,7 @@ export const handler = clusterStep('pin-revision', async (context) => {
   const { cluster, state, store, run } = context;
   const assignment = present(run.assignment, "The rollout's assignment");
   await refuseIfOutdated(context, assignment);
+  if (!cluster.linked) refuse(await outdatedHomeFaults(context, await state.nodes()));
 
   const [previous, kube] = await Promise.all([context.generation(), context.kube()]);
   const { spec } = previous;
@@ -50,6 +53,7 @@ export const handler = clusterStep('pin-revision', async (context) => {
     await state.putGeneration(generation, planned.generation);
     await store.clusters.update(cluster, {
       generation,
+      revision: laterThan(cluster.revision),
       fleet: standingOf(planned.generation),
       rolledOut: { name: assignment.name, generation },
     });

@@ -1,14 +1,19 @@
 import { counted } from '../shared/contract/counted.ts';
 import { refuse } from '../shared/errors.ts';
 import { batchesOf } from '../shared/plan/batches.ts';
+import { outdatedHomeFaults } from './outdated-home.ts';
 import { unreachableHosts } from './recorded-host.ts';
 import { clusterStep } from './step.ts';
 
 /** Reaches every host before any is cleaned, so that a cluster is not left half destroyed by one that is off. */
 export const handler = clusterStep('plan-destroy', async (context) => {
   const { cluster, run, state, store } = context;
-  // The hosts of an exported cluster are another home's. Only this home's copy of the state goes.
-  const records = cluster.exportedAt ? [] : await state.nodes();
+  const stored = cluster.exportedAt ? [] : await state.nodes();
+  const outdated = await outdatedHomeFaults(context, stored);
+  const orForget = "Or add --force to delete only this home's copy of the state.";
+  if (!run.force) refuse(outdated.map((fault) => ({ ...fault, remedy: `${fault.remedy} ${orForget}` })));
+  const isElsewhere = cluster.exportedAt !== undefined || outdated.length > 0;
+  const records = isElsewhere ? [] : stored;
   const alternative = 'Or add --force to forget the host without cleaning it.';
   if (!run.force) refuse([...(await unreachableHosts(context, records, alternative)).values()].flat());
 
@@ -22,7 +27,7 @@ export const handler = clusterStep('plan-destroy', async (context) => {
     waves: { prepare: [], etcd: [], controlplane: [], node: [] },
     addons: [],
     removals,
-    notes: [],
+    notes: isElsewhere ? [`${cluster.name} runs on under another home. This one has forgotten it.`] : [],
   });
   await store.clusters.update(cluster, { destroying: true, health: undefined });
   return { summary: `${counted(removals.length, 'host')} to clean`, removals: batchesOf(removals, removals) };

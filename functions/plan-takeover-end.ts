@@ -4,6 +4,7 @@ import { batchesOf } from '../shared/plan/batches.ts';
 import { isServer } from '../shared/plan/guards.ts';
 import { budgetsOf, chunks } from '../shared/plan/waves.ts';
 import type { NodeRecord } from '../shared/store/cluster-state.ts';
+import { outdatedHomeFaults } from './outdated-home.ts';
 import { unreachableHosts } from './recorded-host.ts';
 import { clusterStep } from './step.ts';
 
@@ -17,6 +18,7 @@ export const handler = clusterStep('plan-takeover-end', async (context) => {
     });
   }
   const [{ spec }, records] = await Promise.all([context.generation(), state.nodes()]);
+  refuse(await outdatedHomeFaults(context, records));
   const unreachable = await unreachableHosts(context, records, 'Or add --force to leave the host as it is.');
   if (!run.force) refuse([...unreachable.values()].flat());
 

@@ -1,9 +1,12 @@
-import pMap from 'p-map';
+import { isDeepStrictEqual } from 'node:util';
 import { counted } from '../shared/contract/counted.ts';
 import { isClusterUnseen, type PartName, type Plan } from '../shared/contract/plan.ts';
 import { PermanentError, refuse } from '../shared/errors.ts';
+import { highestOf, laterThan, marksOf } from '../shared/host/marks.ts';
+import type { Observation } from '../shared/host/observation.ts';
 import { appliesManifests } from '../shared/manifests/apply.ts';
 import { basisOf } from '../shared/plan/basis.ts';
+import { seen } from '../shared/plan/candidates.ts';
 import { excessFaults } from '../shared/plan/excess.ts';
 import type { Generation } from '../shared/plan/generation.ts';
 import { confirmationFaults } from '../shared/plan/guards.ts';
@@ -17,6 +20,7 @@ import { whyUnreachable } from './recorded-host.ts';
 import { present } from './services.ts';
 import { readShownPlan } from './shown-plan.ts';
 import { clusterStep } from './step.ts';
+import type { StepContext } from './step-context.ts';
 
 function summaryOf({ hasChanges, hosts, addons, removals, unknown, differences }: Plan): string {
   if (!hasChanges && unknown?.length) return 'not everything could be seen';
@@ -38,6 +42,17 @@ function partsOf(plan: Plan, { spec, flux, manifests }: Generation): Record<Part
   };
 }
 
+/** Every guard has passed. Once the hosts have been told, they turn away each copy of the state from before this change. */
+async function admit(context: StepContext, next: Generation, observations: Observation[]): Promise<void> {
+  const { cluster, state, store, run, services } = context;
+  const mayChangeKeys = run.operation === 'rotate' || context.isRestore;
+  if (!mayChangeKeys && (run.repair || isDeepStrictEqual(next, await state.generation()))) return;
+  const onHosts = observations.flatMap((observation) => seen(observation)?.facts ?? []);
+  const { revision } = highestOf([cluster, ...onHosts].map(marksOf));
+  await store.clusters.update(cluster, { revision: laterThan(revision) });
+  await services.flush();
+}
+
 /** Runs preflight and decides what to do. Its output is the list of waves that the machine then follows. */
 export const handler = clusterStep('plan', async (context) => {
   const { cluster, state, data, run } = context;
@@ -49,13 +64,7 @@ export const handler = clusterStep('plan', async (context) => {
   }
   const draft = await context.draft();
   const roster = draft.nodes.map((node) => node.hostname_override);
-  const observations = await pMap(
-    roster,
-    async (name) => present(await data.observation(name), 'An inspection'),
-    {
-      concurrency: 16,
-    },
-  );
+  const observations = await context.observations(draft);
   await recordInspection(context, draft.nodes, observations);
   const connections = context.connections(draft);
   const input = {
@@ -92,6 +101,7 @@ export const handler = clusterStep('plan', async (context) => {
       run.confirm,
     );
     if (faults.length > 0) throw new PermanentError(faults);
+    await admit(context, generation, observations);
     await data.putCandidate(generation);
     if (backup) await data.putBackup(backup);
   }

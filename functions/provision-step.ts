@@ -6,7 +6,7 @@ import { membersToJoin } from '../shared/etcd/survey.ts';
 import { type Artifact, artifactsOf } from '../shared/host/artifacts.ts';
 import { hasFirewall } from '../shared/host/components/firewall.ts';
 import { hostChanges } from '../shared/host/drift.ts';
-import { noteGeneration, runJob } from '../shared/host/jobs.ts';
+import { runFenced, runJob } from '../shared/host/jobs.ts';
 import type { Facts } from '../shared/host/observation.ts';
 import { phaseScript } from '../shared/host/provision.ts';
 import { renderHost } from '../shared/host/render.ts';
@@ -90,7 +90,7 @@ export async function provision(
 
   const session = (): Promise<Session> => context.connections(generation.spec).to(node);
   if (phase === 'prepare' && changes.length === 0) {
-    await noteGeneration(await session(), context.writer(name));
+    await runFenced(await session(), context.writer(name));
     return 'already prepared';
   }
 

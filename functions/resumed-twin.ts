@@ -15,6 +15,7 @@ const TAKE_THE_LOCK: Operation[] = [
   'takeover',
   'retire',
   'handback',
+  'recover',
 ];
 const RECENT_RUNS = 50;
 

@@ -6,10 +6,12 @@ import {
   type RotateRequest,
   rotationStageSchema,
   rotationStatusSchema,
+  waitsForFinish,
 } from '../shared/contract/rotation.ts';
 import { PermanentError } from '../shared/errors.ts';
 import { etcdMembers } from '../shared/host/components/etcd.ts';
 import { authorityExpiry, type ClusterKeys } from '../shared/pki/cluster-keys.ts';
+import { hasLostKeys, KEYS_LOST } from '../shared/pki/lost-keys.ts';
 import {
   clusterTime,
   dependantsOfOldKey,
@@ -85,6 +87,8 @@ async function begin(work: Work): Promise<Round> {
   if (faults.length > 0) throw new PermanentError(faults);
   if (request.kind === 'ca' && authorityExpiry(keys) < Date.now())
     return enter(work, await withAuthoritiesReplaced(keys, spec));
+  // Those that it forgot could not be issued again.
+  if (request.kind === 'certificates' && hasLostKeys(keys)) throw new PermanentError(KEYS_LOST);
   if (generation !== appliedGeneration && keys.rotation?.stage !== 'replaced')
     throw new PermanentError({
       cause: `Generation ${generation} was not applied whole.`,
@@ -156,7 +160,7 @@ async function retire(work: Work, kind: StagedKind): Promise<Round> {
   if (kind === 'encryption-key') {
     const member = await context.connections(spec).to(present(etcdMembers(spec)[0], 'A member'));
     await reencryptSecrets(await context.kube(), member, spec, keys);
-  } else {
+  } else if (waitsForFinish(kind)) {
     const since = await renewOwnPods(work);
     if (!request.finish)
       return { summary: 'the new key is in use, and the old one is still trusted', isDue: false };
@@ -168,7 +172,8 @@ async function retire(work: Work, kind: StagedKind): Promise<Round> {
 async function end(work: Work): Promise<Round> {
   const { context, keys } = work;
   if (keys.rotation?.stage === 'replaced') await renewOwnPods(work);
-  if (keys.rotation?.kind === 'ca') await publishTrust(await context.kube(), keys);
+  if (keys.rotation?.kind === 'ca' || keys.rotation?.kind === 'internal-ca')
+    await publishTrust(await context.kube(), keys);
   // Whoever took the key just as it was replaced may have got the old one.
   if (keys.rotation?.kind === 'recovery-key')
     await context.store.clusters.update(context.cluster, { recoveryKeyReadAt: undefined });

@@ -32,6 +32,8 @@ export interface RunRequest
     | 'nodes'
     | 'mark'
     | 'full'
+    | 'claim'
+    | 'expectsKeys'
   > {
   operation: Operation;
   draft?: Spec;

@@ -1,9 +1,10 @@
+import pMap from 'p-map';
 import type { ChosenBackup } from '../shared/backup/chosen.ts';
-import type { ProgressEvent } from '../shared/contract/execution.ts';
+import type { Operation, ProgressEvent } from '../shared/contract/execution.ts';
 import type { Plan } from '../shared/contract/plan.ts';
 import { PermanentError } from '../shared/errors.ts';
-import type { Writer } from '../shared/host/jobs.ts';
-import type { SeenHost } from '../shared/host/observation.ts';
+import { type Writer, writerOf } from '../shared/host/jobs.ts';
+import type { Observation, SeenHost } from '../shared/host/observation.ts';
 import { KubeClient, stepAccess } from '../shared/kube/client.ts';
 import { dialLinked } from '../shared/link/access.ts';
 import type { ClusterKeys } from '../shared/pki/cluster-keys.ts';
@@ -18,6 +19,9 @@ import type { RunData } from '../shared/store/run-data.ts';
 import type { Run, RunReference } from '../shared/store/runs.ts';
 import type { Takeover } from '../shared/takeover/stored.ts';
 import { present, type Services, Store } from './services.ts';
+
+/** These may work on hosts whose cluster this home does not have. */
+const WITHOUT_CLUSTER: Operation[] = ['plan', 'survey', 'reset'];
 
 /** What one call of a step knows about its run. It owns the step's connections. */
 export class StepContext {
@@ -50,7 +54,7 @@ export class StepContext {
     // This is also what stops an execution that is redriven after its result was recorded.
     if (run.status !== 'RUNNING') throw supersededError();
     if (found?.id === run.clusterId) return new StepContext(title, services, store, run, found);
-    if (run.operation === 'plan') {
+    if (WITHOUT_CLUSTER.includes(run.operation)) {
       return new StepContext(title, services, store, run, blankCluster(run.cluster, run.clusterId));
     }
     throw new PermanentError({
@@ -107,9 +111,15 @@ export class StepContext {
     return present(observation && 'facts' in observation ? observation : undefined, 'An inspection');
   }
 
+  /** In the order of the draft's nodes. */
+  observations({ nodes }: Spec): Promise<Observation[]> {
+    const read = async (node: NodeSpec): Promise<Observation> =>
+      present(await this.data.observation(node.hostname_override), 'An inspection');
+    return pMap(nodes, read, { concurrency: 16 });
+  }
+
   writer(node: string): Writer {
-    const { id, epoch, generation } = this.cluster;
-    return { clusterId: id, node, epoch, generation };
+    return writerOf({ ...this.cluster, ...this.run.claim }, node);
   }
 
   /** A host that has no pin yet is held to the key that it showed when this run inspected it. */

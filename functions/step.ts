@@ -63,7 +63,8 @@ export function stepHandler(
     const { run } = eventSchema.parse(event);
     const context = await StepContext.open(STEP_TITLES[name], services, run);
     try {
-      if (needsLock && context.run.operation !== 'plan' && !context.holdsLock) throw supersededError();
+      if (needsLock && !['plan', 'survey'].includes(context.run.operation) && !context.holdsLock)
+        throw supersededError();
       return await withinTimeout(context.run, () => work(context, event));
     } catch (error) {
       throw sanitised(context, error);

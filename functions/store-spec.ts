@@ -1,10 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import pMap from 'p-map';
-import { backupSettingsOf, homeIntervalOf } from '../shared/backup/settings.ts';
-import { secondsOf } from '../shared/duration.ts';
+import { backupSettingsOf } from '../shared/backup/settings.ts';
 import { isListed } from '../shared/etcd/membership.ts';
-import { standingOf } from '../shared/fleet/standing.ts';
-import { isLinked, labelsOf, type NodeSpec, timeoutOf } from '../shared/spec/schema.ts';
+import { headOf } from '../shared/plan/head.ts';
+import type { NodeSpec } from '../shared/spec/schema.ts';
 import { endpointOf } from '../shared/ssh/connections.ts';
 import { present } from './services.ts';
 import { clusterStep } from './step.ts';
@@ -13,7 +12,7 @@ import { clusterStep } from './step.ts';
 export const handler = clusterStep('store-spec', async (context) => {
   const { cluster, state, store, run } = context;
   const candidate = present(await context.data.candidate(), 'The planned spec');
-  const { spec, release } = candidate;
+  const { spec } = candidate;
   const { generation: base, skipped = [], etcdMembers } = await context.plan();
   const departing = [...(etcdMembers?.lost ?? []), ...(etcdMembers?.leaving ?? [])];
   const nodes = spec.nodes.filter((node) => !skipped.includes(node.hostname_override));
@@ -32,23 +31,12 @@ export const handler = clusterStep('store-spec', async (context) => {
     spec.bastion_host && bastionHostKey
       ? { endpoint: endpointOf(spec.bastion_host), hostKey: bastionHostKey }
       : undefined;
-  const snapshot = spec.restore?.restore ? spec.restore.snapshot_name : undefined;
-  const since = cluster.specRestore?.snapshot === snapshot ? cluster.specRestore?.generation : undefined;
   // Before the nodes: until this write, another run may reuse the number for a spec that does not name them.
-  const kubernetesVersion = `v${release.versions.kubernetes}`;
   await store.clusters.update(cluster, {
-    generation,
-    ...(isLinked(spec) ? { linked: true } : { kubernetesVersion, nodeCount: spec.nodes.length }),
-    labels: spec.agent && labelsOf(spec),
-    fleet: standingOf(candidate),
-    checkSeconds: secondsOf(spec.reconcile.interval),
-    repairPolicy: spec.reconcile.policy,
-    homeBackupSeconds: homeIntervalOf(spec),
+    ...headOf(candidate, generation, cluster.specRestore),
     ...(backupSettingsOf(spec).s3 && { homeBackupFailure: undefined }),
-    destroySeconds: timeoutOf(spec, 'delete'),
     ...(context.isRestore && cluster.appliedGeneration === 0 && { isRestoring: true }),
     ...(run.inherits === 'in-place' && { takeover: 'trial' }),
-    specRestore: snapshot === undefined ? undefined : { snapshot, generation: since ?? generation },
     bastion,
   });
 

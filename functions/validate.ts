@@ -22,7 +22,7 @@ export const handler = clusterStep(
       state.generation(cluster.appliedGeneration),
     ]);
     const faults =
-      run.repair || context.isRestore
+      run.repair || context.isRestore || ['survey', 'recover'].includes(run.operation)
         ? []
         : [...transitionFaults(stored, draft, applied), ...pendingRestoreFaults(applied?.spec, draft)];
     if (faults.length > 0) throw new PermanentError(faults);

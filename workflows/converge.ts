@@ -3,6 +3,7 @@ import { applyKubeVip } from './kube-vip.ts';
 import {
   inspectAndPlan,
   keepBackup,
+  keepCopy,
   prepareHosts,
   provisionServers,
   provisionWorkers,
@@ -17,6 +18,7 @@ export function converge(states: States): IChainable {
     .step('certificates')
     .next(states.eachHost('Snapshot first', 'snapshot', '$.plan.snapshot'))
     .next(prepareHosts(states))
+    .next(keepCopy(states, 'of the keys'))
     .next(states.step('check-ports', { title: 'Check ports behind firewalls' }))
     .next(states.inWaves('lost etcd members', 'etcd-member', '$.plan.lostMembers', 'Remove lost etcd member'))
     .next(provisionServers(states))
@@ -37,7 +39,9 @@ export function converge(states: States): IChainable {
         Flux: states.until('flux'),
       }),
     )
-    .next(verify(states));
+    .next(keepCopy(states, 'of the change'))
+    .next(verify(states))
+    .next(keepCopy(states, 'of the result'));
 
   const isReconcile = { question: 'A reconcile on request?', path: '$.draft.checksFirst' };
   return states.recorded(

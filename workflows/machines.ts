@@ -8,6 +8,7 @@ import { destroy } from './destroy.ts';
 import { diagnose } from './diagnose.ts';
 import { plan } from './plan.ts';
 import { reconcile } from './reconcile.ts';
+import { recover, survey } from './recover.ts';
 import { reset } from './reset.ts';
 import { restore } from './restore.ts';
 import { rollout } from './rollout.ts';
@@ -29,6 +30,8 @@ const MACHINES = {
   diagnose: { define: diagnose, timeout: Duration.hours(1) },
   reset: { define: reset, timeout: Duration.hours(6) },
   check: { define: check, timeout: Duration.hours(1) },
+  survey: { define: survey, timeout: Duration.hours(1) },
+  recover: { define: recover, timeout: Duration.hours(6) },
   takeover: { define: takeover, timeout: Duration.hours(48) },
   retire: { define: retire, timeout: Duration.hours(6) },
   handback: { define: handback, timeout: Duration.hours(48) },

@@ -1,16 +1,26 @@
 // The stretches that converge, restore, rotate and takeover have in common.
 
-import type { Chain, IChainable } from 'aws-cdk-lib/aws-stepfunctions';
+import { Chain, type IChainable } from 'aws-cdk-lib/aws-stepfunctions';
 import type { States } from './states.ts';
 
 export function validateAndLock(states: States): Chain {
   return states.step('validate', { resultPath: '$.draft' }).next(states.step('lock'));
 }
 
+export function inspectHosts(states: States): Chain {
+  return Chain.start(states.eachHost('Inspect hosts', 'inspect', '$.draft.hosts'));
+}
+
 export function inspectAndPlan(states: States): Chain {
-  return states
-    .eachHost('Inspect hosts', 'inspect', '$.draft.hosts')
-    .next(states.step('plan', { resultPath: '$.plan' }));
+  return inspectHosts(states).next(states.step('plan', { resultPath: '$.plan' }));
+}
+
+/** On the control planes, for `keelson recover`. The copy of the result is the state as the run's success will leave it. */
+export function keepCopy(states: States, of: 'of the keys' | 'of the change' | 'of the result'): IChainable {
+  return states.step('keep-copy', {
+    title: `Keep copy ${of}`,
+    constants: { isLast: of === 'of the result' },
+  });
 }
 
 export function prepareHosts(states: States): IChainable {

@@ -2,6 +2,7 @@ import type { IChainable } from 'aws-cdk-lib/aws-stepfunctions';
 import { applyKubeVip } from './kube-vip.ts';
 import {
   inspectAndPlan,
+  keepCopy,
   prepareHosts,
   provisionServers,
   provisionWorkers,
@@ -21,6 +22,7 @@ export function restore(states: States): IChainable {
       .next(states.step('certificates'))
       .next(prepareHosts(states))
       .next(states.step('stage-backup'))
+      .next(keepCopy(states, 'of the keys'))
       .next(states.eachHost('Stop hosts', 'replace-data', '$.plan.stopped'))
       .next(provisionServers(states))
       .next(states.step('adopt-data'))
@@ -32,6 +34,7 @@ export function restore(states: States): IChainable {
           KubeVip: applyKubeVip(states),
         }),
       )
-      .next(verify(states)),
+      .next(verify(states))
+      .next(keepCopy(states, 'of the result')),
   );
 }

@@ -2,6 +2,7 @@ import type { IChainable } from 'aws-cdk-lib/aws-stepfunctions';
 import { applyKubeVip } from './kube-vip.ts';
 import {
   inspectAndPlan,
+  keepCopy,
   prepareHosts,
   provisionServers,
   provisionWorkers,
@@ -15,9 +16,13 @@ export function rotate(states: States): IChainable {
   const round = inspectAndPlan(states)
     .next(states.step('certificates'))
     .next(prepareHosts(states))
+    .next(keepCopy(states, 'of the keys'))
     .next(provisionServers(states))
     .next(provisionWorkers(states))
     .next(states.independently('Renew kube-vip', { KubeVip: applyKubeVip(states) }))
     .next(verify(states));
-  return states.recorded('Rotate', validateAndLock(states).next(states.inRounds('rotate', round)));
+  return states.recorded(
+    'Rotate',
+    validateAndLock(states).next(states.inRounds('rotate', round)).next(keepCopy(states, 'of the result')),
+  );
 }

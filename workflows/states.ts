@@ -49,6 +49,8 @@ interface StepOptions {
   resultPath?: string;
   /** The fields of the state's input that the step is given. */
   passes?: string[];
+  /** What else it is given. */
+  constants?: Record<string, boolean>;
 }
 
 interface HostOptions {
@@ -65,7 +67,7 @@ export class States {
 
   step(
     name: StepName,
-    { title = STEP_TITLES[name], resultPath = '$.last', passes = ['run'] }: StepOptions = {},
+    { title = STEP_TITLES[name], resultPath = '$.last', passes = ['run'], constants }: StepOptions = {},
   ): LambdaInvoke {
     const task = new LambdaInvoke(this.scope, title, {
       lambdaFunction: this.functionOf(name),
@@ -73,7 +75,10 @@ export class States {
       retryOnServiceExceptions: false,
       payload:
         passes.length > 0
-          ? sfn.TaskInput.fromObject(Object.fromEntries(passes.map((field) => [`${field}.$`, `$.${field}`])))
+          ? sfn.TaskInput.fromObject({
+              ...constants,
+              ...Object.fromEntries(passes.map((field) => [`${field}.$`, `$.${field}`])),
+            })
           : undefined,
       taskTimeout: sfn.Timeout.duration(STEP_TIMEOUT),
       resultPath,

@@ -2,6 +2,7 @@ import type { IChainable } from 'aws-cdk-lib/aws-stepfunctions';
 import {
   inspectAndPlan,
   keepBackup,
+  keepCopy,
   prepareHosts,
   provisionServers,
   provisionWorkers,
@@ -27,12 +28,14 @@ export function takeover(states: States): IChainable {
       .next(prepareHosts(states))
       .next(states.eachHost('Snapshot first', 'snapshot', '$.plan.snapshot'))
       .next(states.onlyIf('From a snapshot?', FROM_SNAPSHOT, restore))
+      .next(keepCopy(states, 'of the keys'))
       .next(provisionServers(states))
       .next(states.onlyIf('Old nodes to forget?', FROM_SNAPSHOT, states.step('adopt-data')))
       .next(provisionWorkers(states))
       .next(states.onlyIf('No RKE left to go back to?', FROM_SNAPSHOT, states.step('takeover-objects')))
       .next(states.independently("Apply the user's add-ons", { Addons: states.until('manifests') }))
       .next(verify(states))
+      .next(keepCopy(states, 'of the result'))
       .next(keepBackup(states)),
   );
 }
@@ -45,7 +48,8 @@ export function retire(states: States): IChainable {
       .step('lock')
       .next(states.step('plan-takeover-end', { resultPath: '$.plan' }))
       .next(states.step('takeover-objects'))
-      .next(states.eachHost('Remove RKE from hosts', 'remove-rke', '$.plan.hosts')),
+      .next(states.eachHost('Remove RKE from hosts', 'remove-rke', '$.plan.hosts'))
+      .next(keepCopy(states, 'of the result')),
   );
 }
 

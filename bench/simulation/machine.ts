@@ -11,8 +11,10 @@ export class Machine {
   condition: Condition = 'up';
   counts = noCounts();
   owner?: string;
-  epoch = 0;
-  generation = 0;
+  /** Epoch, generation, tenure and revision. */
+  marks = [0, 0, 0, 0];
+  /** Of the cluster's state. */
+  copy?: string;
   hasEtcdData = false;
   kubeletStartedAt = 0;
   /** Digests by folder. */

@@ -13,7 +13,7 @@ export interface Reply {
 
 const API_SERVER = '/etc/keelson/kube-apiserver';
 const STARTS = ['start_unit', 'start_loaded_unit'];
-const IS_READ = /\.service$|\/kube-apiserver\/(apiserver\.(crt|key)|ca\.crt)$/;
+const IS_READ = /\.(service|crt|key|pem)$/;
 
 /** The marker that a script's output is to be set between, once all of the script has arrived. */
 export function markerOf(input: string): string | undefined {
@@ -55,12 +55,12 @@ export function servingContext({ units, files }: Machine): SecureContext | undef
 
 /** Raises the epoch, or says why the host turns this writer away. */
 function fence(machine: Machine, script: string): Reply | undefined {
-  const [epoch = 0, generation = 0] = ['epoch', 'generation'].map((name) => Number(variable(script, name)));
+  const marks = ['epoch', 'generation', 'tenure', 'revision'].map((name) => Number(variable(script, name)));
   if (!machine.owner?.startsWith(`${variable(script, 'cluster_id')} ${variable(script, 'node_name')} `))
     return failure('It no longer belongs to this cluster.');
-  if (machine.epoch > epoch || machine.generation > generation)
-    return failure('A newer run has taken over this host.');
-  Object.assign(machine, { epoch, generation });
+  if (machine.marks.some((seen, at) => seen > (marks[at] ?? 0)))
+    return { ...failure('A newer run has taken over this host.'), code: 77 };
+  machine.marks = marks;
   machine.counts.writes++;
   return undefined;
 }
@@ -68,7 +68,7 @@ function fence(machine: Machine, script: string): Reply | undefined {
 function installation(machine: Machine): string[] {
   return [
     `owner ${machine.owner}`,
-    `epoch ${machine.epoch} ${machine.generation}`,
+    `marks ${machine.marks.join(' ')}`,
     ...(machine.hasEtcdData ? ['has etcdData', 'etcdBytes 20000000', 'backupAge 60'] : []),
     ...machine.backups
       .listing()
@@ -160,6 +160,20 @@ function runJob(machine: Machine, launcher: string, job: string): Reply {
   return { output };
 }
 
+function keepCopy(machine: Machine, script: string): Reply {
+  machine.copy =
+    structuredClone(/^printf '%s' '([^']*)' \| write_atomically/m.exec(script)?.[1]) ?? machine.copy;
+  return { output: [] };
+}
+
+function printFiles({ files, copy }: Machine, paths: string[]): Reply {
+  const output = paths.flatMap((path) => {
+    const content = path.endsWith('/recovery') ? copy : files.get(path)?.content;
+    return content === undefined ? [] : `::file:: ${path} ${Buffer.from(content).toString('base64')}`;
+  });
+  return { output };
+}
+
 function listen(machine: Machine): Reply {
   const heard: string[] = [];
   machine.heard = heard;
@@ -180,11 +194,14 @@ export function answer(machine: Machine, script: string): Reply {
   const job = variable(script, 'job_script');
   if (job !== undefined) return runJob(machine, script, Buffer.from(job, 'base64').toString());
   if (variable(script, 'fence_first') !== undefined) return inspect(machine, script);
-  if (/^raise_epoch$/m.test(script)) return fence(machine, script) ?? { output: [] };
+  if (/^raise_epoch$/m.test(script)) return fence(machine, script) ?? keepCopy(machine, script);
+  if (/\|\| report_marks$/m.test(script)) return { output: [`marks ${machine.marks.join(' ')}`] };
 
   const calls = callsIn(script);
   const argsOf = (wanted: string): string[][] =>
     calls.flatMap(([name, args]) => (name === wanted ? [args] : []));
+  const [paths] = argsOf('print_files');
+  if (paths) return printFiles(machine, paths);
   const [probed] = argsOf('probe');
   if (probed) return probe(machine, probed);
   if (argsOf('listen').length > 0) return listen(machine);

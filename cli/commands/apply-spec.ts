@@ -40,7 +40,11 @@ export async function applySpec(name: string, spec: Spec, options: Omit<UpOption
   );
   for (const request of execution?.plan?.rotations ?? []) {
     const again = `If this is interrupted, go on with 'keelson rotate ${request.kind} ${name}'.`;
-    tell(`Rotating, as the spec asks. ${again}`);
+    const reason =
+      request.kind === 'internal-ca'
+        ? 'Replacing the two CAs whose keys were lost'
+        : 'Rotating, as the spec asks';
+    tell(`${reason}. ${again}`);
     requireSuccess(await follow(client, await client.rotate(name, request)));
     if (waitsForFinish(request.kind))
       tell(`The old CA is trusted until 'keelson rotate ca ${name} --finish'.`);

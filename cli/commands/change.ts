@@ -136,7 +136,12 @@ export async function destroy(name: string, options: RunOptions & { force?: bool
   const client = await connect({ resumes: name });
   const { linked } = await client.status(name);
   const started = await client.destroy(name, { force: options.force });
-  await seeThrough(client, started, options, async () => `${name} is ${linked ? 'unlinked' : 'destroyed'}.`);
+  await seeThrough(
+    client,
+    started,
+    options,
+    async ({ plan }) => plan?.notes[0] ?? `${name} is ${linked ? 'unlinked' : 'destroyed'}.`,
+  );
 }
 
 export async function cancel(name: string, id: string | undefined, { json }: RunOptions): Promise<void> {

@@ -7,7 +7,7 @@ import { follow, requireSuccess } from '../follow.ts';
 import { ageOf } from '../format-backups.ts';
 import { loadNamedSpec } from '../named-spec.ts';
 import { confirmByName, confirmErasures, print, printJson, requireTerminal, table, tell } from '../output.ts';
-import { readInput } from '../read-input.ts';
+import { readRecoveryKey } from '../read-input.ts';
 import { parseConfirmation, type RunOptions, seeThrough, statusIfAny } from './change.ts';
 
 interface RestoreOptions extends RunOptions {
@@ -85,10 +85,7 @@ export async function restoreWith(
 ): Promise<void> {
   const { snapshot, recoveryKeyFile } = options;
   const given = parseConfirmation(options.confirm);
-  // Never from the command line, which other users can read.
-  const recoveryKey = recoveryKeyFile
-    ? readInput(recoveryKeyFile)
-    : process.env.KEELSON_RECOVERY_KEY || undefined;
+  const recoveryKey = readRecoveryKey(recoveryKeyFile);
   if (!options.yes) requireTerminal();
   const client = await connect({ resumes: name });
   const confirm = options.yes ? given : await askToRestore(client, name, snapshot, spec);

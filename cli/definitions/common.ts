@@ -33,6 +33,10 @@ export function starting(usage: string, description: string, parent: Command = p
 }
 
 export const NAME_OPTION = ['--name <name>', 'the cluster, if the spec has no cluster_name'] as const;
+export const RECOVERY_KEY_OPTION = [
+  '--recovery-key-file <path>',
+  'holds the recovery key, instead of KEELSON_RECOVERY_KEY',
+] as const;
 export const YES_OPTION = ['-y, --yes', 'do not ask'] as const;
 
 export const CONFIRM_OPTION = [

@@ -96,6 +96,10 @@ export const EXAMPLES: Record<string, Record<string, string>> = {
     'Forget one that no longer exists': 'keelson unlink shop --yes --force',
   },
   convert: { "Modernise RKE's file": 'keelson convert -f cluster.yml > keelson.yml' },
+  recover: {
+    'After the home was lost': 'keelson recover -f cluster.yml --recovery-key-file edge-1.key',
+    'See what the hosts hold': 'keelson recover -f cluster.yml --report',
+  },
   takeover: {
     'See what would happen': 'keelson takeover -f cluster.yml --state cluster.rkestate --report',
     'Take it over in place': 'keelson takeover -f cluster.yml --state cluster.rkestate',

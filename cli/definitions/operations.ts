@@ -1,5 +1,13 @@
 import { Argument } from 'commander';
-import { CONFIRM_OPTION, program, repeated, reporting, starting, YES_OPTION } from './common.ts';
+import {
+  CONFIRM_OPTION,
+  program,
+  RECOVERY_KEY_OPTION,
+  repeated,
+  reporting,
+  starting,
+  YES_OPTION,
+} from './common.ts';
 
 const load = {
   snapshot: () => import('../commands/snapshot.ts'),
@@ -20,7 +28,7 @@ export function defineOperationCommands(): void {
   starting('restore <name>', "replace the cluster's data with a snapshot", snapshot)
     .requiredOption('--snapshot <name>', 'the snapshot, or latest')
     .option('-f, --file <path>', 'a spec, for other hosts or a home that does not have the cluster')
-    .option('--recovery-key-file <path>', 'holds the recovery key, instead of KEELSON_RECOVERY_KEY')
+    .option(...RECOVERY_KEY_OPTION)
     .option(...YES_OPTION)
     .option(...CONFIRM_OPTION)
     .action(async (name, options) => (await load.snapshot()).restore(name, options));
@@ -37,6 +45,7 @@ export function defineOperationCommands(): void {
         'service-account-key',
         'encryption-key',
         'recovery-key',
+        'internal-ca',
       ]),
     )
     .argument('<name>', 'the cluster')

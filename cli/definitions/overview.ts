@@ -6,7 +6,7 @@ export const GROUPS: Record<string, string[]> = {
   'Keep it running': ['reconcile', 'suspend', 'resume', 'cancel', 'snapshot', 'rotate', 'trust', 'node'],
   'Clusters that exist already': ['link', 'unlink', 'convert', 'takeover'],
   'Flux and agents': ['flux', 'extensions', 'fleet', 'agent', 'scope'],
-  'Homes, which hold the state': ['serve', 'deploy', 'home', 'export', 'import'],
+  'Homes, which hold the state': ['serve', 'deploy', 'home', 'export', 'import', 'recover'],
   Tools: ['render', 'artifacts', 'lab', 'completion', 'help'],
 };
 
@@ -22,7 +22,7 @@ export const VARIABLES: [name: string, purpose: string][] = [
   ['KEELSON_HOME', "the state's folder (default: ~/.local/state/keelson)"],
   ['KEELSON_URL', 'a home on AWS, instead of that folder'],
   ['KEELSON_PASSPHRASE', 'for export, import, and home backup and restore'],
-  ['KEELSON_RECOVERY_KEY', 'for snapshot restore'],
+  ['KEELSON_RECOVERY_KEY', 'for recover and snapshot restore'],
   ['KUBECONFIG', 'the file that kubeconfig --merge adds to'],
   ['SSH_AUTH_SOCK', 'your SSH agent, for a spec that uses it'],
   ['NO_COLOR', 'no colours; TERM=dumb also stops the live progress line'],

@@ -14,6 +14,7 @@ import { addHistoryRoutes } from './history.ts';
 import { addKeyRoutes } from './keys.ts';
 import { addKubeVipRoutes } from './kube-vip.ts';
 import { addOutputRoutes } from './outputs.ts';
+import { addRecoveryRoutes } from './recovery.ts';
 import { addRepairRoutes } from './repair.ts';
 import { addResetRoutes } from './reset.ts';
 import { addScopeRoutes } from './scopes.ts';
@@ -57,6 +58,7 @@ export function createApp(): OpenAPIHono<ApiEnvironment> {
   addKeyRoutes(app);
   addHistoryRoutes(app);
   addTakeoverRoutes(app);
+  addRecoveryRoutes(app);
   addAgentRoutes(app);
   addKubeVipRoutes(app);
   addFluxRoutes(app);

@@ -14,6 +14,7 @@ export async function requireRun(store: Store, { name, id }: { name: string; id:
 
 async function resultOf(store: Store, run: Run): Promise<Omit<ExecutionDetail, keyof Execution>> {
   const data = store.dataOf(run);
+  if (run.operation === 'survey') return { recovery: await data.recovery() };
   if (run.operation === 'snapshot') return { snapshots: await data.snapshots() };
   if (run.operation === 'reset') return { holdings: (await data.heldHost())?.holdings };
   // They are large, and whoever follows the run asks every second.

@@ -6,6 +6,7 @@ import { fluxRoutes } from './routes/flux.ts';
 import { historyRoutes } from './routes/history.ts';
 import { kubeVipRoutes } from './routes/kube-vip.ts';
 import { operationRoutes } from './routes/operations.ts';
+import { recoveryRoutes } from './routes/recovery.ts';
 import { repairRoutes } from './routes/repair.ts';
 import { resetRoutes } from './routes/reset.ts';
 import { scopeRoutes } from './routes/scopes.ts';
@@ -22,6 +23,7 @@ export const routes = {
   ...operationRoutes,
   ...resetRoutes,
   ...takeoverRoutes,
+  ...recoveryRoutes,
   ...historyRoutes,
   ...agentRoutes,
   ...kubeVipRoutes,

@@ -39,8 +39,7 @@ async function clusterToRestore(
   const twin = (await store.clusters.all()).find((cluster) => cluster.id === id && cluster.name !== name);
   if (twin)
     throw new Refusal(409, 'AlreadyExists', `This is the recovery key of "${twin.name}" in this home.`);
-  // Hosts obey the highest epoch, as after an import.
-  if (!(await store.clusters.replace(existing, { ...blankCluster(name, id), epoch: Date.now() })))
+  if (!(await store.clusters.replace(existing, { ...blankCluster(name, id), tenure: Date.now() })))
     throw busy(name);
   return id;
 }

@@ -1,6 +1,7 @@
 import type { OpenAPIHono } from '@hono/zod-openapi';
 import { executionSchema } from '../../shared/contract/execution.ts';
 import { MAX_ARCHIVE_CHARACTERS } from '../../shared/contract/requests.ts';
+import { laterThan } from '../../shared/host/marks.ts';
 import { whyNotRepairable } from '../../shared/plan/schedule.ts';
 import { packArchive, restoreArchive, unpackArchive } from '../../shared/store/archive.ts';
 import type { Cluster } from '../../shared/store/clusters.ts';
@@ -49,8 +50,9 @@ export function addTransferRoutes(app: OpenAPIHono<ApiEnvironment>): void {
     if (existing && (existing.id !== archive.cluster.id || !existing.exportedAt || existing.lock))
       throw exists;
 
-    // Hosts obey the highest epoch. Other homes count theirs up by one, so the latest import stays ahead for good.
-    const epoch = Math.max(archive.cluster.epoch + 1, (existing?.epoch ?? 0) + 1, Date.now());
+    // The hosts turn the last home away by the tenure, and this export by its revision if the cluster has changed since.
+    const epoch = laterThan(Math.max(archive.cluster.epoch, existing?.epoch ?? 0));
+    const tenure = laterThan(archive.cluster.tenure);
     // An export holds no backups.
     const copies = {
       homeBackup: existing?.homeBackup,
@@ -61,6 +63,7 @@ export function addTransferRoutes(app: OpenAPIHono<ApiEnvironment>): void {
       ...archive.cluster,
       ...copies,
       epoch,
+      tenure,
       exportedAt: undefined,
       failure: undefined,
     };
@@ -71,7 +74,7 @@ export function addTransferRoutes(app: OpenAPIHono<ApiEnvironment>): void {
     await restoreArchive(archive, store.stateOf(cluster));
     if (archive.agent) await store.agents.change(cluster.id, () => archive.agent);
     if (!(await store.clusters.updateIfIdle(filling, { exportedAt: undefined }))) throw busy(name);
-    // Its inspection tells every host the new epoch.
+    // Its inspection tells every host the new tenure.
     return c.json(
       executionSchema.parse(
         await startRepair(c.env.services, cluster, { requestedBy: caller, isImport: true }),

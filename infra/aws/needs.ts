@@ -48,6 +48,7 @@ const writePlan: Need = { put: ['RUN#*'], seal: ['plan'] };
 const readFacts: Need = { get: ['RUN#*'], open: ['facts'] };
 const readGeneration: Need = { get: ['CLUSTER#*'], open: ['spec'] };
 const readKeys: Need = { get: ['KEYS#*'], open: ['keys'] };
+const listKeys: Need = { query: ['KEYS#*'] };
 const writeKeys: Need = { put: ['KEYS#*'], seal: ['keys'] };
 const deleteKeys: Need = { delete: ['KEYS#*'] };
 const listNodes: Need = { query: ['CLUSTER#*'] };
@@ -183,6 +184,18 @@ export const NEEDS: Record<FunctionName, Need[]> = {
   'choose-hosts': [step, listNodes],
   diagnose: [step, dial, listNodes, writePlan],
   'diagnose-cluster': [step, dial, readKeys, writePlan],
+  survey: [step, dial, readKeys, listKeys, listNodes, writePlan],
+  recover: [
+    step,
+    dial,
+    readKeys,
+    writeKeys,
+    listNodes,
+    updateCluster,
+    changeAgent,
+    { put: ['CLUSTER#*'], delete: ['CLUSTER#*', 'KEYS#*'], update: ['RUNS#*'], seal: ['spec'] },
+  ],
+  'keep-copy': [step, dial, readKeys, listKeys, listNodes, readPlan, readAgent],
   rotate: [step, dial, readKeys, writeKeys, updateCluster],
   etcd: [...provision, listNodes],
   'etcd-member': [step, dial, readPlan, listNodes, updateNodes],
@@ -214,6 +227,7 @@ export const NEEDS: Record<FunctionName, Need[]> = {
     step,
     dial,
     readKeys,
+    listNodes,
     checkRollout,
     readRevision,
     writePlan,

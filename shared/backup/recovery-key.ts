@@ -49,7 +49,7 @@ export function clusterIdOf(recoveryKey: string): string {
   return recoveryKey.split('.')[1] ?? '';
 }
 
-export function derivedKey(recoveryKey: string, use: 'data' | 'mac' | 'keys' | 'nonce'): Buffer {
+export function derivedKey(recoveryKey: string, use: 'data' | 'mac' | 'keys' | 'nonce' | 'copy'): Buffer {
   return Buffer.from(hkdfSync('sha256', recoveryKey, '', `keelson backup ${use}`, 32));
 }
 

@@ -21,6 +21,7 @@ import { FluxClient } from './flux-client.ts';
 import { HistoryClient } from './history-client.ts';
 import { KubeVipClient } from './kube-vip-client.ts';
 import { type Kubeconfig, type KubeconfigRequest, kubeconfigSchema } from './kubeconfig.ts';
+import { RecoveryClient } from './recovery-client.ts';
 import { type RepairStatus, repairStatusSchema, type TrustRequest, trustRequestSchema } from './repair.ts';
 import { pathOf, Requester, type Transport } from './requester.ts';
 import { type ApplyRequest, archiveBodySchema, type PlanRequest } from './requests.ts';
@@ -40,6 +41,7 @@ export class KeelsonClient {
   readonly fleet: FleetClient;
   readonly scopes: ScopeClient;
   readonly snapshots: SnapshotClient;
+  readonly recovery: RecoveryClient;
   readonly takeover: TakeoverClient;
   readonly history: HistoryClient;
   private readonly requester: Requester;
@@ -51,6 +53,7 @@ export class KeelsonClient {
     this.flux = new FluxClient(this.requester);
     this.fleet = new FleetClient(this.requester);
     this.snapshots = new SnapshotClient(this.requester);
+    this.recovery = new RecoveryClient(this.requester);
     this.takeover = new TakeoverClient(this.requester);
     this.history = new HistoryClient(this.requester);
     this.scopes = new ScopeClient(this.requester);

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { findingSchema } from './history.ts';
 import { planSchema } from './plan.ts';
+import { recoverySchema } from './recovery.ts';
 import { holdingsSchema } from './reset.ts';
 import { snapshotSchema } from './snapshots.ts';
 
@@ -18,6 +19,8 @@ export const operationSchema = z.enum([
   'handback',
   'diagnose',
   'check',
+  'survey',
+  'recover',
   'reset',
 ]);
 export type Operation = z.infer<typeof operationSchema>;
@@ -50,6 +53,8 @@ export type Execution = z.infer<typeof executionSchema>;
 export const executionDetailSchema = executionSchema.extend({
   plan: planSchema.optional(),
   snapshots: z.array(snapshotSchema).optional(),
+  /** What a survey found. */
+  recovery: recoverySchema.optional(),
   /** What a full diagnosis read from the cluster's API, once it has ended. */
   findings: z.array(findingSchema).optional(),
   /** What a reset found on its host. Absent if that was nothing of Keelson's. */

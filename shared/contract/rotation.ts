@@ -7,6 +7,7 @@ export const rotationKindSchema = z.enum([
   'service-account-key',
   'encryption-key',
   'recovery-key',
+  'internal-ca',
 ]);
 export type RotationKind = z.infer<typeof rotationKindSchema>;
 

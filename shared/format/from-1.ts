@@ -10,13 +10,18 @@ export function hasHealthOfFormat1(item: Fields): boolean {
 }
 
 /** It was one verdict, drawn from the Nodes. */
-function cluster({ health }: Fields): Fields {
+function healthOf({ health }: Fields): Fields {
   if (valueAt(health, 'ready') === undefined) return {};
   const { ready, message, checkedAt } = health as Fields;
   const [status, reason] = ready ? ['True', 'Healthy'] : ['False', 'Degraded'];
   return {
     health: { checkedAt, checks: [{ type: 'Nodes', status, reason, message, observedAt: checkedAt }] },
   };
+}
+
+/** Hosts knew only the epoch. From here on it stands for the last change, on them too, and no refused run raises that. */
+function cluster(old: Fields): Fields {
+  return { revision: old.revision ?? old.epoch, ...healthOf(old) };
 }
 
 /** etcd's members could not change, so the role said it all. */

@@ -6,6 +6,7 @@ import type { HostedBackup } from '../contract/snapshots.ts';
 import type { Warning } from '../contract/warnings.ts';
 import { type Fault, faultsOf } from '../errors.ts';
 import { inspectHost } from '../host/inspect.ts';
+import { writerOf } from '../host/jobs.ts';
 import type { Observation } from '../host/observation.ts';
 import { KubeClient, stepAccess } from '../kube/client.ts';
 import { type KubeNode, notReadyReason } from '../kube/node-metadata.ts';
@@ -99,11 +100,11 @@ function inspectAll(
   targets: Targets,
 ): Promise<Sighting[]> {
   const inspect = async (node: NodeSpec): Promise<Sighting> => {
-    const { id: clusterId, epoch, generation, heldNodes = [] } = cluster;
+    const { heldNodes = [] } = cluster;
     // One that is on hold is only not to be changed. Any other was left out because it is down.
     if (excused.includes(node.hostname_override) && !heldNodes.includes(node.hostname_override))
       return { node, observation: { faults: [{ cause: 'It was left out of the last run.' }] } };
-    const writer = { clusterId, epoch, generation, node: node.hostname_override };
+    const writer = writerOf(cluster, node.hostname_override);
     const moreFacts = probesNetwork(spec) ? networkProbe(spec, node, targets) : undefined;
     const observation = await inspectHost(connections, node, writer, { fence: false, moreFacts });
     // The control planes' connections go on to carry the calls to Kubernetes.

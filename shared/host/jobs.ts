@@ -1,15 +1,20 @@
 import { PendingError, PermanentError, TransientError } from '../errors.ts';
 import type { ScriptResult, Session } from '../ssh/session.ts';
 import { assign } from '../ssh/shell.ts';
+import type { Cluster } from '../store/clusters.ts';
+import { type Marks, marksOf, marksSchema } from './marks.ts';
 import fenceScript from './scripts/fence.sh?raw';
 import jobScript from './scripts/job.sh?raw';
 
-/** Who is writing to a host. The host refuses another cluster, another node's name, and an older epoch. */
-export interface Writer {
+/** Who is writing to a host. The host refuses another cluster, another node's name, an older run and an older home. */
+export interface Writer extends Marks {
   clusterId: string;
   node: string;
   epoch: number;
-  generation: number;
+}
+
+export function writerOf(cluster: Pick<Cluster, 'id' | 'epoch' | keyof Marks>, node: string): Writer {
+  return { clusterId: cluster.id, node, epoch: cluster.epoch, ...marksOf(cluster) };
 }
 
 export interface Job {
@@ -24,11 +29,16 @@ export interface Job {
 
 const EXIT_TRANSIENT = 75;
 const EXIT_PENDING = 76;
+const EXIT_SUPERSEDED = 77;
 /** Short of a step's time limit by enough for the work around it. */
 const WAIT_SECONDS = 240;
 
-export function fenced({ clusterId, node, epoch, generation }: Writer): string {
-  return `${assign({ cluster_id: clusterId, node_name: node, epoch, generation })}\n${fenceScript}`;
+/** The host has seen a newer run, or a newer home. */
+export class TurnedAwayError extends PermanentError {}
+
+export function fenced({ clusterId, node, epoch, generation, tenure, revision }: Writer): string {
+  const variables = { cluster_id: clusterId, node_name: node, epoch, generation, tenure, revision };
+  return `${assign(variables)}\n${fenceScript}`;
 }
 
 /** The values of a script's `::tag:: value` lines. */
@@ -50,6 +60,7 @@ export function outputOf(host: string, { code, stdout, stderr }: ScriptResult): 
     cause: [cause + rollback, ...details.slice(-10).map((line) => `    ${line.slice(0, 400)}`)].join('\n'),
     remedy: tagged(stdout, 'remedy')[0] ?? 'Correct what the output names, then run the command again.',
   };
+  if (code === EXIT_SUPERSEDED) throw new TurnedAwayError(fault);
   throw code === EXIT_TRANSIENT ? new TransientError(fault) : new PermanentError(fault);
 }
 
@@ -67,8 +78,23 @@ export async function runJob(session: Session, writer: Writer, job: Job): Promis
   return outputOf(session.label, await session.run(launcher, { timeoutMs: (waitSeconds + 60) * 1000 }));
 }
 
-/** Does only what every job does first: has the host remember the writer's epoch and generation. */
-export async function noteGeneration(session: Session, writer: Writer): Promise<void> {
-  const script = [fenced(writer), 'set -e', 'open_gate', 'require_current_epoch', 'raise_epoch'].join('\n');
-  outputOf(session.label, await session.run(script));
+/** For a write that is over at once. Like a job, it first has the host remember the writer's epoch and marks. */
+export async function runFenced(session: Session, writer: Writer, script = ''): Promise<void> {
+  const lines = [
+    fenced(writer),
+    'set -eo pipefail',
+    'is_ours || require_current_epoch',
+    'open_gate',
+    'require_current_epoch',
+    'raise_epoch',
+    script,
+  ];
+  outputOf(session.label, await session.run(lines.join('\n')));
+}
+
+/** Undefined if the host is not the writer's node. */
+export async function readMarks(session: Session, writer: Writer): Promise<Marks | undefined> {
+  const output = outputOf(session.label, await session.run(`${fenced(writer)}\n! is_ours || report_marks`));
+  const [, generation, tenure, revision] = /^marks (.+)$/m.exec(output)?.[1]?.split(' ').map(Number) ?? [];
+  return generation === undefined ? undefined : marksSchema.parse({ generation, tenure, revision });
 }

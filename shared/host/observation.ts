@@ -74,6 +74,8 @@ export const factsSchema = z.object({
     .optional(),
   epoch: z.coerce.number(),
   generation: z.coerce.number(),
+  tenure: z.coerce.number().optional(),
+  revision: z.coerce.number().optional(),
   /** Components whose restart was begun and not seen through. */
   owed: strings,
   /** The digest that each intact folder of programs was installed from. */
@@ -166,7 +168,7 @@ export function parseFacts(host: string, output: string, nowMs: number): Facts {
     lines.filter((line) => line.startsWith(`${name} `)).map((line) => line.slice(name.length + 1));
   const words = (name: string): string[][] => all(name).map((value) => value.split(' '));
   const owner = words('owner')[0];
-  const [epoch = 0, generation = 0] = words('epoch')[0] ?? [];
+  const [epoch = 0, generation = 0, tenure, revision] = words('marks')[0] ?? [];
 
   const mtus = new Map(words('mtu').map(([name, mtu]) => [name, mtu]));
 
@@ -205,6 +207,8 @@ export function parseFacts(host: string, output: string, nowMs: number): Facts {
     owner: owner && { clusterId: owner[0], node: owner[1], keysId: owner[2], clusterName: owner[3] },
     epoch,
     generation,
+    tenure,
+    revision,
     owed: all('owed'),
     programs: all('program'),
     artifacts: Object.fromEntries(words('artifact').map(([digest, directory]) => [directory, digest])),

@@ -2,13 +2,13 @@ import type { Session } from '../ssh/session.ts';
 import { assign } from '../ssh/shell.ts';
 import { cleaningFunctions, describeCleaning } from './clean.ts';
 import { type HeldHost, HOLDINGS_FUNCTIONS, RESET_PREFIX } from './holdings.ts';
-import { runJob, tagged } from './jobs.ts';
+import { runJob, tagged, writerOf } from './jobs.ts';
 import resetScript from './scripts/reset.sh?raw';
 
 /** Removes Keelson from a host, whichever cluster it belongs to, and says what came of it. */
 export async function resetHost(session: Session, { holdings, stamp }: HeldHost): Promise<string> {
   const { mark, owner } = holdings;
-  const writer = { clusterId: RESET_PREFIX + mark, node: owner?.node ?? 'unknown', epoch: 0, generation: 0 };
+  const writer = writerOf({ id: RESET_PREFIX + mark, epoch: 0, generation: 0 }, owner?.node ?? 'unknown');
   const variables = assign({
     seen_stamp: stamp,
     reset_owner: [writer.clusterId, writer.node, 'none', owner?.cluster ?? 'unknown'].join(' '),

@@ -57,3 +57,11 @@ export function unitFile({
     '',
   ].join('\n');
 }
+
+/** The last value of a flag in a unit that `unitFile` wrote. */
+export function flagOf(unit: string, name: string): string | undefined {
+  const words = unit.split('\n').map((line) => line.trim().replace(/ \\$/, ''));
+  const word = words.findLast((each) => each.replace(/^"/, '').startsWith(`--${name}=`));
+  const text = word?.startsWith('"') ? String(JSON.parse(word)).replace(/([%$])\1/g, '$1') : word;
+  return text?.slice(`--${name}=`.length);
+}

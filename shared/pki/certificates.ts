@@ -1,5 +1,5 @@
 import 'reflect-metadata';
-import { createPrivateKey, KeyObject, randomBytes, webcrypto } from 'node:crypto';
+import { createPrivateKey, KeyObject, randomBytes, webcrypto, X509Certificate } from 'node:crypto';
 import { isIP } from 'node:net';
 import * as x509 from '@peculiar/x509';
 import { z } from 'zod';
@@ -42,6 +42,11 @@ function subjectOf({ commonName, group }: Pick<Profile, 'commonName' | 'group'>)
     ...(group === undefined ? [] : [{ O: [{ utf8String: group }] }]),
     { CN: [{ utf8String: commonName }] },
   ]);
+}
+
+function alternativeNames({ hosts = [] }: Profile): x509.Extension[] {
+  const names = hosts.map((value) => ({ type: isIP(value) ? x509.IP : x509.DNS, value }));
+  return names.length > 0 ? [new x509.SubjectAlternativeNameExtension(names as x509.JsonGeneralNames)] : [];
 }
 
 function validity(lifetimeMs: number): { serialNumber: string; notBefore: Date; notAfter: Date } {
@@ -107,7 +112,6 @@ export async function issueCertificate(
 ): Promise<KeyPair> {
   const issuer = new x509.X509Certificate(authority.certificate);
   const keys = await generateKeys();
-  const names = (profile.hosts ?? []).map((value) => ({ type: isIP(value) ? x509.IP : x509.DNS, value }));
   const certificate = await x509.X509CertificateGenerator.create({
     ...validity(lifetimeMs),
     subject: subjectOf(profile),
@@ -119,10 +123,38 @@ export async function issueCertificate(
       new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),
       new x509.ExtendedKeyUsageExtension(profile.usages.map((usage) => USAGES[usage])),
       ...issuerIdentifier(issuer),
-      ...(names.length ? [new x509.SubjectAlternativeNameExtension(names as x509.JsonGeneralNames)] : []),
+      ...alternativeNames(profile),
     ],
   });
   return toKeyPair(certificate, keys.privateKey);
+}
+
+/** Whether `issueCertificate` could have made the pair. Text that is no certificate or key could not. */
+export function wasIssuedFor(pair: KeyPair, authority: KeyPair, profile: Profile): boolean {
+  const bytesOf = (data?: ArrayBuffer): string => Buffer.from(data ?? new ArrayBuffer(0)).toString('hex');
+  try {
+    const native = new X509Certificate(pair.certificate);
+    // These come first, since they are far quicker.
+    const isGenuine =
+      native.toLegacyObject().subject.CN === profile.commonName &&
+      native.verify(new X509Certificate(authority.certificate).publicKey) &&
+      native.checkPrivateKey(createPrivateKey(pair.key));
+    if (!isGenuine) return false;
+    const parsed = new x509.X509Certificate(pair.certificate);
+    const names = parsed.getExtension(x509.SubjectAlternativeNameExtension);
+    return (
+      parsed.subject === subjectOf(profile).toString() &&
+      bytesOf(names?.value) === bytesOf(alternativeNames(profile)[0]?.value)
+    );
+  } catch {
+    return false;
+  }
+}
+
+/** As it was asked for, to within the second to which a certificate's times are cut. */
+export function lifetimeOf(certificate: string): number {
+  const { notBefore, notAfter } = new x509.X509Certificate(certificate);
+  return notAfter.getTime() - notBefore.getTime() - BACKDATE_MS;
 }
 
 /** The successor's name and key, signed by its predecessor, for clients that trust only the predecessor. */

@@ -4,7 +4,15 @@ import { secondsOf } from '../duration.ts';
 import { apiAddressOf } from '../kube-vip/settings.ts';
 import { nthAddress } from '../spec/cidr.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
-import { issueCertificate, type KeyPair, keyPairSchema, type Profile } from './certificates.ts';
+import {
+  expiryOf,
+  issueCertificate,
+  type KeyPair,
+  keyPairSchema,
+  lifetimeOf,
+  type Profile,
+  wasIssuedFor,
+} from './certificates.ts';
 import { type AuthorityName, activeOf, type ClusterKeys } from './cluster-keys.ts';
 import { RENEWED_BY_REPAIR, RENEWED_BY_UP } from './schema.ts';
 
@@ -119,12 +127,49 @@ export function usableCertificates(
   const usable: NodeCertificates = {};
   for (const [name, profile] of Object.entries(profilesOf(spec, node, keys))) {
     const certificate = stored[name];
-    const fits =
-      certificate?.profileDigest === digestOf(profile, activeOf(keys.authorities[profile.authority])) &&
-      certificate.lifetimeMs === lifetimeMs;
-    if (fits && certificate.expiresAt > mustLastUntil) usable[name] = certificate;
+    const authority = activeOf(keys.authorities[profile.authority]);
+    if (certificate?.profileDigest !== digestOf(profile, authority)) continue;
+    const isFresh = certificate.lifetimeMs === lifetimeMs && certificate.expiresAt > mustLastUntil;
+    // A CA whose key is lost issues no better one.
+    if (isFresh || !authority.key) usable[name] = certificate;
   }
   return usable;
+}
+
+/** The names of those that `usable` lacks, and that cannot be issued because their CA's key is lost. */
+export function unobtainable(
+  spec: Spec,
+  node: NodeSpec,
+  keys: ClusterKeys,
+  usable: NodeCertificates,
+): string[] {
+  return Object.entries(profilesOf(spec, node, keys))
+    .filter(([name, { authority }]) => !usable[name] && !activeOf(keys.authorities[authority]).key)
+    .map(([name]) => name);
+}
+
+/** Of the pairs that were found on a host, the first for each purpose that the cluster's CAs issued to this very node. */
+export function adoptCertificates(
+  spec: Spec,
+  node: NodeSpec,
+  keys: ClusterKeys,
+  found: KeyPair[],
+): NodeCertificates {
+  const adopted: NodeCertificates = {};
+  for (const [name, profile] of Object.entries(profilesOf(spec, node, keys))) {
+    const authority = activeOf(keys.authorities[profile.authority]);
+    const { certificate, key } = found.find((pair) => wasIssuedFor(pair, authority, profile)) ?? {};
+    if (!certificate || !key) continue;
+    const [measured, wanted] = [lifetimeOf(certificate), lifetimeMsOf(spec)];
+    adopted[name] = {
+      certificate,
+      key,
+      profileDigest: digestOf(profile, authority),
+      expiresAt: expiryOf(certificate),
+      lifetimeMs: Math.abs(measured - wanted) <= 1000 ? wanted : measured,
+    };
+  }
+  return adopted;
 }
 
 /** Issues what `usable` lacks. */

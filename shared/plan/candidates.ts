@@ -9,7 +9,7 @@ import type { SeenNode } from '../host/measures.ts';
 import type { Observation, SeenHost } from '../host/observation.ts';
 import { renderHost } from '../host/render.ts';
 import { authorityExpiry, type ClusterKeys, UNISSUED_KEYS } from '../pki/cluster-keys.ts';
-import { lifetimeMsOf, usableCertificates } from '../pki/node-certificates.ts';
+import { lifetimeMsOf, unobtainable, usableCertificates } from '../pki/node-certificates.ts';
 import { withAcceptedKeys } from '../spec/accepted-keys.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
 import { labelOf } from '../ssh/connections.ts';
@@ -30,7 +30,10 @@ export function seen(observation: Observation | undefined): SeenHost | undefined
 }
 
 /** The draft with what only the hosts could tell: their addresses, and the keys that they take. */
-export function withResolvedAddresses({ draft, observations }: PlanInput): Spec {
+export function withResolvedAddresses({
+  draft,
+  observations,
+}: Pick<PlanInput, 'draft' | 'observations'>): Spec {
   const nodes = draft.nodes.map((node, index) => {
     const facts = seen(observations[index])?.facts;
     return {
@@ -88,6 +91,7 @@ export async function candidatesOf(
         record: recordOf.get(name),
         rendering: renderHost(input),
         expiries: Object.values(certificates).map(({ expiresAt }) => expiresAt),
+        unobtainable: keys && unobtainable(spec, node, keys, certificates),
         joinsEtcd,
         isRestored: backup !== undefined,
         isRepair,

@@ -21,7 +21,7 @@ import { authorityExpiry, type ClusterKeys } from '../pki/cluster-keys.ts';
 import { suppliedKeyNotes } from '../pki/supplied-keys.ts';
 import { holdNotes, nodesToSkip, skipNotes, withSkipHints } from '../repair/skipping.ts';
 import { inspectionWarnings } from '../repair/warnings.ts';
-import { requestedRotations, rotationFaults } from '../rotation/requested.ts';
+import { dueRotations, requestedRotations, rotationFaults } from '../rotation/requested.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
 import { supportOf } from '../spec/support.ts';
 import { resolveRelease } from '../spec/versions.ts';
@@ -250,7 +250,9 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
   const hasData = applied !== undefined || hosts.some(({ facts }) => facts.has.includes('etcdData'));
 
   const isChange = !isRepair && !backup;
-  const rotations = isChange ? requestedRotations(applied?.spec, spec) : [];
+  const rotations = isChange
+    ? [...dueRotations(keys, skipped), ...requestedRotations(applied?.spec, spec)]
+    : [];
   refuse(rotations.flatMap((request) => rotationFaults(request, spec)));
   const edits = differencesFrom(isRepair ? undefined : previous, { spec, release });
   const [drains, policies, podSecurity] = await Promise.all([

@@ -4,9 +4,11 @@ import { architectureOf } from '../host/artifacts.ts';
 import { acceptsCgroupV1 } from '../host/components/kubelet.ts';
 import { isInstalled } from '../host/drift.ts';
 import { dropInNotes, hindrancesOf } from '../host/hindrances.ts';
+import { marksOf, outdatedFault, RECOVER } from '../host/marks.ts';
 import { type Facts, hasLostEtcdData, type SeenHost } from '../host/observation.ts';
 import { type Lack, packagesFor } from '../host/packages.ts';
 import type { HostRendering } from '../host/render.ts';
+import { KEYS_LOST } from '../pki/lost-keys.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
 import type { Release } from '../spec/versions.ts';
 import type { NodeRecord } from '../store/cluster-state.ts';
@@ -30,6 +32,8 @@ export interface Candidate extends SeenHost {
   rendering: HostRendering;
   /** Of the certificates that it keeps, in milliseconds since 1970. */
   expiries?: number[];
+  /** The certificates that it needs from a CA whose key is lost. */
+  unobtainable?: string[];
   /** Its etcd member is to be added, or to be replaced. */
   joinsEtcd?: boolean;
   /** Its etcd data is to be replaced from a backup. */
@@ -66,8 +70,7 @@ function holdsOtherKeys({ rendering, facts }: Candidate): boolean {
 function* checkOwner(candidate: Candidate): Generator<Finding> {
   const { cluster, keysId, node, facts, record, joinsEtcd, isRestored } = candidate;
   const { owner } = facts;
-  const useItsHome =
-    'Use the KEELSON_HOME or deployment that last managed it. Keelson never replaces the keys of a cluster.';
+  const outdated = outdatedFault(marksOf(facts), marksOf(cluster));
   const foreign = facts.leftovers.filter(
     (leftover) =>
       !(hasServed(candidate) && WORKER_LEFTOVER.test(leftover)) &&
@@ -79,12 +82,14 @@ function* checkOwner(candidate: Candidate): Generator<Finding> {
       remedy:
         foreign.includes('/etc/kubernetes/ssl/kube-ca.pem') && !isRestored
           ? "RKE built it. Use 'keelson takeover', or remove that installation with its own tool."
-          : 'Remove that installation with its own tool, or delete these if they are no longer needed.',
+          : foreign.some((leftover) => leftover.startsWith('/etc/keelson/'))
+            ? "Clean it with 'keelson node reset'."
+            : 'Remove that installation with its own tool, or delete these if they are no longer needed.',
     };
   } else if (owner && owner.clusterId !== cluster.id) {
     yield {
       cause: `It already belongs to the Keelson cluster "${owner.clusterName}" (id ${owner.clusterId}), not to this one.`,
-      remedy: `${useItsHome} To reuse the machine, destroy that cluster there.`,
+      remedy: `Use the home that manages that cluster. If that is lost, 'keelson recover' takes the cluster into this one, and 'keelson node reset' cleans the machine.`,
     };
   } else if (owner && owner.node !== node.hostname_override) {
     yield {
@@ -95,15 +100,19 @@ function* checkOwner(candidate: Candidate): Generator<Finding> {
     if (!holdsOtherKeys(candidate)) return;
     yield {
       cause: 'It holds other keys than this backup does.',
-      remedy: 'Restore a newer backup, or wipe the host.',
+      remedy:
+        "Restore a newer backup, take the cluster as it runs with 'keelson recover', or clean the host with 'keelson node reset'.",
     };
-  } else if (owner && (owner.keysId !== keysId || facts.generation > cluster.generation)) {
+  } else if (outdated) {
+    yield outdated;
+  } else if (owner && owner.keysId !== keysId) {
+    yield { cause: 'The stored state is older than the host, and lacks its keys.', remedy: RECOVER };
+  } else if (facts.epoch > cluster.epoch && cluster.lock) {
     yield {
-      cause: `The stored state is older than the host, which has seen generation ${facts.generation}; the state has ${cluster.generation}.`,
-      remedy: useItsHome,
+      cause:
+        'A copy of this home has started a run on it since this one began, or has a clock that is ahead.',
+      remedy: 'Use only one of the two.',
     };
-  } else if (facts.epoch > cluster.epoch) {
-    yield { cause: 'Another home has managed it since this one last did.', remedy: useItsHome };
   } else if (
     record?.etcdJoined &&
     node.role.includes('etcd') &&
@@ -237,6 +246,7 @@ export function preflight(candidate: Candidate): Finding[] {
   if (ownership.length > 0) return ownership;
   return [
     ...(candidate.isRestored ? [] : checkNotAhead(candidate.facts, candidate.release)),
+    ...(candidate.unobtainable?.length ? [KEYS_LOST] : []),
     ...checkPlatform(candidate),
     ...checkLacks(candidate),
     ...checkDisk(candidate),

@@ -7,9 +7,10 @@ export function standingFaults(
   { name, exportedAt, destroying, isRestoring }: Cluster,
   { operation, inherits }: Pick<Run, 'operation' | 'inherits'>,
 ): Fault[] {
-  if (operation === 'destroy') return [];
+  if (operation === 'destroy' || operation === 'recover') return [];
   if (exportedAt) {
-    const remedy = "Manage it there, or bring it back with 'keelson export' there and 'keelson import' here.";
+    const remedy =
+      "Manage it there, or bring it back with 'keelson export' there and 'keelson import' here. If that home is lost, use 'keelson recover'.";
     return [{ cause: 'The cluster was exported, and belongs to another home.', remedy }];
   }
   if (destroying) {

@@ -10,6 +10,7 @@ import { hindrancesOf } from '../host/hindrances.ts';
 import type { Facts } from '../host/observation.ts';
 import { DAY_MS } from '../pki/certificates.ts';
 import { authorityExpiry, type ClusterKeys } from '../pki/cluster-keys.ts';
+import { hasLostKeys, KEYS_LOST } from '../pki/lost-keys.ts';
 import { lifetimeMsOf } from '../pki/node-certificates.ts';
 import { RENEWED_BY_UP, WARNED_OF } from '../pki/schema.ts';
 import { isDue } from '../plan/schedule.ts';
@@ -98,6 +99,8 @@ function hindranceWarnings(spec: Spec, hosts: { node: NodeSpec; facts: Facts }[]
   });
 }
 
+const KEY_LOST_WARNING: Warning = { kind: 'AuthorityKeyLost', message: describeFault(KEYS_LOST) };
+
 export function inspectionWarnings(
   spec: Spec,
   hosts: { node: NodeSpec; facts: Facts }[],
@@ -113,6 +116,7 @@ export function inspectionWarnings(
     return found.length > 0 ? { kind, message: describeFault({ cause, remedy }) } : [];
   });
   warnings.push(...hindranceWarnings(spec, hosts));
+  if (keys && hasLostKeys(keys)) warnings.push(KEY_LOST_WARNING);
   const expiry = keys ? authorityExpiry(keys) : Number.POSITIVE_INFINITY;
   const notice = Math.min(
     AUTHORITY_NOTICE_MS,

@@ -2,6 +2,8 @@ import { isDeepStrictEqual } from 'node:util';
 import { hasCustomSecretsKey } from '../api-server/encryption.ts';
 import type { RotateRequest } from '../contract/rotation.ts';
 import type { Fault } from '../errors.ts';
+import type { ClusterKeys } from '../pki/cluster-keys.ts';
+import { hasLostKeys } from '../pki/lost-keys.ts';
 import { hasExternalEtcd, type Spec } from '../spec/schema.ts';
 
 /** RKE's fields ask once: when they appear or change. A new cluster has nothing to rotate. */
@@ -16,6 +18,12 @@ export function requestedRotations(applied: Spec | undefined, spec: Spec): Rotat
   }
   if (applied && encryption && !applied.rotate_encryption_key) requests.push({ kind: 'encryption-key' });
   return requests;
+}
+
+/** A cluster that was recovered without its recovery key gets new CAs as soon as every host can take part. */
+export function dueRotations(keys: ClusterKeys | undefined, skipped: string[]): RotateRequest[] {
+  const isFree = skipped.length === 0 && (keys?.rotation?.kind ?? 'internal-ca') === 'internal-ca';
+  return keys && hasLostKeys(keys) && isFree ? [{ kind: 'internal-ca' }] : [];
 }
 
 export function rotationFaults({ kind }: RotateRequest, spec: Spec): Fault[] {

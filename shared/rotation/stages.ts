@@ -32,7 +32,11 @@ function changeRings(keys: ClusterKeys, kind: StagedKind, change: RingChange): C
   const { kubernetes, etcd, frontProxy } = keys.authorities;
   return {
     ...keys,
-    authorities: { kubernetes: change(kubernetes), etcd: change(etcd), frontProxy: change(frontProxy) },
+    authorities: {
+      kubernetes: kind === 'ca' ? change(kubernetes) : kubernetes,
+      etcd: change(etcd),
+      frontProxy: change(frontProxy),
+    },
   };
 }
 
@@ -51,15 +55,20 @@ export async function withNewKeyTrusted(
 
   const fresh = await generateAuthorities(secondsOf(spec.certificates.ca_lifetime) * 1000, suffix);
   const { kubernetes, etcd, frontProxy } = keys.authorities;
+  const internal = { etcd: append(etcd, fresh.etcd), frontProxy: append(frontProxy, fresh.frontProxy) };
+  if (kind === 'internal-ca') return { ...keys, rotation, authorities: { kubernetes, ...internal } };
   return {
     ...keys,
     rotation: { ...rotation, bridge: await crossSign(activeOf(kubernetes), fresh.kubernetes) },
-    authorities: {
-      kubernetes: append(kubernetes, fresh.kubernetes),
-      etcd: append(etcd, fresh.etcd),
-      frontProxy: append(frontProxy, fresh.frontProxy),
-    },
+    authorities: { kubernetes: append(kubernetes, fresh.kubernetes), ...internal },
   };
+}
+
+/** CAs that were about to come into use are of none without their keys, so others are trusted in their place. */
+export async function withUsableSuccessors(keys: ClusterKeys, spec: Spec): Promise<ClusterKeys> {
+  const { active, entries } = keys.authorities.etcd;
+  if (active === entries.length - 1 || entries.at(-1)?.key) return keys;
+  return { ...(await withNewKeyTrusted(keys, 'internal-ca', spec)), rotation: keys.rotation };
 }
 
 export function withNewKeyActive(keys: ClusterKeys, kind: StagedKind): ClusterKeys {

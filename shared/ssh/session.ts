@@ -21,6 +21,8 @@ export interface RunOptions {
   whileHeld?: () => Promise<void>;
   /** For the script to read from descriptor 3. Bash would read it a byte at a time if it were part of the script. */
   input?: Uint8Array;
+  /** In characters, for a script that may print more than others. */
+  maxOutput?: number;
 }
 
 const DEFAULT_TIMEOUT_MS = 60_000;
@@ -143,7 +145,7 @@ export class Session {
   }
 
   private execute(input: string, marker: string, options: RunOptions): Promise<ScriptResult> {
-    const { timeoutMs = DEFAULT_TIMEOUT_MS, whileHeld } = options;
+    const { timeoutMs = DEFAULT_TIMEOUT_MS, maxOutput = MAX_OUTPUT_CHARACTERS, whileHeld } = options;
     const command = `${this.target.user === 'root' ? '' : 'sudo -n '}bash --noprofile --norc -s`;
     let stopWaiting: () => void;
     const result = new Promise<ScriptResult>((resolve, reject) => {
@@ -154,7 +156,7 @@ export class Session {
         let held = false;
         channel.setEncoding('utf8').on('data', (chunk: string) => {
           stdout += chunk;
-          if (stdout.length > MAX_OUTPUT_CHARACTERS) {
+          if (stdout.length > maxOutput) {
             reject(new Error('too much output'));
             channel.destroy();
           }

@@ -12,6 +12,7 @@ import { PermanentError } from '../errors.ts';
 import { rolledOutSchema, standingSchema } from '../fleet/stored.ts';
 import { storedForm } from '../format/forms.ts';
 import { type StoredHealth, storedHealthSchema } from '../health/stored.ts';
+import { laterThan } from '../host/marks.ts';
 import { repairCountsSchema } from '../repair/recurrence.ts';
 import { ABSENT, type Condition, type Key, type Table } from './table.ts';
 
@@ -22,8 +23,11 @@ export type Lock = z.infer<typeof lockSchema>;
 export const clusterSchema = z.object({
   name: z.string(),
   id: z.string(),
-  /** Raised each time the lock is taken. */
+  /** Raised each time the lock is taken, so it tells runs apart and never homes. */
   epoch: z.number(),
+  /** With `generation`, the marks by which hosts tell a home that is out of date. */
+  tenure: z.number().optional(),
+  revision: z.number().optional(),
   lock: lockSchema.optional(),
   /** 0 until a spec has passed preflight, which is before any host is written to. */
   generation: z.number(),
@@ -196,7 +200,7 @@ export class Clusters {
   takeLock(cluster: Cluster, lock: Lock): Promise<boolean> {
     return this.table.update(
       keyOf(cluster.name),
-      { lock, epoch: cluster.epoch + 1 },
+      { lock, epoch: laterThan(cluster.epoch) },
       { expression: '#id = :id AND #epoch = :epoch', values: { ':id': cluster.id, ':epoch': cluster.epoch } },
     );
   }

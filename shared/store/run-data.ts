@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { type ChosenBackup, chosenBackupSchema } from '../backup/chosen.ts';
 import { type Finding, findingSchema, type HostDiagnosis, hostDiagnosisSchema } from '../contract/history.ts';
 import { type Plan, planSchema } from '../contract/plan.ts';
+import { type Recovery, recoverySchema } from '../contract/recovery.ts';
 import type { Page } from '../contract/requests.ts';
 import { type Snapshot, snapshotSchema } from '../contract/snapshots.ts';
 import { type StoredForm, storedForm } from '../format/forms.ts';
@@ -26,6 +27,7 @@ const SNAPSHOTS = storedForm('snapshots', z.array(snapshotSchema));
 const DIAGNOSIS = storedForm('diagnosis', hostDiagnosisSchema);
 const FINDINGS = storedForm('findings', z.array(findingSchema));
 const HELD_HOST = storedForm('held-host', heldHostSchema);
+const RECOVERY = storedForm('recovery', recoverySchema);
 const PLAN = storedForm('plan', planSchema);
 const BASIS = storedForm('basis', basisSchema);
 
@@ -140,6 +142,14 @@ export class RunData {
 
   putPlan(plan: Plan): Promise<void> {
     return this.write('PLAN', 'plan', plan);
+  }
+
+  recovery(): Promise<Recovery | undefined> {
+    return this.read('RECOVERY', 'plan', RECOVERY);
+  }
+
+  putRecovery(recovery: Recovery): Promise<void> {
+    return this.write('RECOVERY', 'plan', recovery);
   }
 
   basis(): Promise<Basis | undefined> {

@@ -6,6 +6,7 @@ import { confirmationSchema, type Page } from '../contract/requests.ts';
 import { rotateRequestSchema } from '../contract/rotation.ts';
 import { assignmentSchema } from '../fleet/stored.ts';
 import { storedForm } from '../format/forms.ts';
+import { marksSchema } from '../host/marks.ts';
 import { ABSENT, type Key, type Table } from './table.ts';
 
 /** Keelson's own record of an execution. It is kept by the cluster's name, and outlives the cluster. */
@@ -36,6 +37,9 @@ export const runSchema = executionSchema.extend({
   full: z.boolean().optional(),
   /** For a takeover, and for its report. */
   inherits: z.enum(['in-place', 'snapshot']).optional(),
+  /** The marks by which a recovery takes the hosts, and whether its survey found every key. */
+  claim: marksSchema.optional(),
+  expectsKeys: z.boolean().optional(),
   /** From the spec's `timeouts`. */
   timeoutSeconds: z.number().optional(),
 });

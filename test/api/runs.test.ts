@@ -98,11 +98,12 @@ it('makes a second run wait for the lock, and take it with a higher epoch', asyn
   const { run, hangUp } = await stuckRun('queue');
   const second = await client.apply('queue', { spec });
   await waitingForLock(second);
-  expect(await home.cluster('queue')).toMatchObject({ epoch: 1, lock: { runId: run.id } });
+  const { epoch, lock } = await home.cluster('queue');
+  expect(lock?.runId).toBe(run.id);
 
   hangUp();
   expect((await home.ended(second)).failure?.step).toBe('Plan');
-  expect((await home.cluster('queue')).epoch).toBe(2);
+  expect((await home.cluster('queue')).epoch).toBeGreaterThan(epoch);
 });
 
 it('stops a waiting run whose expected generation has passed meanwhile', async () => {

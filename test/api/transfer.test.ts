@@ -18,11 +18,11 @@ async function exported(name: string): Promise<string> {
   return from.client.exportCluster(name);
 }
 
-it('moves the id, spec, keys and pins, under a higher epoch, and starts a repair', async () => {
+it('moves the id, spec, keys and pins, under a later tenure, and starts a repair', async () => {
   const started = await to.client.importCluster('moving', await exported('moving'));
   expect(await to.ended(started)).toMatchObject({ repair: true, failure: { step: 'Plan' } });
   expect(await stateIn(to, 'moving')).toEqual(await stateIn(from, 'moving'));
-  expect((await to.cluster('moving')).epoch).toBeGreaterThan((await from.cluster('moving')).epoch);
+  expect((await to.cluster('moving')).tenure).toBeGreaterThan((await from.cluster('moving')).tenure ?? 0);
   expect((await to.client.kubeconfig('moving')).user).toBe('alice');
 });
 

@@ -59,7 +59,7 @@ describe("a script's output", () => {
 
   it('is read as facts', () => {
     const output = [
-      'kernel Linux\nmachine x86_64\nbootId b\nclock 1100\nowner id n1 keys edge\nepoch 7 3',
+      'kernel Linux\nmachine x86_64\nbootId b\nclock 1100\nowner id n1 keys edge\nmarks 7 3 0 7',
       'unit etcd activating enabled\nfile 600 abc /etc/keelson/etcd/ca.crt\nartifact def /opt/keelson/etcd-3',
     ].join('\n');
     expect(parseFacts('n1', output, 1_000_000)).toMatchObject({

@@ -249,7 +249,7 @@ describe('generated scripts', () => {
     const launchers: string[] = [];
     const run = async (script: string) => ({ code: 0, stdout: `${launchers.push(script)}`, stderr: '' });
     const recorder = { label: 'n1', run } as unknown as Session;
-    const writer = { clusterId: 'id', node: 'n1', epoch: 1, generation: 1 };
+    const writer = { clusterId: 'id', node: 'n1', epoch: 1, generation: 1, tenure: 0, revision: 0 };
 
     await cleanHost(recorder, writer, { isEtcd: true });
     await runJob(recorder, writer, {

@@ -57,7 +57,7 @@ describe('the store on dynalite', () => {
       read.map((cluster, index) => clusters.takeLock(cluster, lockOf(`r${index}`))),
     );
     expect(won.filter(Boolean)).toHaveLength(1);
-    expect(await home.cluster('race')).toMatchObject({ epoch: 1, lock: lockOf(`r${won.indexOf(true)}`) });
+    expect(await home.cluster('race')).toMatchObject({ lock: lockOf(`r${won.indexOf(true)}`) });
   });
 
   it('lets a superseded holder neither write, release nor delete the cluster', async () => {

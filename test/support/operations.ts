@@ -1,4 +1,6 @@
 // What the tests of backups and rotations do again and again.
+import { rmSync } from 'node:fs';
+import { stopEngine } from '../../infra/embedded/launcher.ts';
 import { on, succeeded } from './lab.ts';
 
 export function setSecret(me, value) {
@@ -32,6 +34,23 @@ export async function restore(me, snapshot, ...flags) {
 
 export async function rotate(me, kind, ...flags) {
   return succeeded(await me.keelson('rotate', kind, 'lab', '--yes', ...flags));
+}
+
+export async function loseHome(me) {
+  await stopEngine(me.home, { force: true });
+  rmSync(me.home.directory, { recursive: true, force: true });
+}
+
+/** The flags that give the key, from a file outside the home. */
+export async function recoveryKeyOf(me) {
+  const { stdout } = await me.keelson('snapshot', 'key', 'lab');
+  return ['--recovery-key-file', me.write('recovery-key', stdout)];
+}
+
+/** Returns all that it printed. */
+export async function recover(me, ...flags) {
+  const result = await me.keelson('recover', '--yes', ...me.file(), ...flags);
+  return `${result.stderr}${succeeded(result)}`;
 }
 
 export function etcdctl(host, command) {

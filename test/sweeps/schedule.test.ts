@@ -238,7 +238,7 @@ describeInLab('a cluster under keelson serve', { controlPlanes: 1, workers: 1 },
       await successor.expectNoChanges();
       expect((await backup.tryUp()).stderr).toContain('Another home has managed it');
       expect((await backup.keelson('destroy', 'lab', '--yes')).stderr).toContain(
-        'A newer run has taken over',
+        'Another home has managed it',
       );
       succeeded(await me.keelson('destroy', 'lab', '--yes'));
     });

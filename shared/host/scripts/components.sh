@@ -167,6 +167,8 @@ remove_component() {
     rm -rf --one-file-system /var/lib/etcd/member{,.replaced}
     rm -f "$STATE/etcd-joined" "$STATE/etcd-join"
   fi
+  # The copy of the cluster's state holds what only a control plane may.
+  [[ $1 != kube-apiserver ]] || rm -f "$STATE/recovery"
   rm -f "/etc/keelson/manifests/$1.yaml" "$STATE/owed/$1"
   rm -rf --one-file-system "/etc/keelson/${1:?}"
 }

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Keeps a host to one writer. Stopping an execution does not stop its commands, so the host itself refuses them.
-# The caller sets: cluster_id, node_name, epoch, generation.
+# The caller sets: cluster_id, node_name, epoch, generation, tenure, revision.
 # shellcheck disable=SC2154
 
 STATE=/var/lib/keelson
@@ -39,16 +39,32 @@ is_ours() {
     [[ $owner_cluster == "$cluster_id" && $owner_node == "$node_name" ]]
 }
 
+# read_marks sets seen_epoch, seen_generation, seen_tenure and seen_revision. Before there was a second line, the epoch
+# stood for the revision.
+read_marks() {
+  seen_epoch=0 seen_generation=0 seen_tenure=0 seen_revision=0
+  [[ -f $STATE/epoch ]] || return 0
+  {
+    read -r seen_epoch seen_generation
+    read -r seen_tenure seen_revision || seen_tenure=0 seen_revision=$seen_epoch
+  } <"$STATE/epoch"
+}
+
+report_marks() {
+  read_marks
+  echo "marks $seen_epoch $seen_generation $seen_tenure $seen_revision"
+}
+
 is_superseded() {
-  local seen_epoch=0 seen_generation=0
-  [[ ! -f $STATE/epoch ]] || read -r seen_epoch seen_generation <"$STATE/epoch"
-  ((seen_epoch > epoch || seen_generation > generation))
+  read_marks
+  ((seen_epoch > epoch || seen_generation > generation || seen_tenure > tenure || seen_revision > revision))
 }
 
 require_current_epoch() {
   is_ours || fail "It no longer belongs to this cluster." "Run 'keelson plan' to see what it holds."
   if is_superseded; then
-    fail "A newer run has taken over this host." "Look at 'keelson executions'; this run is obsolete."
+    report "A newer run has taken over this host." "If 'keelson executions' shows none, it was another home's. Use that, or 'keelson recover'."
+    exit 77
   fi
 }
 
@@ -64,9 +80,9 @@ close_gate() {
 
 # With the gate held: turns away older runs from now on, and ends whatever they left running.
 raise_epoch() {
-  local job
-  if [[ $(cat "$STATE/epoch" 2>/dev/null) != "$epoch $generation" ]]; then
-    echo "$epoch $generation" | write_atomically "$STATE/epoch" 600
+  local job marks="$epoch $generation"$'\n'"$tenure $revision"
+  if [[ $(cat "$STATE/epoch" 2>/dev/null) != "$marks" ]]; then
+    echo "$marks" | write_atomically "$STATE/epoch" 600
   fi
   for job in "$JOBS"/*; do
     [[ -d $job && ${job##*/} != "$epoch"-* ]] || continue

@@ -139,7 +139,7 @@ describe_units() {
 describe_installation() {
   local path files=()
   each owner <"$STATE/owner"
-  each epoch <"$STATE/epoch"
+  report_marks
   [[ ! -d /var/lib/etcd/member ]] || echo "has etcdData"
   [[ $(cat /proc/sys/net/{ipv4/ip_forward,bridge/bridge-nf-call-iptables}) == $'1\n1' ]] || echo "has forwardingOff"
   path=$(cat /etc/keelson/kube-vip/link)

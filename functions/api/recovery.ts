@@ -1,0 +1,90 @@
+import type { OpenAPIHono } from '@hono/zod-openapi';
+import { executionSchema } from '../../shared/contract/execution.ts';
+import type { Recovery } from '../../shared/contract/recovery.ts';
+import { isLinked, type Spec } from '../../shared/spec/schema.ts';
+import { blankCluster } from '../../shared/store/clusters.ts';
+import type { Store } from '../services.ts';
+import { startRun } from '../start-run.ts';
+import { draftFrom } from './clusters.ts';
+import { type ApiEnvironment, busy, Refusal } from './environment.ts';
+import { routes } from './routes.ts';
+
+function draftWithHosts(name: string, document: unknown): Spec {
+  const draft = draftFrom(name, document);
+  if (!isLinked(draft)) return draft;
+  throw new Refusal(
+    400,
+    'InvalidSpec',
+    "A recovery needs a spec with nodes. Link a cluster again with 'keelson up'.",
+  );
+}
+
+async function readSurvey(
+  store: Store,
+  cluster: string,
+  id: string,
+): Promise<{ recovery: Recovery; startedAt: string }> {
+  const run = await store.runs.get({ cluster, id });
+  const recovery =
+    run?.operation === 'survey' && run.status === 'SUCCEEDED' && (await store.dataOf(run).recovery());
+  if (!recovery)
+    throw new Refusal(409, 'NoSuchSurvey', `"${id}" is no finished survey of "${cluster}". Start one.`);
+  if (recovery.source === 'home')
+    throw new Refusal(409, 'UpToDate', `This home has "${cluster}", and is up to date.`);
+  return { recovery, startedAt: run.startedAt };
+}
+
+/** The cluster keeps its id, which its hosts and its backups know. */
+async function makeRoom(
+  { clusters }: Store,
+  name: string,
+  { clusterId, seen: { epoch } }: Recovery,
+): Promise<string> {
+  const existing = await clusters.get(name);
+  if (existing && existing.id !== clusterId && existing.generation > 0)
+    throw new Refusal(409, 'AlreadyExists', `This home has another cluster named "${name}".`);
+  const isReady =
+    existing?.id === clusterId
+      ? existing.epoch >= epoch || (await clusters.updateIfIdle(existing, { epoch }))
+      : await clusters.replace(existing, { ...blankCluster(name, clusterId), epoch });
+  if (!isReady) throw busy(name);
+  return clusterId;
+}
+
+export function addRecoveryRoutes(app: OpenAPIHono<ApiEnvironment>): void {
+  app.openapi(routes.survey, async (c) => {
+    const { name } = c.req.valid('param');
+    const { spec, ...fields } = c.req.valid('json');
+    const run = await startRun(c.env.services, {
+      ...fields,
+      cluster: name,
+      operation: 'survey',
+      requestedBy: c.var.caller,
+      idempotencyKey: c.req.valid('header')['idempotency-key'],
+      draft: draftWithHosts(name, spec),
+      resolveClusterId: async (runId) => (await c.var.store.clusters.get(name))?.id ?? `draft-${runId}`,
+    });
+    return c.json(executionSchema.parse(run), 202);
+  });
+
+  app.openapi(routes.recover, async (c) => {
+    const { name } = c.req.valid('param');
+    const { spec, survey, ...fields } = c.req.valid('json');
+    const draft = draftWithHosts(name, spec);
+    const { recovery, startedAt } = await readSurvey(c.var.store, name, survey);
+    const { tenure, revision, generation } = recovery.seen;
+    const run = await startRun(c.env.services, {
+      ...fields,
+      cluster: name,
+      operation: 'recover',
+      requestedBy: c.var.caller,
+      idempotencyKey: c.req.valid('header')['idempotency-key'],
+      draft,
+      // By the survey's time, so that a repeated request is the same one.
+      claim: { tenure: Math.max(tenure + 1, Date.parse(startedAt)), revision, generation },
+      expectsKeys: !recovery.lacksKeys,
+      resolveClusterId: () => makeRoom(c.var.store, name, recovery),
+    });
+    return c.json(executionSchema.parse(run), 202);
+  });
+}

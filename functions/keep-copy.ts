@@ -1,0 +1,46 @@
+import { z } from 'zod';
+import { counted } from '../shared/contract/counted.ts';
+import { runFenced, TurnedAwayError } from '../shared/host/jobs.ts';
+import { controlPlanesOf } from '../shared/plan/generation.ts';
+import { withoutNodes } from '../shared/plan/skip-node.ts';
+import { COPY_PATH, writeCopy } from '../shared/recovery/copy.ts';
+import { gatherState } from '../shared/recovery/state.ts';
+import { call } from '../shared/ssh/shell.ts';
+import { afterSuccess } from './conclude.ts';
+import { clusterStep } from './step.ts';
+
+const eventSchema = z.object({ isLast: z.boolean().default(false) });
+
+/**
+ * Gives each control plane what `keelson recover` needs: before new keys are used, and again as the run ends. One that
+ * is down misses it, and a recovery takes the newest.
+ */
+export const handler = clusterStep('keep-copy', async (context, event) => {
+  const { cluster, state, store, run } = context;
+  if (cluster.linked) return { summary: 'there are no hosts to keep it' };
+  const outcome = eventSchema.parse(event).isLast ? afterSuccess(cluster, run) : {};
+  const [{ spec }, agent, plan] = await Promise.all([
+    context.generation(),
+    store.agents.get(cluster.id),
+    context.data.plan(),
+  ]);
+  const copy = writeCopy(await gatherState({ ...cluster, ...outcome }, state, agent), cluster.epoch);
+  const script = `${call('printf', '%s', copy)} | ${call('write_atomically', COPY_PATH, 600)}`;
+
+  // A node on hold is not repaired, and still has to have the copy.
+  const leftOut = (plan?.skipped ?? run.skipNodes)?.filter((name) => !cluster.heldNodes?.includes(name));
+  const holders = controlPlanesOf(withoutNodes(spec, leftOut));
+  const results = await Promise.allSettled(
+    holders.map(async (node) =>
+      runFenced(await context.connections(spec).to(node), context.writer(node.hostname_override), script),
+    ),
+  );
+  const errors = results.flatMap((result) => (result.status === 'rejected' ? [result.reason] : []));
+  const refusal = errors.find((error) => error instanceof TurnedAwayError);
+  if (refusal || (errors.length > 0 && errors.length === holders.length)) throw refusal ?? errors[0];
+  const missed = holders
+    .filter((_, index) => results[index]?.status === 'rejected')
+    .map((node) => node.hostname_override);
+  const kept = `on ${counted(holders.length - missed.length, 'control plane')}`;
+  return { summary: missed.length > 0 ? `${kept}; not on ${missed.join(', ')}` : kept };
+});

@@ -1,0 +1,29 @@
+import { homeIntervalOf } from '../backup/settings.ts';
+import { secondsOf } from '../duration.ts';
+import { standingOf } from '../fleet/standing.ts';
+import { isLinked, labelsOf, timeoutOf } from '../spec/schema.ts';
+import type { Cluster } from '../store/clusters.ts';
+import type { Generation } from './generation.ts';
+
+/** What a cluster's item says of its newest generation, for readers who may not open that. */
+export function headOf(
+  stored: Generation,
+  generation: number,
+  earlier?: Cluster['specRestore'],
+): Partial<Cluster> & { generation: number } {
+  const { spec, release } = stored;
+  const snapshot = spec.restore?.restore ? spec.restore.snapshot_name : undefined;
+  const since = earlier?.snapshot === snapshot ? earlier?.generation : undefined;
+  const kubernetesVersion = `v${release.versions.kubernetes}`;
+  return {
+    generation,
+    ...(isLinked(spec) ? { linked: true } : { kubernetesVersion, nodeCount: spec.nodes.length }),
+    labels: spec.agent && labelsOf(spec),
+    fleet: standingOf(stored),
+    checkSeconds: secondsOf(spec.reconcile.interval),
+    repairPolicy: spec.reconcile.policy,
+    homeBackupSeconds: homeIntervalOf(spec),
+    destroySeconds: timeoutOf(spec, 'delete'),
+    specRestore: snapshot === undefined ? undefined : { snapshot, generation: since ?? generation },
+  };
+}
