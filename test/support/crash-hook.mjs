@@ -4,13 +4,16 @@ import { createHash } from 'node:crypto';
 import { subscribe } from 'node:diagnostics_channel';
 import { appendFileSync, readFileSync } from 'node:fs';
 
-const { CRASH_JOURNAL: journal, CRASH_SHARE: share, CRASH_SEED: seed } = process.env;
+const { CRASH_JOURNAL: journal, CRASH_SHARE: share, CRASH_SEED: seed, CRASH_FROM: from } = process.env;
 const lines = readFileSync(journal, 'utf8')
   .split('\n')
   .filter(Boolean)
   .map((line) => JSON.parse(line));
 const passed = new Set(lines.map(({ point }) => point));
 let round = lines.findLast((line) => line.round !== undefined)?.round ?? '';
+let previous = lines.findLast((line) => line.previous)?.previous;
+/** A command that waits for one execution before it starts the next is left in peace until the step `from`. */
+let isArmed = !from || lines.length > 0;
 const timers = new Map();
 const current = new AsyncLocalStorage();
 const writers = new WeakMap();
@@ -40,15 +43,21 @@ subscribe('http.client.response.finish', ({ request }) => {
 
 /** These do the same on every host, at the same time. */
 const ALIKE = ['Inspect host', 'Prepare host', 'Provision worker'];
+/** It runs several times, and is told apart by what came before. */
+const REPEATED = 'Keep copy';
 
 const log = console.log;
 console.log = (line) => {
   log(line);
   const { message, host, detail } = JSON.parse(line);
   const [, title, state] = /^(.+): (started|done)$/.exec(message) ?? [];
+  isArmed ||= title === from;
+  if (!isArmed) return;
   if (message === 'Execution ended') reach('after Record result');
   if (!title) return;
-  const step = [title, !ALIKE.includes(title) && host, round].filter(Boolean).join(' ');
+  const step = [title, title === REPEATED && previous, !ALIKE.includes(title) && host, round]
+    .filter(Boolean)
+    .join(' ');
   clearTimeout(timers.get(step));
   if (state === 'started') {
     reach(`before ${step}`);
@@ -58,6 +67,10 @@ console.log = (line) => {
   }
   current.enterWith(undefined);
   reach(`after ${step}`);
+  if (title !== REPEATED) {
+    previous = title;
+    appendFileSync(journal, `${JSON.stringify({ previous })}\n`);
+  }
   if (title !== 'Advance rotation') return;
   round = `(${detail})`;
   appendFileSync(journal, `${JSON.stringify({ round })}\n`);

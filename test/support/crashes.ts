@@ -6,7 +6,7 @@ import { socketTransport, stopEngine } from '../../infra/embedded/launcher.ts';
 import { publishKubernetes } from '../../infra/lab/index.ts';
 import { KeelsonClient } from '../../shared/contract/client.ts';
 import { describeInLab, eventually, succeeded } from './lab.ts';
-import { confirming, readSecret, setSecret } from './operations.ts';
+import { confirming, loseHome, readSecret, recoveryKeyOf, setSecret } from './operations.ts';
 
 const [FROM, TO] = ['1.33.4', '1.34.3'];
 const CLI = resolve('dist/keelson.js');
@@ -20,6 +20,7 @@ async function crashing(me, share, args) {
     `CRASH_JOURNAL=${journal}`,
     `CRASH_SHARE=${share}`,
     `CRASH_SEED=${process.env.KEELSON_CRASH_SEED ?? 1}`,
+    `CRASH_FROM=${args[0] === 'recover' ? 'Lock' : ''}`,
   ];
   const serve = () =>
     me.inLab(['env', ...settings, process.execPath, '--import', HOOK, CLI, 'serve', '--tick', '24h']);
@@ -68,6 +69,16 @@ export const OPERATIONS = {
     succeeded(await me.keelson('snapshot', 'save', 'lab', '--snapshot', 'good'));
     await setSecret(me, 'spoilt');
     await run('snapshot', 'restore', 'lab', '--snapshot', 'good', ...(await confirming(me, 'cluster/lab')));
+  },
+  async recover(me, run) {
+    const key = await recoveryKeyOf(me);
+    await loseHome(me);
+    await run('recover', ...me.file(), ...key);
+  },
+  async 'recover without the key'(me, run) {
+    await loseHome(me);
+    await run('recover', ...me.file());
+    await run('rotate', 'internal-ca', 'lab');
   },
   'encryption-key': rotation('encryption-key'),
   certificates: rotation('certificates'),
