@@ -1,6 +1,7 @@
 import { OpenAPIHono } from '@hono/zod-openapi';
 import { bodyLimit } from 'hono/body-limit';
 import { MAX_REQUEST_BYTES } from '../../shared/contract/requests.ts';
+import { isJsonTooDeep, NESTED_TOO_DEEPLY } from '../../shared/nesting.ts';
 import { Store } from '../services.ts';
 import { addAgentRoutes } from './agent.ts';
 import { addClusterRoutes } from './clusters.ts';
@@ -47,6 +48,11 @@ export function createApp(): OpenAPIHono<ApiEnvironment> {
       },
     }),
   );
+  app.use(async (c, next) => {
+    if (isJsonTooDeep(await c.req.text()))
+      throw new Refusal(400, 'InvalidRequest', `The request is ${NESTED_TOO_DEEPLY}.`);
+    await next();
+  });
 
   addClusterRoutes(app);
   addExecutionRoutes(app);

@@ -9,18 +9,13 @@ function refuseReference(): never {
   throw new Error('The server resolves no references. Send the value itself.');
 }
 
-function textOf(spec: object): string {
-  try {
-    return JSON.stringify(spec);
-  } catch {
-    throw new Refusal(400, 'InvalidRequest', 'The spec is nested too deeply.');
-  }
-}
-
 export function addKubeVipRoutes(app: OpenAPIHono<ApiEnvironment>): void {
   app.openapi(routes.renderKubeVip, (c) => {
     const { spec, node } = c.req.valid('json');
-    const { manifest, problems } = renderManifest(textOf(spec), { node, resolveReference: refuseReference });
+    const { manifest, problems } = renderManifest(JSON.stringify(spec), {
+      node,
+      resolveReference: refuseReference,
+    });
     if (manifest) return c.json(manifest, 200);
     const errors = problems
       .filter(({ severity }) => severity === 'error')

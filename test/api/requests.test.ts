@@ -59,6 +59,13 @@ describe('refusals', () => {
       400,
       'InvalidSpec',
     ],
+    [
+      'a body of 400,000 levels',
+      '/v1/clusters/none',
+      { ...put({}), body: `{"spec":{"a":${'['.repeat(400_000)}${']'.repeat(400_000)}}}` },
+      400,
+      'InvalidRequest',
+    ],
     ['a body over its limit', '/v1/clusters/none', put('x'.repeat(MAX_REQUEST_BYTES + 1)), 413, 'TooLarge'],
     [
       'an old generation',

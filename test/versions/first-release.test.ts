@@ -24,6 +24,15 @@ for (const commit of [FIRST_RELEASE, LAST_RELEASE]) {
       );
     });
 
+    it('is checked, after which that release refuses the home', async () => {
+      const { me } = world;
+      succeeded(await me.keelson('status', 'lab', '--check'));
+
+      const { code, stderr } = await earlier(me, () => me.keelson('status', 'lab'));
+      expect(code).toBe(1);
+      expect(stderr).toContain('written by a newer Keelson');
+    });
+
     it('is neither repaired nor rotated before an up, which would change its hosts', async () => {
       const { me } = world;
       const restarted = await restartedDuring(HOSTS, async () => {
