@@ -32,7 +32,7 @@ function migrationsFrom(format: number): Migration[] {
 
 /** An item of the table, in the present format. */
 export function migrateItem(item: Fields): Fields {
-  const format = hasHealthOfFormat1(item) ? 1 : formatOf(item);
+  const format = item.format === 2 && hasHealthOfFormat1(item) ? 1 : formatOf(item);
   if (format === FORMAT_VERSION) return item;
   return { ...migrationsFrom(format).reduce((old, step) => step.item(old), item), format: FORMAT_VERSION };
 }

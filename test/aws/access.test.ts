@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { HEARTBEAT_ROUTE } from '../../functions/agent-api/app.ts';
+import { NEEDS } from '../../infra/aws/needs.ts';
 import { alsoAllows } from '../../infra/aws/policies.ts';
 import { ROUTES, type Route } from '../../infra/aws/routes.ts';
 import { type Access, invocation, isAllowed } from '../support/aws-iam.ts';
@@ -230,4 +231,11 @@ describe('the roles', () => {
       }
     }
   });
+});
+
+it('lets each function read what it updates, since an update migrates an older item first', () => {
+  for (const [name, needs] of Object.entries(NEEDS)) {
+    const partitions = (action) => needs.flatMap((need) => need[action] ?? []);
+    expect(partitions('get'), name).toEqual(expect.arrayContaining(partitions('update')));
+  }
 });

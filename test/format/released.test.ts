@@ -168,7 +168,7 @@ describe('between formats', () => {
   it('reads the health that a step of the old release writes after the item was migrated', async () => {
     await putRaw({
       ...(await getRaw(CLUSTER_KEY)),
-      format: FORMAT_VERSION,
+      format: 2,
       health: { ...written.cluster.health, ready: false },
     });
     expect((await home.cluster('old')).health.checks).toMatchObject([{ type: 'Nodes', status: 'False' }]);
