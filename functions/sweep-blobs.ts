@@ -1,4 +1,5 @@
 import pMap from 'p-map';
+import { z } from 'zod';
 import { counted } from '../shared/contract/counted.ts';
 import type { Handler } from './services.ts';
 
@@ -6,6 +7,9 @@ import type { Handler } from './services.ts';
 const GRACE_MS = 24 * 60 * 60 * 1000;
 /** The vault's names. The copies of snapshots have their own owner. */
 const SEALED_BLOB = /^(?!snapshots\/).+\/(spec|keys|facts|plan)\/[0-9a-f-]{36}$/;
+
+/** The part that we use of EventBridge's "Scheduled Event". */
+const eventSchema = z.object({ time: z.iso.datetime() });
 
 function* textsIn(value: unknown): Generator<string> {
   if (typeof value === 'string') yield value;
@@ -17,10 +21,11 @@ function* textsIn(value: unknown): Generator<string> {
  * Deletes the large values that no item names. One look at the whole table finds them however they were left: by an
  * item that was overwritten or has expired, or by a step that died between two writes.
  */
-export const handler: Handler = async (_event, { blobs, table }) => {
+export const handler: Handler = async (event, { blobs, table }) => {
+  const cutoff = Date.parse(eventSchema.parse(event).time) - GRACE_MS;
   const unused = new Set<string>();
   for await (const { name, storedAt } of blobs.list()) {
-    if (SEALED_BLOB.test(name) && storedAt < Date.now() - GRACE_MS) unused.add(name);
+    if (SEALED_BLOB.test(name) && storedAt < cutoff) unused.add(name);
   }
   if (unused.size > 0) {
     for await (const item of table.scan()) for (const text of textsIn(item)) unused.delete(text);

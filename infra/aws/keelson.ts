@@ -89,6 +89,11 @@ export class Keelson extends Construct {
         }),
       ],
     });
+    new Rule(this, 'Sweep', {
+      description: 'Deletes the large values that no item names',
+      schedule: Schedule.rate(Duration.days(1)),
+      targets: [new targets.LambdaFunction(functions.byName['sweep-blobs'])],
+    });
     new Rule(this, 'Ended', {
       description: 'Frees the lock and records the result of an execution that did not do so itself',
       eventPattern: {

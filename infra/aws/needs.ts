@@ -3,7 +3,7 @@ import { type Operation, operationSchema } from '../../shared/contract/execution
 import type { SealContext } from '../../shared/store/vault.ts';
 import type { ApiFunctionName } from './routes.ts';
 
-export type FunctionName = StepName | 'finish' | 'agent-api' | ApiFunctionName;
+export type FunctionName = StepName | 'finish' | 'sweep-blobs' | 'agent-api' | ApiFunctionName;
 
 /** The partition keys of shared/store. */
 export type Partition =
@@ -34,6 +34,8 @@ export interface Need {
   stop?: Operation[];
   /** Reads their executions' histories and definitions. */
   review?: Operation[];
+  /** Lists every blob and reads every item. What is sealed stays so. */
+  surveys?: true;
   publishes?: true;
   /** Connects to hosts or to a linked cluster, and so runs in the VPC if there is one. */
   dials?: true;
@@ -248,6 +250,7 @@ export const NEEDS: Record<FunctionName, Need[]> = {
     { start: ['snapshot'], describe: OPERATIONS, dials: true, publishes: true },
   ],
   finish: [concludeRun],
+  'sweep-blobs': [{ surveys: true, discard: ['spec', 'keys', 'facts', 'plan'] }],
   // It seals a spec and can never open one, nor touch a cluster's keys.
   api: [
     readPlan,

@@ -4,7 +4,7 @@ import { EVENT_SOURCE } from './lambda/environment.ts';
 import type { Need } from './needs.ts';
 import type { Storage } from './storage.ts';
 
-type Listed = Exclude<keyof Need, 'publishes' | 'dials'>;
+type Listed = Exclude<keyof Need, 'surveys' | 'publishes' | 'dials'>;
 
 /** The ARN of a machine or an execution, from its name. A function cannot refer to a machine that calls it. */
 export function statesArn(stack: Stack, resource: 'stateMachine' | 'execution', name: string): string {
@@ -66,6 +66,12 @@ export function statementsFor(needs: Need[], storage: Storage, deployment: strin
     const values = new Set(needs.flatMap((need): string[] => need[kind as Listed] ?? []));
     return values.size > 0 ? grant([...values].sort()) : [];
   });
+  if (needs.some((need) => need.surveys)) {
+    statements.push(
+      allow('dynamodb:Scan', [storage.table.tableArn]),
+      allow('s3:ListBucket', [storage.bucket.bucketArn]),
+    );
+  }
   if (!needs.some((need) => need.publishes)) return statements;
   const bus = stack.formatArn({ service: 'events', resource: 'event-bus', resourceName: 'default' });
   const source = { 'ForAllValues:StringEquals': { 'events:source': EVENT_SOURCE } };

@@ -33,7 +33,7 @@ function removeStale(folder: string, isKept: (path: string) => boolean = () => f
 async function sweepDaily(home: Home, { services, storage }: Runtime): Promise<void> {
   const stamp = join(home.sockets, 'swept');
   if (Math.abs(Date.now() - modifiedAt(stamp)) < DAY_MS) return;
-  await sweepBlobs({}, services);
+  await sweepBlobs({ time: new Date().toISOString() }, services);
   // No item names a file that was never registered: a crash or an earlier release has left it.
   removeStale(home.blobs, (path) => storage.files.has(path) || !BLOB_FILE.test(basename(path)));
   writeFileSync(stamp, new Date().toISOString());

@@ -257,6 +257,17 @@ describe.skipIf(skipReason)(`the stack on moto${skipReason ? ` (skipped: ${skipR
     expect(aws.lambdas.log).toContain('"UnhealthyChecks":1');
   });
 
+  it("deletes a large value that no item names, after a day, and keeps the cluster's", async () => {
+    await aws.putBlob(`gone/plan/${randomUUID()}`);
+    await aws.putBlob('snapshots/gone/copy/0');
+
+    expect(await aws.sweep(0.5)).toEqual({ summary: '0 large values deleted' });
+    expect(await aws.sweep(2)).toEqual({ summary: '1 large value deleted' });
+    expect(await aws.sweep(2)).toEqual({ summary: '0 large values deleted' });
+    const outputs = await aws.keelson('KubeconfigReader', 'kubeconfig', 'moved');
+    expect(outputs.code, outputs.stderr).toBe(0);
+  });
+
   it('issues a kubeconfig to its reader, in their name, and to no viewer or operator', async () => {
     const issued = await aws.keelson('KubeconfigReader', 'kubeconfig', 'moved', '--json');
 

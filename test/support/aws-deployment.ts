@@ -9,6 +9,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { DynamoDBClient, UpdateItemCommand, type UpdateItemInput } from '@aws-sdk/client-dynamodb';
+import { PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import {
   DescribeExecutionCommand,
   type DescribeExecutionOutput,
@@ -29,8 +30,8 @@ import { installNode, MOTO_REGION, type Moto, startMoto } from './moto.ts';
 export const CLI = fileURLToPath(new URL('../../dist/keelson.js', import.meta.url));
 
 export const USED_WITH_FLUX = ['flux', 'start-wave', 'await-wave', 'pin-revision', 'release-revision'];
-/** The functions that aws-linked-cluster.ts must use. aws-lab.test.ts must use all the others. */
-export const USED_WITHOUT_HOSTS = ['enrol', 'agent', 'agent-api', ...USED_WITH_FLUX];
+/** The functions that aws-moto.test.ts must use. aws-lab.test.ts must use all the others. */
+export const USED_WITHOUT_HOSTS = ['enrol', 'agent', 'agent-api', 'sweep-blobs', ...USED_WITH_FLUX];
 
 export interface CommandResult {
   code: number;
@@ -149,10 +150,25 @@ export class Deployment {
   async tick(): Promise<DescribeExecutionOutput> {
     const rule = this.template
       .all('AWS::Events::Rule')
-      .find(({ Properties }) => Properties.ScheduleExpression);
+      .find(({ Properties }) => Properties.ScheduleExpression?.includes('minutes'));
     const [{ Arn, Input }] = rule?.Properties.Targets ?? [];
     const start = new StartExecutionCommand({ stateMachineArn: Arn, input: Input, name: randomUUID() });
     return this.ended(String((await this.sfn.send(start)).executionArn));
+  }
+
+  /** Fires the daily rule, as if so many days had passed. */
+  sweep(days: number): Promise<unknown> {
+    const rule = this.template
+      .all('AWS::Events::Rule')
+      .find(({ Properties }) => Properties.ScheduleExpression === 'rate(1 day)');
+    const time = new Date(Date.now() + days * 86_400_000).toISOString();
+    return this.lambdas.invoke(this.template.functionAt(rule?.Properties.Targets[0].Arn), { time });
+  }
+
+  async putBlob(Key: string): Promise<void> {
+    const Bucket = this.template.only('AWS::S3::Bucket').ref;
+    const client = new S3Client({ ...this.moto.clientConfig, forcePathStyle: true });
+    await client.send(new PutObjectCommand({ Bucket, Key, Body: 'sealed' }));
   }
 
   /** As if the time to the cluster's next check had passed. */

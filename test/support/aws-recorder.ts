@@ -19,6 +19,8 @@ export interface PublishedEvent {
 function accessOf(service: string, request: IncomingMessage, body: Buffer): Access {
   if (service === 's3') {
     const path = decodeURIComponent(request.url?.split('?')[0] ?? '');
+    if (request.url?.includes('list-type='))
+      return { action: 's3:ListBucket', resource: `arn:aws:s3:::${path.split('/')[1]}` };
     return { action: `s3:${S3_ACTIONS[request.method ?? '']}`, resource: `arn:aws:s3:::${path.slice(1)}` };
   }
   const action = `${service}:${String(request.headers['x-amz-target']).split('.').at(-1)}`;

@@ -70,7 +70,8 @@ export class Store {
     }
     for (const path of this.pathsIn('finished')) {
       const [, machineKey, key, status, start, stop] = ARCHIVED.exec(basename(path)) ?? [];
-      if (!machineKey || !key) continue;
+      // A copy of a running home may have caught a journal before its move, and the register after it.
+      if (!machineKey || !key || this.open.has(key)) continue;
       const times = { startedAt: Number(start), stoppedAt: Number(stop) };
       this.finished.set(key, { key, machineKey, status: status as Status, ...times });
     }
