@@ -129,7 +129,7 @@ export async function check({ discard = false, json }: Reporting & { discard?: b
   const count = counted(damaged.length, 'file');
   if (discard) return tell(`The home goes on without ${count}. What was left is in ${home.discarded}.`);
   tell(
-    `Put back ${count}, or go on without by 'keelson home check --discard'. 'keelson home restore' brings back a backup, into a new home.`,
+    `The home lacks ${count}. Put back a copy, or go on by 'keelson home check --discard', or run 'keelson home restore' in a new home.`,
   );
   process.exitCode = 1;
 }

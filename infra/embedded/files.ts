@@ -67,7 +67,11 @@ export function blobDirectory(directory: string, files: FileRegister = NO_REGIST
     put: (name, content) => writeRegistered(files, blobPath(directory, name), content),
     get: async (name) => files.read(blobPath(directory, name)),
     delete: async (name) => {
-      files.forget([blobPath(directory, name)]);
+      try {
+        files.forget([blobPath(directory, name)]);
+      } catch (error) {
+        throw explained(error, directory);
+      }
       await rm(blobPath(directory, name), { force: true });
     },
     async *list() {

@@ -33,7 +33,7 @@ function spellings(secret) {
 
 /** Everything that Keelson wrote or said, by where. */
 export async function everythingWritten(me, hosts) {
-  // The table is read through its socket too, since LevelDB compresses its files.
+  // The table is read through its socket too, which gives the items as Keelson sees them.
   await me.keelson('list');
   const client = new DynamoDBClient(localClientConfig(me.home.tableSocket));
   const items = [];

@@ -30,7 +30,7 @@ for (const commit of [FIRST_RELEASE, LAST_RELEASE]) {
 
       const { code, stderr } = await earlier(me, () => me.keelson('status', 'lab'));
       expect(code).toBe(1);
-      expect(stderr).toContain('written by a newer Keelson');
+      expect(stderr).toContain("Keelson's engine did not start");
     });
 
     it('is neither repaired nor rotated before an up, which would change its hosts', async () => {

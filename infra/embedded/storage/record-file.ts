@@ -30,6 +30,8 @@ export function seedOf({ edition, keyDigest }: Omit<Head, 'length'>): number {
 
 export function encodeRecord({ partition, key, value, expires }: StoredRecord, seed: number): Buffer {
   const bytes = Buffer.concat([Buffer.alloc(HEADER_BYTES), Buffer.from(partition + key), value]);
+  if (bytes.length > CHUNK_BYTES)
+    throw new Error(`A record of ${bytes.length} bytes could not be read again.`);
   bytes.writeUInt32LE(bytes.length, 4);
   bytes.writeUInt16LE(Buffer.byteLength(partition), 8);
   bytes.writeUInt16LE(Buffer.byteLength(key), 10);

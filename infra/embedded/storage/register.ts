@@ -44,8 +44,8 @@ export class Register implements FileRegister {
   }
 
   read(path: string): Buffer {
-    const content = readRequired(path, DISPENSABLE);
     const sum = this.sumOf(path);
+    const content = readRequired(path, { isDispensable: sum !== undefined });
     if (sum) checkContent(path, content, sum);
     return content;
   }
