@@ -7,6 +7,7 @@ export function reset(states: States): IChainable {
     'Reset',
     states
       .step('read-holdings')
-      .next(states.onlyIf('Confirmed?', '$.last.isConfirmed', states.step('reset-host'))),
+      .next(states.onlyIf('Confirmed?', '$.last.isConfirmed', states.step('reset-host')))
+      .next(states.end('Done')),
   );
 }

@@ -166,6 +166,11 @@ export class States {
     return new sfn.Parallel(this.scope, title, { resultPath: '$.outcomes' }).branch(...branches);
   }
 
+  /** For after `onlyIf`, which needs somewhere to go when its flag is false. */
+  end(title: string): sfn.Pass {
+    return new sfn.Pass(this.scope, title);
+  }
+
   /** Runs `steps` only if the flag at `path` is true. */
   onlyIf(question: string, path: string, steps: sfn.IChainable): sfn.Chain {
     return new sfn.Choice(this.scope, question)

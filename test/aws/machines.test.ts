@@ -61,6 +61,13 @@ describe.each(MACHINE_NAMES)('the %s machine', (name) => {
     expect([...used].filter((feature) => !COVERED_FEATURES.has(feature))).toEqual([]);
   });
 
+  it('has a way on from each Choice when no rule matches', () => {
+    const used = featuresOf(embedded[name]);
+    const count = (feature: string): number => used.filter((each) => each === feature).length;
+
+    expect(count('Choice.Default')).toBe(count('Choice'));
+  });
+
   it('passes both validators', async () => {
     expect(validate(JSON.parse(deployed(name))).errors).toEqual([]);
     expect(await complaintsOfAws(deployed(name))).toEqual([]);

@@ -194,26 +194,24 @@ describe.skipIf(skipReason)(`the stack on moto${skipReason ? ` (skipped: ${skipR
       expect(placesHolding(places, secrets)).toEqual([]);
     });
 
-    it('resets a host that was removed without being cleaned', async () => {
-      const { generation } = await aws.client('Viewer').status('lab');
-      const without = world.me.file((spec) => spec.nodes.pop());
-      await operator('up', ...without, '--yes', '--skip-node', 'w1', '--confirm', `w1@${generation}`);
-      const reset = ['node', 'reset', ...world.me.file(), 'w1'];
-      const { holdings } = JSON.parse((await aws.keelson('Operator', ...reset, '--json')).stdout);
-
-      await operator(...reset, '--confirm', `w1@${holdings.mark}`);
-
-      await on('w1', 'test ! -e /var/lib/keelson -a ! -e /etc/keelson');
-      expect(await aws.client('Viewer').history.audit('lab')).toContainEqual(
-        expect.objectContaining({ action: 'node-reset', by: callerArn('Operator') }),
-      );
-    });
-
     it('destroys the cluster', async () => {
       await operator('destroy', 'lab', '--yes');
 
       expect(await aws.client('Viewer').list()).toEqual([]);
       expect(await on('c1', 'systemctl is-active kubelet || true')).not.toBe('active');
+    });
+
+    it('resets a host of a cluster that it does not know', async () => {
+      await on('w1', 'mkdir /var/lib/keelson && echo "id w1 keys lost" >/var/lib/keelson/owner');
+      const reset = ['node', 'reset', ...world.me.file(), 'w1'];
+      const { holdings } = JSON.parse((await aws.keelson('Operator', ...reset, '--json')).stdout);
+
+      await operator(...reset, '--confirm', `w1@${holdings.mark}`);
+
+      await on('w1', 'test ! -e /var/lib/keelson');
+      expect(await aws.client('Viewer').history.audit('lab')).toContainEqual(
+        expect.objectContaining({ action: 'node-reset', by: callerArn('Operator') }),
+      );
     });
 
     it('used every function, and made only calls that their roles allow', async () => {

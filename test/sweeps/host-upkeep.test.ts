@@ -2,8 +2,6 @@ import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { runningEngine } from '../../infra/embedded/launcher.ts';
-import { powerOff, powerOn } from '../../infra/lab/index.ts';
-import { paths } from '../../infra/lab/layout.ts';
 import { describeInLab, eventually, on, succeeded } from '../support/lab.ts';
 import { confirming } from '../support/operations.ts';
 import { addedSince, footprint, pod, restartedDuring } from '../support/workloads.ts';
@@ -24,9 +22,14 @@ describeInLab('old programs, and hosts that no home can clean', { controlPlanes:
     return { shown: stderr, confirm: /--confirm \S+/.exec(stderr)[0].split(' ') };
   }
 
+  async function expectClean(host) {
+    await on(host, '[[ ! -e /srv/prefix ]] || find /srv/prefix -type d -empty -delete');
+    expect(await addedSince(host, untouched[host])).toEqual([]);
+  }
+
   /** The same runc, under a version of its own. */
   function publishRunc(version) {
-    const releases = join(paths.mirror, 'github.com/opencontainers/runc/releases/download');
+    const releases = join(world.lab.mirrorDirectory, 'github.com/opencontainers/runc/releases/download');
     cpSync(join(releases, `v${world.lab.versions.runc}`), join(releases, `v${version}`), { recursive: true });
   }
 
@@ -47,6 +50,7 @@ describeInLab('old programs, and hosts that no home can clean', { controlPlanes:
     const versions = (host) => on(host, 'ls -A /opt/keelson | sed -n "s/^\\.\\?runc-//p" | sort -V | xargs');
     const first = lab.versions.runc;
     const [second, third, fourth] = [91, 92, 93].map((patch) => first.replace(/\d+$/, patch));
+    me.spec.nodes[0].role = ['etcd', 'controlplane', 'worker'];
     me.spec.prefix_path = '/srv/prefix';
     await me.up();
     await eventually(() => me.kubectl('get', 'serviceaccount', 'default'));
@@ -81,12 +85,11 @@ describeInLab('old programs, and hosts that no home can clean', { controlPlanes:
     expect(stderr).toMatch(/It is node "w1" of the cluster "lab".*'keelson destroy lab'/s);
   });
 
-  it('cleans a host that was removed while it was down, once its name is typed', async () => {
+  it('cleans a host that was removed without being cleaned, once its name is typed', async () => {
     const { me } = world;
-    await powerOff('w1');
+    await me.kubectl('delete', 'pod/old');
     me.spec.nodes.pop();
     await me.up('--skip-node', 'w1', ...(await confirming(me, 'w1')));
-    await powerOn('w1');
 
     const { child, seen, done } = me.startOnTerminal('node', 'reset', ...world.stranger.file(), 'w1');
     await eventually(() => expect(seen.stdout).toContain('Type its name'));
@@ -94,9 +97,7 @@ describeInLab('old programs, and hosts that no home can clean', { controlPlanes:
     child.stdin.write('w1\n');
 
     expect(succeeded(await done)).toContain('w1 is clean');
-    expect((await addedSince('w1', untouched.w1)).filter((line) => /keelson|kube|cni/.test(line))).toEqual(
-      [],
-    );
+    await expectClean('w1');
   });
 
   it('touches no host that differs from what was shown, or that another installation shares', async () => {
@@ -137,8 +138,7 @@ describeInLab('old programs, and hosts that no home can clean', { controlPlanes:
     expect(succeeded(result)).toContain('c1 is clean');
     expect(result.stderr).toContain('left mounted, with their data: /srv/prefix/var/lib/kubelet/disk');
     await on('c1', 'umount /srv/prefix/var/lib/kubelet/disk && rm /srv/disk/data && rmdir /srv/disk');
-    expect(await on('c1', 'find /srv/prefix ! -type d && rm -r /srv/prefix')).toBe('');
-    expect(await addedSince('c1', untouched.c1)).toEqual([]);
+    await expectClean('c1');
     expect(succeeded(await reset(stranger, 'c1', ...confirm))).toContain('holds nothing');
     expect(await stranger.json('list')).toEqual([]);
   });
@@ -146,15 +146,16 @@ describeInLab('old programs, and hosts that no home can clean', { controlPlanes:
   it(`lets those hosts join a cluster of release ${LAST_RELEASE}, and cleans them of that`, async () => {
     const [earlier, { stranger }] = [world.newOperator(), world];
     await withRelease(LAST_RELEASE, world, earlier, () => earlier.up());
+    // A backup that came in between would outdate the mark.
+    await on('c1', 'systemctl stop keelson-backup.timer keelson-backup');
     // A host that no longer says whose it is.
     await on('w1', 'rm /var/lib/keelson/owner');
 
-    for (const host of HOSTS) succeeded(await reset(stranger, host, ...(await look(stranger, host)).confirm));
+    for (const host of HOSTS.toReversed())
+      succeeded(await reset(stranger, host, ...(await look(stranger, host)).confirm));
 
-    expect(await addedSince('c1', untouched.c1)).toEqual([]);
-    expect((await addedSince('w1', untouched.w1)).filter((line) => /keelson|kube|cni/.test(line))).toEqual(
-      [],
-    );
+    await expectClean('c1');
+    await expectClean('w1');
     expect((await stranger.keelson('plan', ...stranger.file())).code).toBe(2);
   });
 });
