@@ -132,7 +132,8 @@ export const handler = clusterStep('recover', async (context) => {
   const claim = present(run.claim, "The survey's result");
   const summary = cluster.tenure === claim.tenure ? 'stored already' : await adopt(context, claim);
   await store.runs.update(run, { generation: claim.generation });
-  // An agent reports to the home that installed it.
+  // An agent reports to the home that installed it. In a change that is unfinished, it waits for the next `up`.
+  const { appliedGeneration } = present(await store.clusters.get(cluster.name), 'The cluster');
   const { agent } = await context.generation(claim.generation);
-  return { summary, parts: { Agent: agent !== undefined } };
+  return { summary, parts: { Agent: agent !== undefined && appliedGeneration === claim.generation } };
 });

@@ -2,8 +2,11 @@
 import { generateKeyPair } from 'node:crypto';
 import { promisify } from 'node:util';
 import ssh2 from 'ssh2';
+import { z } from 'zod';
 import type { KubeObject } from '../addons/object.ts';
+import type { KubeClient } from '../kube/client.ts';
 import type { ClusterState } from '../store/cluster-state.ts';
+import { LABELS } from './kinds.ts';
 import { dataOf, decoded } from './secrets.ts';
 import type { Unit } from './stored.ts';
 
@@ -41,6 +44,29 @@ export async function createDeployKeys(units: Unit[], state: ClusterState): Prom
     hasCreated = true;
   }
   return hasCreated;
+}
+
+const liveSecretSchema = z.object({
+  metadata: z.object({ name: z.string(), labels: z.record(z.string(), z.string()) }),
+  data: z.record(z.string(), z.string()).nullish(),
+});
+
+/** By their stored names, those that a lost home made: the repositories know no others. `given` are the spec's own keys. */
+export async function deployKeysIn(
+  kube: KubeClient,
+  clusterId: string,
+  given: string[],
+): Promise<Record<string, string>> {
+  const secrets = await kube.list('/api/v1/secrets', liveSecretSchema, {
+    labelSelector: `${LABELS.cluster}=${clusterId}`,
+  });
+  const entries = secrets.flatMap(({ metadata, data }) => {
+    const [name, key] = [metadata.labels[LABELS.name], decoded(data?.identity ?? '')];
+    return name && key && metadata.name.endsWith('-auth') && !given.includes(key)
+      ? [[deployKeyName(name), key]]
+      : [];
+  });
+  return Object.fromEntries(entries);
 }
 
 /** The line for `authorized_keys`, whether the key was generated or given. */

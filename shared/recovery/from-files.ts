@@ -4,6 +4,7 @@
 import { z } from 'zod';
 import { type Fault, isExpected, refuse } from '../errors.ts';
 import type { EtcdOrigin } from '../etcd/stored.ts';
+import { deployKeysIn } from '../flux/deploy-keys.ts';
 import { artifactsOf, directoryOf } from '../host/artifacts.ts';
 import { configPath, unitPath } from '../host/components/component.ts';
 import { initialCluster, peerUrl } from '../host/components/etcd.ts';
@@ -17,6 +18,7 @@ import { controlPlanesOf, type Generation } from '../plan/generation.ts';
 import { fixedSettingFaults, fixedSettingsOf, isServer } from '../plan/guards.ts';
 import { headOf } from '../plan/head.ts';
 import type { NodeSpec, Role, Spec } from '../spec/schema.ts';
+import { secretsOf } from '../spec/secrets.ts';
 import { isOlder, type Release, resolveRelease } from '../spec/versions.ts';
 import { labelOf } from '../ssh/connections.ts';
 import type { Session } from '../ssh/session.ts';
@@ -28,6 +30,9 @@ const KUBELET_CONFIG = configPath('kubelet', 'config.yaml');
 const KUBELET_DATA = '/var/lib/kubelet';
 const PATHS = [...KEY_PATHS, KUBELET_CONFIG, unitPath('etcd'), unitPath('kube-controller-manager')];
 const AS_APPLIED = 'Give the spec as it was last applied.';
+
+const NO_API =
+  "No API server answers, so the spec's nodes were not compared with the cluster's, and Flux gets new deploy keys.";
 
 const kubeletSchema = z.object({ clusterDomain: z.string(), clusterDNS: z.array(z.string()) });
 
@@ -103,24 +108,27 @@ function settingFaults({ node, files, facts }: Server, prefix: string | undefine
   }));
 }
 
-/** A node that the recovered state lacked would run on with nobody to upgrade or remove it. */
-async function omissionFaults(
-  { members, connections }: Survey,
+/** A first `up` may have failed before any API server answered. */
+async function apiIfAny(
+  { connections }: Survey,
   spec: Spec,
   keys: ClusterKeys,
-): Promise<Fault[]> {
+): Promise<KubeClient | undefined> {
+  try {
+    return await KubeClient.connect(connections, controlPlanesOf(spec), await stepAccess(keys));
+  } catch (error) {
+    if (isExpected(error)) return undefined;
+    throw error;
+  }
+}
+
+/** A node that the recovered state lacked would run on with nobody to upgrade or remove it. */
+async function omissionFaults({ members }: Survey, spec: Spec, kube?: KubeClient): Promise<Fault[]> {
   const peers = new Set(
     members.flatMap(({ facts }) => facts.etcd?.members.map((member) => member.peerUrl) ?? []),
   );
   for (const node of spec.nodes) if (node.role.includes('etcd')) peers.delete(peerUrl(node));
-  const live = await KubeClient.connect(connections, controlPlanesOf(spec), await stepAccess(keys)).then(
-    listNodes,
-    (error: unknown) => {
-      // A first `up` may have failed before any API server answered.
-      if (isExpected(error)) return [];
-      throw error;
-    },
-  );
+  const live = kube ? await listNodes(kube) : [];
   const names = new Set(members.map(({ name }) => name));
   const strays = [...live]
     .filter(([name, node]) => isManaged(node) && !names.has(name))
@@ -175,7 +183,8 @@ export async function findInFiles(survey: Survey, own?: ClusterKeys): Promise<Fi
   const { keys, notes } = keysInFiles(servers, survey, own);
   const whole = controlPlanesAmong(servers).find(({ facts }) => facts.units['kube-controller-manager']);
   if (whole) refuse(settingFaults(whole, await prefixOn(await connections.to(whole.node)), spec));
-  refuse(await omissionFaults(survey, spec, keys));
+  const kube = await apiIfAny(survey, spec, keys);
+  refuse(await omissionFaults(survey, spec, kube));
 
   const release = releaseOn(members, spec);
   const digests = members.flatMap((member) =>
@@ -196,7 +205,7 @@ export async function findInFiles(survey: Survey, own?: ClusterKeys): Promise<Fi
   const { rotation } = keys;
   return {
     source: 'files',
-    notes,
+    notes: kube ? notes : [...notes, NO_API],
     state: {
       cluster: {
         nodeCount: members.length,
@@ -206,7 +215,7 @@ export async function findInFiles(survey: Survey, own?: ClusterKeys): Promise<Fi
       },
       generations: { [number]: generation },
       keys,
-      secrets: {},
+      secrets: kube ? await deployKeysIn(kube, survey.clusterId, secretsOf(spec)) : {},
       nodes: members.map((member) => recordOf(member, number)),
       certificates: {},
     },

@@ -1,7 +1,6 @@
 // The keys of a cluster that has no copy of its state, from the files that its servers run with.
 
 import { isDeepStrictEqual } from 'node:util';
-import { parseDocument } from 'yaml';
 import type { z } from 'zod';
 import { customRules, encryptionConfiguration, haveSameKeys, type Rule } from '../api-server/encryption.ts';
 import { encryptionShape } from '../api-server/schema.ts';
@@ -11,6 +10,7 @@ import { configPath, unitPath } from '../host/components/component.ts';
 import { flagOf } from '../host/systemd.ts';
 import { type ClusterKeys, clusterKeysSchema, ringOf } from '../pki/cluster-keys.ts';
 import { withKeysFrom } from '../pki/lost-keys.ts';
+import { parseKubeYaml } from '../spec/kube-yaml.ts';
 import type { Spec } from '../spec/schema.ts';
 import { labelOf } from '../ssh/connections.ts';
 import { pemBlocks } from './certificates.ts';
@@ -40,8 +40,13 @@ const IN_ROTATION: Fault = {
     'Give the recovery key. Without it, only a cluster whose control planes agree can be recovered from its files.',
 };
 
+/** Undefined for a file that is missing or has been spoilt. */
 export function readYaml<Value>(text: string | undefined, shape: z.ZodType<Value>): Value | undefined {
-  return shape.safeParse(parseDocument(text ?? '').toJSON()).data;
+  try {
+    return shape.parse(parseKubeYaml(text ?? '')[0]?.value);
+  } catch {
+    return undefined;
+  }
 }
 
 function rulesOn({ files }: Server): Rule[] {

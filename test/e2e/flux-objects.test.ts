@@ -5,6 +5,7 @@ import { parseAllDocuments } from 'yaml';
 import { nameOf, pathOf } from '../../shared/addons/object.ts';
 import { sha256 } from '../../shared/digest.ts';
 import { controllerProblems, definitionProblems, foreignFaults } from '../../shared/flux/controllers.ts';
+import { deployKeyName, deployKeysIn } from '../../shared/flux/deploy-keys.ts';
 import { objectOf } from '../../shared/flux/kinds.ts';
 import { applyInOrder, stamp, survey } from '../../shared/flux/ownership.ts';
 import { planFlux } from '../../shared/flux/plan.ts';
@@ -12,13 +13,14 @@ import { CONTROLLERS } from '../../shared/flux/schema.ts';
 import { unitsOf } from '../../shared/flux/wanted.ts';
 import { KubeClient } from '../../shared/kube/client.ts';
 import { readLive } from '../../shared/kube/owned.ts';
-import { CERTIFICATE, CHART, GIT, HTTPS_URL, textsOf } from '../flux/fixtures.ts';
+import { CERTIFICATE, CHART, GIT, HTTPS_URL, KNOWN_HOSTS, SSH_URL, textsOf } from '../flux/fixtures.ts';
 import { SOURCE_FORMS } from '../flux/source-forms.ts';
 import { type ApiServer, apiServerSkipReason, startApiServer } from '../support/api-server.ts';
 import { specWith } from '../support/fixtures.ts';
 import { connectionTo } from '../support/flux-processes.ts';
 import { FLUX_MANIFEST, FLUX_VERSION, fluxManifestSkipReason } from '../support/flux-programs.ts';
 import { eventually } from '../support/lab.ts';
+import { newSshKey } from '../support/loopback.ts';
 
 const reason = apiServerSkipReason() ?? fluxManifestSkipReason();
 
@@ -109,6 +111,19 @@ describe.skipIf(reason)(`Flux's objects${reason ? ` (skipped: ${reason})` : ''}`
       for (const [name, data] of Object.entries(secrets))
         expect(textsOf(await readLive(kube, objectOf('Secret', name, namespace))), namespace).toEqual(data);
     }
+  });
+
+  it('give a recovery the deploy keys that were generated, and no key of the spec', async () => {
+    const objectsOf = (name, key) => {
+      const git_repository = { url: SSH_URL, ssh_known_hosts: KNOWN_HOSTS, ssh_private_key: key };
+      return unitsOf(specWith({ flux: { [name]: { git_repository } } }))[0].objects;
+    };
+    const [generated, own] = [newSshKey(), newSshKey()];
+    await applyAll(
+      [...objectsOf('made', generated), ...objectsOf('given', own)].map((each) => stamp(each, 'lost')),
+    );
+
+    expect(await deployKeysIn(kube, 'lost', [own])).toEqual({ [deployKeyName('made')]: generated });
   });
 
   it('would be refused with a field that the CRD lacks', async () => {
