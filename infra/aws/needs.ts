@@ -72,6 +72,7 @@ const observeParts: Need[] = [readKeys, changeAgent, saveReports];
 const readCopies: Need = { query: ['COPIES#*'], copies: ['GetObject'] };
 const deleteCopies: Need = {
   query: ['COPIES#*'],
+  get: ['COPIES#*'],
   update: ['COPIES#*'],
   delete: ['COPIES#*'],
   copies: ['DeleteObject'],

@@ -34,7 +34,10 @@ export function whyNotRepairable({
   return generation === appliedGeneration ? undefined : `Generation ${generation} was not applied whole.`;
 }
 
-export function isSuspended({ suspension, repairPolicy }: Pick<Cluster, 'suspension' | 'repairPolicy'>): boolean {
+export function isSuspended({
+  suspension,
+  repairPolicy,
+}: Pick<Cluster, 'suspension' | 'repairPolicy'>): boolean {
   return suspension !== undefined || repairPolicy === 'suspended';
 }
 

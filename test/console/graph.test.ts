@@ -51,6 +51,11 @@ it('draws converge in the order of the work, with its failure as a caught edge',
     { name: 'Look for drift' },
     { id: 'Inspect hosts', name: 'Inspect host', isMapped: true },
   ]);
-  expect(main.nodes.at(-1)?.name).toBe('Verify');
-  expect(main.nodes.at(-2)?.branches).toHaveLength(4);
+  expect(main.nodes.slice(-4).map(({ name }) => name)).toEqual([
+    'Keep copy of the change',
+    'Verify',
+    'Keep copy of the result',
+    'Keep a backup',
+  ]);
+  expect(main.nodes.at(-5)?.branches).toHaveLength(4);
 });

@@ -8,6 +8,7 @@ import { callerArn } from '../support/aws-gateway.ts';
 import { deniedCalls, unnoticedRemovals } from '../support/aws-iam.ts';
 import { describeInLab, launch, on, succeeded } from '../support/lab.ts';
 import { motoSkipReason } from '../support/moto.ts';
+import { recover } from '../support/operations.ts';
 import { linesOfKeys, placesHolding, secretsOnHosts } from '../support/secret-search.ts';
 
 const skipReason = motoSkipReason();
@@ -172,6 +173,19 @@ describe.skipIf(skipReason)(`the stack on moto${skipReason ? ` (skipped: ${skipR
       succeeded(await aws.keelson('Administrator', 'export', 'lab', '--output', file, '--yes'));
 
       expect(succeeded(await aws.keelson('Administrator', 'import', '-f', file))).toContain('imported');
+    });
+
+    it('loses the cluster to an embedded home, and recovers it from that', async () => {
+      const { me } = world;
+      const key = me.write('key', succeeded(await aws.keelson('Administrator', 'snapshot', 'key', 'lab')));
+      await recover(me, '--recovery-key-file', key);
+      me.spec.nodes[1].labels = { changed: 'elsewhere' };
+      await me.up();
+      expect((await aws.keelson('Operator', 'plan', ...me.file())).stderr).toContain('older than the host');
+
+      expect(await operator('recover', ...me.file(), '--yes')).toContain('lab is recovered:');
+
+      expect(await operator('plan', ...me.file())).toContain('No changes');
     });
 
     it('shows no secret to a viewer, or in a history, a log or an event', async () => {

@@ -123,7 +123,8 @@ describe.for([...RELEASES, LAST_OF_FORMAT_1])('what %s stored', (commit) => {
       ...CLUSTER_KEY,
       ...before,
       lock,
-      epoch: 2,
+      epoch: expect.toSatisfy((epoch) => epoch > before.epoch),
+      revision: before.epoch,
       format: FORMAT_VERSION,
     });
     expect(await getRaw({ pk: `CLUSTER#${before.id}`, sk: 'NODE#c1' })).toMatchObject({

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { summaryOf } from '../../functions/api/status.ts';
 import { healthTypeSchema } from '../../shared/contract/health.ts';
+import { migrateItem } from '../../shared/format/migrations.ts';
 import { currentNodes, hasNews, healthNotice, verdictOn } from '../../shared/health/standing.ts';
 import { blankCluster, clusterSchema } from '../../shared/store/clusters.ts';
 import { SEEDED } from '../support/fixtures.ts';
@@ -70,7 +71,8 @@ it('stops saying Ready once two checks have been missed, and goes on saying what
 });
 
 it.for([true, false])('reads the one verdict that release 2a9e923 stored, here %s', (ready) => {
-  const cluster = clusterSchema.parse(built({ ready, message: 'as it was', checkedAt: ago(1) }));
+  const stored = { pk: 'CLUSTERS', format: 1, ...built({ ready, message: 'as it was', checkedAt: ago(1) }) };
+  const cluster = clusterSchema.parse(migrateItem(stored));
   expect(readyOf(cluster)).toMatchObject({ status: ready ? 'True' : 'False', message: 'as it was' });
 });
 

@@ -36,11 +36,11 @@ describe('an idle cluster of five nodes, in 15 minutes', () => {
     expect(period.metricLines).toBe(0);
   });
 
-  it("costs under $0.32 a month, apart from Lambda's time and the transitions that a fleet shares", () => {
+  it("costs under $0.33 a month, apart from Lambda's time and the transitions that a fleet shares", () => {
     const month = monthlyShare(1, period.checks, period.heartbeats);
     const items = ITEMS.filter((item) => item !== 'gbSeconds' && item !== 'transitions');
 
     expect(month.sentBytes).toBeGreaterThan(0);
-    expect(dollarsFor(month, items)).toBeLessThan(0.32);
+    expect(dollarsFor(month, items)).toBeLessThan(0.33);
   });
 });

@@ -231,7 +231,7 @@ describeInLab('a small cluster that changes homes', { controlPlanes: 1, workers:
     const refusal = async (edit) => (await me.keelson('recover', '--yes', ...me.file(edit))).stderr;
 
     expect(await refusal((spec) => spec.nodes.pop())).toContain('has a node w1');
-    expect(await refusal((spec) => (spec.services.kubelet.cluster_domain = 'other.local'))).toContain(
+    expect(await refusal((spec) => (spec.services.kubelet = { cluster_domain: 'other.local' }))).toContain(
       'cluster_domain cannot change',
     );
     expect(await restartedDuring(HOSTS, () => recover(me))).toEqual([]);

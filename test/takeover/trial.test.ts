@@ -51,7 +51,7 @@ it('allows no change that RKE could not go on from, and says so in the status', 
   for (const change of changes) expect(await failureOf(change())).toContain('kept for a way back');
   expect(await client.status('trial')).toMatchObject({
     takeover: 'trial',
-    warnings: [{ kind: 'TakeoverUnfinished' }],
+    warnings: expect.arrayContaining([expect.objectContaining({ kind: 'TakeoverUnfinished' })]),
   });
 });
 

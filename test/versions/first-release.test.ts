@@ -2,7 +2,15 @@
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { describeInLab, on, succeeded } from '../support/lab.ts';
-import { readSecret, restore, rotate, setSecret, tryRestore } from '../support/operations.ts';
+import {
+  readSecret,
+  recover,
+  recoveryKeyOf,
+  restore,
+  rotate,
+  setSecret,
+  tryRestore,
+} from '../support/operations.ts';
 import { restartedDuring } from '../support/workloads.ts';
 import { FIRST_RELEASE, LAST_RELEASE, withRelease } from './releases.ts';
 
@@ -110,6 +118,40 @@ describeInLab(`a backup that release ${LAST_RELEASE} saved`, SHAPE, (world) => {
     });
 
     succeeded(await tryRestore(me, 'good', ...me.file(), '--confirm', 'cluster/lab@0'));
+
+    expect(await readSecret(loser)).toBe('kept');
+    await me.expectNoChanges();
+  });
+});
+
+describeInLab(`a cluster that release ${LAST_RELEASE} built, and whose home is lost`, SHAPE, (world) => {
+  const earlier = (operator, action) => withRelease(LAST_RELEASE, world, operator, action);
+  let loser;
+
+  it('is recovered with its key, restarting nothing, and that release is turned away', async () => {
+    loser = world.newOperator();
+    const finder = world.newOperator();
+    const key = await earlier(loser, async () => {
+      await loser.up();
+      await setSecret(loser, 'kept');
+      return recoveryKeyOf(loser);
+    });
+
+    const restarted = await restartedDuring(HOSTS, async () => {
+      expect(await recover(finder, ...key)).toContain('Every key was found');
+      for (const _ of [1, 2, 3])
+        expect((await earlier(loser, () => loser.tryUp())).stderr).toContain('Another home has managed it');
+    });
+
+    expect(restarted).toEqual([]);
+    expect(await readSecret(loser)).toBe('kept');
+  });
+
+  it('is recovered without it, and its first up with this release replaces the two CAs', async () => {
+    const { me } = world;
+    expect(await recover(me)).toContain('The next `up` replaces them');
+
+    expect((await me.up()).plan.rotations).toEqual([{ kind: 'internal-ca' }]);
 
     expect(await readSecret(loser)).toBe('kept');
     await me.expectNoChanges();
