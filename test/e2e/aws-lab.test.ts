@@ -141,6 +141,8 @@ describe.skipIf(skipReason)(`the stack on moto${skipReason ? ` (skipped: ${skipR
 
     it('saves and restores a snapshot, and rotates a certificate', async () => {
       await operator('snapshot', 'save', 'lab', '--snapshot', 'good');
+      // So that it has to come from the stack's bucket.
+      await on('c1', 'rm /var/lib/keelson/snapshots/good.backup');
       await operator(
         'snapshot',
         'restore',

@@ -100,7 +100,7 @@ describeInLab('backups in the home', { controlPlanes: 1, workers: 0 }, (world) =
     expect(kept).toHaveLength(2);
     for (const [path, part] of kept) writeFileSync(path, Buffer.from(part).fill(0, 100, 200));
     expect((await tryRestore(me, 'latest', ...(await confirming(me, 'cluster/lab')))).stderr).toContain(
-      'new-key is damaged',
+      'copy of new-key cannot be read',
     );
     for (const [path, part] of kept) writeFileSync(path, part);
 

@@ -21,7 +21,7 @@ export const operationRoutes = {
     method: 'post',
     path: '/v1/clusters/{name}/snapshots/list',
     tags: ['operate'],
-    summary: 'Look for snapshots on the hosts and in S3',
+    summary: 'Look for snapshots on the hosts, in S3 and in the home',
     request: { params: cluster, headers },
     responses: started,
   }),
