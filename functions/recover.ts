@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import { generateRecoveryKey } from '../shared/backup/recovery-key.ts';
+import { generateRecoveryKey, successorOf } from '../shared/backup/recovery-key.ts';
 import { counted } from '../shared/contract/counted.ts';
 import { PermanentError } from '../shared/errors.ts';
 import type { Marks } from '../shared/host/marks.ts';
@@ -93,6 +93,12 @@ function refuseIfChanged({ survey, recovery }: Found, claim: Marks, expectsKeys:
   });
 }
 
+/** A home that is out of date may hold backups, which a successor of its key still opens. */
+async function newRecoveryKey({ cluster, state }: StepContext): Promise<string> {
+  const earlier = (await state.keys())?.recoveryKey;
+  return earlier ? successorOf(earlier) : generateRecoveryKey(cluster.id);
+}
+
 async function adopt(context: StepContext, claim: Marks): Promise<string> {
   const { cluster, store, run, services } = context;
   const found = await surveyHosts(context);
@@ -101,7 +107,7 @@ async function adopt(context: StepContext, claim: Marks): Promise<string> {
   const { spec } = newestOf(state);
   const keys = {
     ...(await withUsableSuccessors(state.keys, spec)),
-    recoveryKey: state.keys.recoveryKey ?? generateRecoveryKey(cluster.id),
+    recoveryKey: state.keys.recoveryKey ?? (await newRecoveryKey(context)),
   };
   const renumber = (number: number): number =>
     number === state.cluster.generation ? claim.generation : number;

@@ -1,31 +1,37 @@
 import { pendingRestoreFaults } from '../shared/backup/restore.ts';
 import { counted } from '../shared/contract/counted.ts';
-import { PermanentError, refuse } from '../shared/errors.ts';
+import type { Operation } from '../shared/contract/execution.ts';
+import { type Fault, refuse } from '../shared/errors.ts';
 import { batchesOf, FULL_BATCH } from '../shared/plan/batches.ts';
 import { transitionFaults } from '../shared/plan/guards.ts';
 import { standingFaults } from '../shared/plan/standing.ts';
-import { isLinked } from '../shared/spec/schema.ts';
+import { isLinked, type Spec } from '../shared/spec/schema.ts';
 import { clusterStep } from './step.ts';
+import type { StepContext } from './step-context.ts';
+
+/** They replace the stored spec with the hosts', so it need not even be readable. */
+const FROM_HOSTS: Operation[] = ['survey', 'recover'];
+
+async function successionFaults({ state, cluster }: StepContext, draft: Spec): Promise<Fault[]> {
+  const [stored, applied] = await Promise.all([
+    state.generation(),
+    state.generation(cluster.appliedGeneration),
+  ]);
+  return [...transitionFaults(stored, draft, applied), ...pendingRestoreFaults(applied?.spec, draft)];
+}
 
 /** Refuses a spec that cannot follow the stored one, before any host is dialled. */
 export const handler = clusterStep(
   'validate',
   async (context) => {
     const draft = await context.draft();
-    const { state, cluster, run } = context;
+    const { cluster, run } = context;
     // Any other run is judged once it has the lock.
     if (run.operation === 'plan') refuse(standingFaults(cluster, run));
     if (isLinked(draft) && run.skipNodes?.length)
       refuse([{ cause: 'A linked cluster has no hosts to skip.', remedy: 'Leave --skip-node out.' }]);
-    const [stored, applied] = await Promise.all([
-      state.generation(),
-      state.generation(cluster.appliedGeneration),
-    ]);
-    const faults =
-      run.repair || context.isRestore || ['survey', 'recover'].includes(run.operation)
-        ? []
-        : [...transitionFaults(stored, draft, applied), ...pendingRestoreFaults(applied?.spec, draft)];
-    if (faults.length > 0) throw new PermanentError(faults);
+    if (!run.repair && !context.isRestore && !FROM_HOSTS.includes(run.operation))
+      refuse(await successionFaults(context, draft));
     const names = draft.nodes.map((node) => node.hostname_override);
     return {
       summary: counted(names.length, 'node'),

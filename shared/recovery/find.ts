@@ -38,7 +38,9 @@ async function findState(survey: Survey, cluster: Cluster, state: ClusterState):
     own?.id === keysId &&
     !cluster.exportedAt &&
     !members.some(({ facts }) => outdatedFault(marksOf(facts), marksOf(cluster)));
-  if (isCurrent) return { source: 'home', state: await gatherState(cluster, state), notes: [] };
+  // A home that has lost a part of the state gets it back like one that is out of date, with the keys that it has.
+  const whole = isCurrent && (await gatherState(cluster, state).catch(() => undefined));
+  if (whole) return { source: 'home', state: whole, notes: [] };
   return (await findInCopies(survey, own)) ?? findInFiles(survey, own);
 }
 

@@ -80,7 +80,7 @@ export async function gatherState(
       const all = Object.entries(await state.certificates(name));
       return [name, Object.fromEntries(all.filter(([kind]) => INTERNAL_CERTIFICATES.includes(kind)))];
     });
-  if (!keys) throw new Error("The cluster's keys are missing from the stored state.");
+  if (!keys || !newest) throw new Error("The cluster's spec or keys are missing from the stored state.");
   return {
     cluster: lastingSchema.parse(cluster),
     generations: Object.fromEntries(await Promise.all(generations)),

@@ -65,6 +65,14 @@ it('has nothing to recover in the home that manages the cluster', async () => {
   });
 });
 
+it('gives a home back a spec that it has lost', async () => {
+  const { id } = await owner.client.status('edge');
+  await owner.runtime.services.table.delete({ pk: `CLUSTER#${id}`, sk: 'GENERATION#00000001' });
+
+  expect(await recoverInto(owner, {})).toMatchObject({ source: 'copy', lacksKeys: false });
+  expect((await planOf(owner)).hasChanges).toBe(false);
+});
+
 it('takes the state as it was applied, whatever the spec says now, and turns the last home away for good', async () => {
   const [last, changed] = [
     owner,
