@@ -71,7 +71,6 @@ const observeParts: Need[] = [readKeys, changeAgent, saveReports];
 
 const readCopies: Need = { query: ['COPIES#*'], copies: ['GetObject'] };
 const deleteCopies: Need = {
-  get: ['COPIES#*'],
   query: ['COPIES#*'],
   get: ['COPIES#*'],
   update: ['COPIES#*'],
