@@ -50,6 +50,8 @@ export function createStack(props: AppProps = {}): Stack {
   const options = readOptions((key) => app.node.tryGetContext(key));
   const stack = new Stack(app, options.stackName, {
     description: 'Keelson: builds Kubernetes clusters over SSH and keeps them healthy',
+    // Indentation would count towards CloudFormation's limit of a megabyte.
+    suppressTemplateIndentation: true,
   });
   const network = networkOf(stack, options);
   const keelson = new Keelson(stack, 'Keelson', {
