@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../schema.json
-# A cluster that keeps itself in step with Git. docs/flux.md describes each field.
+# A cluster that keeps itself in step with Git. docs/guides/flux.md describes each field.
 cluster_name: edge-1
 nodes:
   - { address: 203.0.113.11, user: ops, role: [etcd, controlplane, worker] }

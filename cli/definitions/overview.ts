@@ -1,4 +1,4 @@
-// What the top-level help and docs/commands.md say besides the commands themselves.
+// What the top-level help and docs/reference/commands.md say besides the commands themselves.
 
 export const GROUPS: Record<string, string[]> = {
   'Build a cluster': ['init', 'validate', 'plan', 'up', 'kubeconfig', 'destroy'],

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../../schema.json
 # One Flux configuration for every production cluster: keelson fleet apply -f platform.yml
-# docs/fleet.md describes each field.
+# docs/guides/fleet.md describes each field.
 fleet:
   selector: env=prod,!legacy
   # The canaries, then two more, then a quarter at a time.

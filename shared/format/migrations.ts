@@ -1,4 +1,4 @@
-// The one place that knows of more than one format. docs/contributing.md says when and how to raise it.
+// The one place that knows of more than one format. docs/internals/contributing.md says when and how to raise it.
 import { z } from 'zod';
 import { PermanentError } from '../errors.ts';
 import { FROM_1, hasHealthOfFormat1 } from './from-1.ts';

@@ -34,9 +34,10 @@ describe('the docs', () => {
   });
 
   it('name every route, metric and field of an event', () => {
-    for (const { method, path } of ROUTES) expect(page('api.md')).toContain(`\`${method} ${path}\``);
-    for (const name of Object.values(METRICS)) expect(page('aws.md')).toContain(`\`${name}\``);
+    for (const { method, path } of ROUTES)
+      expect(page('reference/api.md')).toContain(`\`${method} ${path}\``);
+    for (const name of Object.values(METRICS)) expect(page('guides/aws.md')).toContain(`\`${name}\``);
     for (const field of Object.keys({ ...outcomeEventSchema.shape, ...noticeSchema.shape }))
-      expect(page('aws.md')).toContain(`"${field}"`);
+      expect(page('guides/aws.md')).toContain(`"${field}"`);
   });
 });

@@ -49,7 +49,7 @@ function reference(): string {
   const blocks = [
     '# Commands',
     '<!-- Generated from cli/definitions: npm run generate -->',
-    '`keelson COMMAND --help` prints the same. [Operations](operations.md) says how the commands work together.',
+    '`keelson COMMAND --help` prints the same. [Operations](../guides/operations.md) says how the commands work together.',
     shell(FIRST_STEPS.map(([command, purpose]) => `${command.padEnd(40)}# ${purpose}`)),
     table(
       ['Subject', 'Commands'],
@@ -64,6 +64,6 @@ function reference(): string {
   return printable(`${blocks.join('\n\n')}\n`, { isTTY: false });
 }
 
-it('has docs/commands.md up to date', async () => {
-  await expectFile('docs/commands.md', reference());
+it('has docs/reference/commands.md up to date', async () => {
+  await expectFile('docs/reference/commands.md', reference());
 });

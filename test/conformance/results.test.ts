@@ -57,5 +57,5 @@ it('excuses a test that wants an image only when it fails for that', () => {
 });
 
 it.each(WANTS)('has "$test" in the manual', ({ test }) => {
-  expect(readFileSync('docs/conformance.md', 'utf8')).toContain(test.replace(/ \[$/, ''));
+  expect(readFileSync('docs/reference/conformance.md', 'utf8')).toContain(test.replace(/ \[$/, ''));
 });

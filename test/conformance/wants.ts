@@ -1,4 +1,4 @@
-// The tests that cannot pass in the lab, whatever builds the cluster. docs/conformance.md names each of them.
+// The tests that cannot pass in the lab, whatever builds the cluster. docs/reference/conformance.md names each of them.
 
 export interface Want {
   /** Part of the name of each test that it stops. */

@@ -9,15 +9,15 @@ import { workflowDiagram } from '../support/workflow-diagram.ts';
 
 it('has the present JSON Schema', () => expectFile('schema.json', JSON.stringify(specJsonSchema())));
 
-it('has the present spec reference', () => expectFile('docs/spec-reference.md', specReference()));
+it('has the present spec reference', () => expectFile('docs/reference/spec.md', specReference()));
 
 it('has the present diagram of converge, and names every machine', async () => {
   const { machines } = JSON.parse(readFileSync('dist/build.json', 'utf8'));
-  const page = readFileSync('docs/architecture.md', 'utf8');
+  const page = readFileSync('docs/internals/architecture.md', 'utf8');
 
   expect(page).toContain('```mermaid');
   await expect(
     page.replace(/```mermaid[^`]*```/, () => workflowDiagram(machines.converge)),
-  ).toMatchFileSnapshot('../../docs/architecture.md');
+  ).toMatchFileSnapshot('../../docs/internals/architecture.md');
   for (const name of Object.keys(machines)) expect(page).toMatch(new RegExp(`^${name} `, 'm'));
 });

@@ -40,7 +40,7 @@ it('quotes in Troubleshooting only messages that the code has', () => {
     .flatMap((folder) => filesIn(folder, /\.(ts|sh)$/))
     .map(read)
     .join('\n');
-  const firstCells = proseOf('docs/troubleshooting.md').match(/^\| `(?!keelson )[^|]+/gm);
+  const firstCells = proseOf('docs/guides/troubleshooting.md').match(/^\| `(?!keelson )[^|]+/gm);
   const messages = firstCells.flatMap((cell) => [...cell.matchAll(/`([^`]+)`/g)].map(([, text]) => text));
 
   expect(messages.filter((message) => !code.includes(message))).toEqual([]);

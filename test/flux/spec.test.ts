@@ -120,7 +120,7 @@ describe('validation', () => {
 
   it('accepts the example, and each example of the manual', () => {
     expect(parseSpec(readFileSync('examples/flux.yml', 'utf8')).problems).toEqual([]);
-    const examples = [...readFileSync('docs/flux.md', 'utf8').matchAll(/```yaml\n([^`]+)/g)];
+    const examples = [...readFileSync('docs/guides/flux.md', 'utf8').matchAll(/```yaml\n([^`]+)/g)];
     expect(examples.map(([, text]) => parseSpec(ONE_NODE + text).problems)).toEqual([[], []]);
   });
 

@@ -1,4 +1,4 @@
-// If the list changes, decide whether the format has to rise, as docs/contributing.md says. Then run `npm run generate`.
+// If the list changes, decide whether the format has to rise, as docs/internals/contributing.md says. Then run `npm run generate`.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { expect, it } from 'vitest';

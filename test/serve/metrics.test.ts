@@ -10,7 +10,7 @@ import { specAt, TestHome } from '../support/home.ts';
 import { closedPort } from '../support/loopback.ts';
 import { freePorts } from '../support/servers.ts';
 
-const MANUAL = read('docs/serve.md');
+const MANUAL = read('docs/guides/serve.md');
 const WEEK_AGO = Date.now() - 7 * 86_400_000;
 
 let home;

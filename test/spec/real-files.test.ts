@@ -132,5 +132,5 @@ withData("recognises every field of Pulumi's RKE provider, and has a status for 
 });
 
 it('has a field reference that is up to date', async () => {
-  await expect(fieldReference()).toMatchFileSnapshot('../../docs/fields.md');
+  await expect(fieldReference()).toMatchFileSnapshot('../../docs/reference/rke-fields.md');
 });

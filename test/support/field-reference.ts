@@ -1,4 +1,4 @@
-// Writes docs/fields.md from the schema and from the table of fields that have no effect.
+// Writes docs/reference/rke-fields.md from the schema and from the table of fields that have no effect.
 import { ANY_KEY, SUPPORTED } from '../../shared/spec/field-names.ts';
 import { UNSUPPORTED } from '../../shared/spec/unsupported.ts';
 
@@ -58,7 +58,7 @@ export function fieldReference(): string {
 
 What becomes of each field of \`cluster.yml\`. Pulumi's spelling of a field has the same status, and \`${ANY_KEY}\` is a key
 of your choice. A field with no effect gets a warning, unless it is empty or asks for what happens anyway.
-[The reference](spec-reference.md) has the values. \`npm run generate\` writes this page.
+[The reference](spec.md) has the values. \`npm run generate\` writes this page.
 `;
   return [introduction, ...sections].join('\n');
 }

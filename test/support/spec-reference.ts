@@ -1,4 +1,4 @@
-// Writes docs/spec-reference.md, from the same types, defaults and descriptions as the JSON Schema.
+// Writes docs/reference/spec.md, from the same types, defaults and descriptions as the JSON Schema.
 import { z } from 'zod';
 import { DESCRIPTIONS, isCloudSetting } from '../../shared/spec/descriptions/index.ts';
 import { ANY_KEY } from '../../shared/spec/field-names.ts';
@@ -8,17 +8,17 @@ import { fieldsSchema } from '../../shared/spec/schema.ts';
 
 /** The page that explains each block. */
 const PAGES: [RegExp, string][] = [
-  [/^(network|dns|ingress|monitoring|cloud_provider)$/, '[Add-ons](addons.md)'],
-  [/^(flux|extensions|source_control)/, '[Flux](flux.md)'],
-  [/^services\.etcd$/, '[Backups](backups.md)'],
-  [/^connection$/, '[Linking](linking.md)'],
-  [/^agent$/, '[The agent](agent.md)'],
-  [/^kube_vip$/, '[kube-vip](kube-vip.md)'],
-  [/^fleet$/, '[Fleets](fleet.md)'],
-  [/^reconcile$/, '[Repair](repair.md)'],
-  [/^certificates$/, '[Rotation](rotation.md)'],
-  [/^upgrade_strategy$/, '[Upgrades](upgrades.md)'],
-  [/^(rotate_certificates|restore)$/, '[Coming from RKE](rke.md)'],
+  [/^(network|dns|ingress|monitoring|cloud_provider)$/, '[Add-ons](../guides/addons.md)'],
+  [/^(flux|extensions|source_control)/, '[Flux](../guides/flux.md)'],
+  [/^services\.etcd$/, '[Backups](../guides/backups.md)'],
+  [/^connection$/, '[Linking](../guides/linking.md)'],
+  [/^agent$/, '[The agent](../guides/agent.md)'],
+  [/^kube_vip$/, '[kube-vip](../guides/kube-vip.md)'],
+  [/^fleet$/, '[Fleets](../guides/fleet.md)'],
+  [/^reconcile$/, '[Repair](../guides/repair.md)'],
+  [/^certificates$/, '[Rotation](../guides/rotation.md)'],
+  [/^upgrade_strategy$/, '[Upgrades](../guides/upgrades.md)'],
+  [/^(rotate_certificates|restore)$/, '[Coming from RKE](../guides/rke.md)'],
 ];
 
 const code = (value): string => `\`${value}\``;
@@ -88,7 +88,7 @@ export function specReference(): string {
     });
   const introduction = `# Spec reference
 
-Every field that Keelson acts on. [The spec](spec.md) has the rules between them, and [RKE's fields](fields.md) those that
+Every field that Keelson acts on. [The spec](../guides/spec.md) has the rules between them, and [RKE's fields](rke-fields.md) those that
 have no effect. \`npm run generate\` writes this page.
 
 A _reference_ is \`{env: NAME}\` or \`{file: PATH}\`. A _secret_ takes one too, and is masked wherever it is shown. _YAML_ is a

@@ -1,4 +1,4 @@
-// What each field means, for the JSON Schema and for docs/spec-reference.md. Types and defaults come from the schema.
+// What each field means, for the JSON Schema and for docs/reference/spec.md. Types and defaults come from the schema.
 import { ADDONS } from './addons.ts';
 import { CLUSTER } from './cluster.ts';
 import { GITOPS } from './flux.ts';
