@@ -6,7 +6,7 @@ import { ARCH } from '../infra/lab/cache.ts';
 import { type Lab, type LabHost, labCommand, labDown, labUp } from '../infra/lab/index.ts';
 import { SSH_USER } from '../infra/lab/layout.ts';
 import { run } from '../infra/lab/run.ts';
-import { assign, call } from '../shared/ssh/shell.ts';
+import { assign, call } from '../shared/base/shell.ts';
 import { type DelayProxy, startDelayProxy } from './delay.ts';
 
 export class Site {

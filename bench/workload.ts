@@ -2,8 +2,8 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { LabHost } from '../infra/lab/index.ts';
-import { messageOf } from '../shared/errors.ts';
-import { pollUntilClear } from '../shared/poll.ts';
+import { messageOf } from '../shared/base/errors.ts';
+import { pollUntilClear } from '../shared/base/poll.ts';
 import type { Site } from './site.ts';
 
 const TIMEOUT_MS = 240_000;

@@ -1,5 +1,5 @@
 // Where `keelson artifacts` reads from.
-import { messageOf, TransientError } from '../shared/errors.ts';
+import { messageOf, TransientError } from '../shared/base/errors.ts';
 import { mirrored } from '../shared/host/artifacts.ts';
 import type { Spec } from '../shared/spec/schema.ts';
 import { tell } from './output.ts';

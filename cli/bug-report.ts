@@ -1,13 +1,13 @@
 // Gathers one archive for a bug report. Whatever cannot be read is named in it, and stops nothing else.
 import { existsSync, readFileSync } from 'node:fs';
 import { currentHome } from '../infra/embedded/home.ts';
+import { messageOf } from '../shared/base/errors.ts';
 import { ApiError, type KeelsonClient } from '../shared/contract/client.ts';
 import type { ClusterStatus } from '../shared/contract/cluster.ts';
 import { counted } from '../shared/contract/counted.ts';
 import type { Execution } from '../shared/contract/execution.ts';
 import type { Finding, HostDiagnosis } from '../shared/contract/history.ts';
-import { withoutCredentials } from '../shared/diagnosis/masking.ts';
-import { messageOf } from '../shared/errors.ts';
+import { withoutCredentials } from '../shared/host/masking.ts';
 import { Archive } from './archive.ts';
 import { statusIfAny } from './commands/change.ts';
 import { describeFailure, follow } from './follow.ts';

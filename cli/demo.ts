@@ -1,8 +1,8 @@
 import { z } from 'zod';
+import { messageOf } from '../shared/base/errors.ts';
+import { pollUntilClear } from '../shared/base/poll.ts';
 import type { Outputs } from '../shared/contract/cluster.ts';
-import { messageOf } from '../shared/errors.ts';
 import type { KubeClient } from '../shared/kube/client.ts';
-import { pollUntilClear } from '../shared/poll.ts';
 
 const PORT = 8080;
 const TIMEOUT_MS = 180_000;

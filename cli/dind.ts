@@ -43,7 +43,7 @@ export function fittedToLab(spec: Spec, labSpec: string): object {
 export async function onLabHosts({ name, spec }: Named, { file }: SpecOptions): Promise<Named | undefined> {
   const labSpec = process.env[LAB_SPEC];
   if (labSpec) {
-    const { parseResolvedSpec } = await import('../shared/spec/resolved.ts');
+    const { parseResolvedSpec } = await import('../shared/validate/resolved.ts');
     const result = parseResolvedSpec(fittedToLab(spec, readFileSync(labSpec, 'utf8')));
     if (result.ok && result.spec) return { name, spec: result.spec };
     throw new Error(result.problems.map(({ path, message }) => `${path}: ${message}`).join('\n'));

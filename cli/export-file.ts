@@ -1,6 +1,6 @@
 import { randomBytes, scryptSync } from 'node:crypto';
 import { z } from 'zod';
-import { decrypt, encrypt } from '../shared/store/vault.ts';
+import { decrypt, encrypt } from '../shared/base/cipher.ts';
 
 /** OWASP's advice for scrypt. Format 1 fixes these. */
 const SCRYPT = { N: 2 ** 17, r: 8, p: 1, maxmem: 256 * 1024 * 1024 };

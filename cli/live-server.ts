@@ -2,8 +2,8 @@
 
 import { get } from 'node:https';
 import { z } from 'zod';
+import { yaml } from '../shared/base/yaml.ts';
 import type { Kubeconfig } from '../shared/contract/kubeconfig.ts';
-import { yaml } from '../shared/yaml.ts';
 import { tell } from './output.ts';
 
 const PROBE_TIMEOUT_MS = 4_000;

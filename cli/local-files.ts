@@ -1,9 +1,9 @@
 // Puts into a spec the manifests and certificates that it names by their paths.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { kindOfInclude } from '../shared/addons/schema.ts';
-import { parseManifest } from '../shared/manifests/parse.ts';
+import { parseManifest } from '../shared/parts/manifests/parse.ts';
 import { MASK, sshCertificate } from '../shared/spec/access-values.ts';
+import { kindOfInclude } from '../shared/spec/blocks/addons.ts';
 import { describeRefusal } from '../shared/spec/kube-yaml.ts';
 import { childPath, error, type Finding, unused, warning } from '../shared/spec/problem.ts';
 import type { Spec } from '../shared/spec/schema.ts';

@@ -1,4 +1,4 @@
-import { messageOf } from '../shared/errors.ts';
+import { messageOf } from '../shared/base/errors.ts';
 import { keelson } from './definitions/keelson.ts';
 import { adviseOnMissingSpec } from './missing-spec.ts';
 

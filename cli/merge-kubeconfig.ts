@@ -5,7 +5,7 @@ import { homedir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { type Document, isSeq } from 'yaml';
 import { z } from 'zod';
-import { readYamlDocument } from '../shared/nesting.ts';
+import { readYamlDocument } from '../shared/base/nesting.ts';
 import { writePrivately } from './private-file.ts';
 import { readInput } from './read-input.ts';
 

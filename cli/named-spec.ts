@@ -1,5 +1,5 @@
-import { IS_FLEET_FILE } from '../shared/fleet/check-spec.ts';
 import { clusterNameSchema, type Spec } from '../shared/spec/schema.ts';
+import { IS_FLEET_FILE } from '../shared/validate/checks/fleet.ts';
 import { formatProblems, tell } from './output.ts';
 import { loadSpecFile } from './spec-file.ts';
 

@@ -2,9 +2,9 @@
 import { createReadStream } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { MAX_SPEC_BYTES, TOO_LARGE } from '../shared/spec/limits.ts';
-import { type ParseOptions, type ParseResult, parseSpec } from '../shared/spec/parse.ts';
 import { error } from '../shared/spec/problem.ts';
 import { maskSecrets } from '../shared/spec/secrets.ts';
+import { type ParseOptions, type ParseResult, parseSpec } from '../shared/validate/parse.ts';
 import { cannotRead } from './connection/files.ts';
 import { completeOffline } from './ssh/destinations.ts';
 

@@ -1,12 +1,11 @@
 // Reads a spec from disk, and whatever it names on the user's machine, since the server reads no paths.
 
-import { connectionSchema } from '../shared/agent/schema.ts';
-import type { WasRejected } from '../shared/spec/check-nodes.ts';
-import { type ParseOptions, type ParseResult, parseSpec } from '../shared/spec/parse.ts';
-import type { Finding } from '../shared/spec/problem.ts';
+import { connectionSchema } from '../shared/spec/blocks/agent.ts';
+import type { Finding, WasRejected } from '../shared/spec/problem.ts';
 import type { Reference } from '../shared/spec/references.ts';
 import type { Spec } from '../shared/spec/schema.ts';
 import { keyHoldersOf } from '../shared/spec/ssh-hosts.ts';
+import { type ParseOptions, type ParseResult, parseSpec } from '../shared/validate/parse.ts';
 import { readNamedFile } from './connection/files.ts';
 import { resolveConnection } from './connection/resolve.ts';
 import { loadCustomCertificates, loadIncludes, loadSshCertificates } from './local-files.ts';
@@ -60,8 +59,8 @@ export function resolveSpecFile(path: string): Promise<ParseResult> {
 }
 
 async function loadingFrom(directory: string, keyring: Keyring): Promise<ParseOptions> {
-  const { checkUnmasked } = await import('../shared/spec/resolved.ts');
-  const { checkSuppliedKeys } = await import('../shared/pki/supplied-keys.ts');
+  const { checkUnmasked } = await import('../shared/validate/resolved.ts');
+  const { checkSuppliedKeys } = await import('../shared/validate/checks/certificates.ts');
   const { loadKeys, shareRepeatedKey } = await import('./ssh/keys.ts');
   const destinations = new Destinations(directory);
   const { settings } = destinations;

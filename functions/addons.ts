@@ -1,6 +1,6 @@
-import { addonChanges, applyAddonChanges } from '../shared/addons/addons.ts';
 import { counted } from '../shared/contract/counted.ts';
 import { isClusterUnseen } from '../shared/contract/plan.ts';
+import { addonChanges, applyAddonChanges } from '../shared/parts/addons/addons.ts';
 import { clusterStep } from './step.ts';
 
 export const handler = clusterStep('addons', async (context) => {

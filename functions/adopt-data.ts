@@ -1,8 +1,8 @@
 import { counted } from '../shared/contract/counted.ts';
-import { holdFlux } from '../shared/flux/hold.ts';
 import { isManaged } from '../shared/kube/node-metadata.ts';
 import { deleteNode, listNodes } from '../shared/kube/nodes.ts';
-import { requireReadableSecrets } from '../shared/takeover/cluster.ts';
+import { requireReadableSecrets } from '../shared/operations/takeover/cluster.ts';
+import { holdFlux } from '../shared/parts/flux/hold.ts';
 import { clusterStep } from './step.ts';
 
 /** Runs once an API server is back and before any kubelet is, so that Flux has had no chance to act. */

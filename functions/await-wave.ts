@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
+import { PermanentError } from '../shared/base/errors.ts';
 import { counted } from '../shared/contract/counted.ts';
-import { PermanentError } from '../shared/errors.ts';
-import { pollSeconds } from '../shared/fleet/waves.ts';
+import { pollSeconds } from '../shared/operations/fleet/waves.ts';
 import type { Wave } from '../shared/store/fleet.ts';
 import { currentWave, requireCurrent, rolloutOf, withResults } from './rollout-context.ts';
 import { type Handler, Store } from './services.ts';

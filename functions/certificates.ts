@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import pMap from 'p-map';
-import { generateRecoveryKey, openContents } from '../shared/backup/recovery-key.ts';
-import { withKeysToRead } from '../shared/backup/restore.ts';
-import { secondsOf } from '../shared/duration.ts';
+import { secondsOf } from '../shared/base/duration.ts';
+import { inheritedKeys } from '../shared/operations/takeover/keys.ts';
 import { type ClusterKeys, generateClusterKeys } from '../shared/pki/cluster-keys.ts';
 import { completeCertificates, usableCertificates } from '../shared/pki/node-certificates.ts';
+import { generateRecoveryKey, openContents } from '../shared/pki/recovery-key.ts';
 import { withSuppliedKeys } from '../shared/pki/supplied-keys.ts';
+import { withKeysToRead } from '../shared/plan/restore.ts';
 import type { NodeSpec, Spec } from '../shared/spec/schema.ts';
-import { inheritedKeys } from '../shared/takeover/keys.ts';
 import { clusterStep } from './step.ts';
 import type { StepContext } from './step-context.ts';
 

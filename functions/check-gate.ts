@@ -1,4 +1,4 @@
-import type { Cluster } from '../shared/store/clusters.ts';
+import type { Cluster } from '../shared/model/cluster.ts';
 
 /**
  * Lambda gives each batch a process of its own, which this is wide enough for. An embedded home runs 40 batches in

@@ -1,5 +1,5 @@
 import { summaryOfHealth } from '../shared/health/observe.ts';
-import { lookAt } from '../shared/plan/check.ts';
+import { lookAt } from '../shared/operations/repair/check.ts';
 import { recordHealth } from './record-health.ts';
 import { clusterStep } from './step.ts';
 

@@ -1,9 +1,9 @@
-import { describeFault, type Fault, PermanentError } from '../shared/errors.ts';
-import { reachabilityFault } from '../shared/kube-vip/reachability.ts';
-import { timeoutSecondsOf } from '../shared/kube-vip/settings.ts';
-import { kubeVipVerdict } from '../shared/kube-vip/verdict.ts';
-import { controlPlanesOf } from '../shared/plan/generation.ts';
+import { describeFault, type Fault, PermanentError } from '../shared/base/errors.ts';
+import { controlPlanesOf } from '../shared/model/generation.ts';
+import { reachabilityFault } from '../shared/parts/kube-vip/reachability.ts';
+import { kubeVipVerdict } from '../shared/parts/kube-vip/verdict.ts';
 import { withoutNodes } from '../shared/plan/skip-node.ts';
+import { timeoutSecondsOf } from '../shared/spec/kube-vip/settings.ts';
 import { type PollResult, pollingStep } from './polling-step.ts';
 
 /** Waits until the API answers on the virtual IP. */

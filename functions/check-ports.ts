@@ -1,6 +1,6 @@
 import pMap from 'p-map';
+import { PermanentError } from '../shared/base/errors.ts';
 import { counted } from '../shared/contract/counted.ts';
-import { PermanentError } from '../shared/errors.ts';
 import { hasFirewall } from '../shared/host/components/firewall.ts';
 import { checkPorts } from '../shared/host/port-check.ts';
 import { isServer } from '../shared/plan/guards.ts';

@@ -1,5 +1,5 @@
 import { isWell, summaryOfHealth } from '../shared/health/observe.ts';
-import { checkCluster } from '../shared/plan/check.ts';
+import { checkCluster } from '../shared/operations/repair/check.ts';
 import { recordHealth, recordParts } from './record-health.ts';
 import { clusterStep } from './step.ts';
 

@@ -1,9 +1,9 @@
+import { messageOf } from '../shared/base/errors.ts';
 import type { ExecutionStatus, Failure, Operation } from '../shared/contract/execution.ts';
-import { messageOf } from '../shared/errors.ts';
-import { inDoubt } from '../shared/health/stored.ts';
-import { nextCheckAt } from '../shared/plan/schedule.ts';
-import type { Cluster } from '../shared/store/clusters.ts';
-import type { Run } from '../shared/store/runs.ts';
+import type { Cluster } from '../shared/model/cluster.ts';
+import { inDoubt } from '../shared/model/health.ts';
+import type { Run } from '../shared/model/run.ts';
+import { nextCheckAt } from '../shared/model/schedule.ts';
 import { type Services, Store } from './services.ts';
 import { STEP_TITLES } from './step-names.ts';
 

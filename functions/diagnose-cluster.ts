@@ -1,7 +1,7 @@
+import { messageOf } from '../shared/base/errors.ts';
 import type { Finding } from '../shared/contract/history.ts';
-import { surveyCluster } from '../shared/diagnosis/cluster.ts';
-import { fitToShow } from '../shared/diagnosis/masking.ts';
-import { messageOf } from '../shared/errors.ts';
+import { fitToShow } from '../shared/host/masking.ts';
+import { surveyCluster } from '../shared/operations/diagnosis/cluster.ts';
 import { clusterStep } from './step.ts';
 import type { StepContext } from './step-context.ts';
 

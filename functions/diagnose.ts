@@ -1,7 +1,7 @@
-import { isExpected } from '../shared/errors.ts';
+import { isExpected } from '../shared/base/errors.ts';
 import { diagnoseHost } from '../shared/host/diagnose.ts';
+import type { NodeRecord } from '../shared/model/node.ts';
 import { membersOf } from '../shared/plan/batches.ts';
-import type { NodeRecord } from '../shared/store/cluster-state.ts';
 import { recordedHost } from './recorded-host.ts';
 import { hostStep } from './step.ts';
 import type { StepContext } from './step-context.ts';

@@ -1,8 +1,8 @@
-import { PermanentError } from '../shared/errors.ts';
+import { PermanentError } from '../shared/base/errors.ts';
 import { KubeClient } from '../shared/kube/client.ts';
-import { dialLinked, storeToken, withoutCredential } from '../shared/link/access.ts';
-import { applyManager } from '../shared/link/manager.ts';
-import { identify } from '../shared/link/observe.ts';
+import { identify } from '../shared/kube/linked.ts';
+import { dialLinked, storeToken, withoutCredential } from '../shared/kube/linked-access.ts';
+import { applyManager } from '../shared/operations/link/manager.ts';
 import { clusterStep } from './step.ts';
 
 /** Trades the user's credential, which may expire within minutes, for one that later runs can use. */

@@ -1,9 +1,9 @@
-import { recordedNode } from '../shared/etcd/survey.ts';
+import { call } from '../shared/base/shell.ts';
 import { etcdMembers, peerUrl } from '../shared/host/components/etcd.ts';
 import { runJob } from '../shared/host/jobs.ts';
 import etcdScript from '../shared/host/scripts/etcd.sh?raw';
 import { membersOf } from '../shared/plan/batches.ts';
-import { call } from '../shared/ssh/shell.ts';
+import { recordedNode } from '../shared/plan/etcd/survey.ts';
 import { present } from './services.ts';
 import { hostStep } from './step.ts';
 import type { StepContext } from './step-context.ts';

@@ -1,9 +1,9 @@
-import { isExpected } from '../shared/errors.ts';
+import { isExpected } from '../shared/base/errors.ts';
 import { UNLESS_OURS } from '../shared/host/clean.ts';
 import { runJob, tagged } from '../shared/host/jobs.ts';
+import { awaitPods } from '../shared/operations/takeover/pods.ts';
+import { handBackCommands } from '../shared/operations/takeover/scripts.ts';
 import { membersOf } from '../shared/plan/batches.ts';
-import { awaitPods } from '../shared/takeover/pods.ts';
-import { handBackCommands } from '../shared/takeover/scripts.ts';
 import { present } from './services.ts';
 import { hostStep } from './step.ts';
 import type { StepContext } from './step-context.ts';

@@ -1,12 +1,12 @@
 // What the steps that copy a backup to the home have in common.
 
-import { listOn } from '../shared/backup/catalogue.ts';
-import { isSetAside } from '../shared/backup/listings.ts';
-import { keylessFunctions } from '../shared/backup/script.ts';
-import { backupSettingsOf } from '../shared/backup/settings.ts';
-import { fetchBackup } from '../shared/backup/transfer.ts';
+import { isExpected, messageOf, PermanentError } from '../shared/base/errors.ts';
 import type { Snapshot } from '../shared/contract/snapshots.ts';
-import { isExpected, messageOf, PermanentError } from '../shared/errors.ts';
+import { keylessFunctions } from '../shared/host/backup-script.ts';
+import { listOn } from '../shared/operations/backup/catalogue.ts';
+import { fetchBackup } from '../shared/operations/backup/transfer.ts';
+import { isSetAside } from '../shared/plan/backup-listings.ts';
+import { backupSettingsOf } from '../shared/spec/backup-settings.ts';
 import type { NodeSpec, Spec } from '../shared/spec/schema.ts';
 import { present } from './services.ts';
 import type { StepContext } from './step-context.ts';

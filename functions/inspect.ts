@@ -1,6 +1,6 @@
 import { inspectHost } from '../shared/host/inspect.ts';
+import { inspectionScript } from '../shared/operations/takeover/scripts.ts';
 import { membersOf } from '../shared/plan/batches.ts';
-import { inspectionScript } from '../shared/takeover/scripts.ts';
 import { hostStep } from './step.ts';
 
 /** Gathers facts. A host that cannot be inspected fails the plan, not this step, so that all are reported together. */

@@ -1,10 +1,10 @@
-import { backupFunctions } from '../shared/backup/script.ts';
-import { isHomeDue } from '../shared/backup/standing.ts';
-import { PendingError, PermanentError } from '../shared/errors.ts';
+import { PendingError, PermanentError } from '../shared/base/errors.ts';
+import { assign } from '../shared/base/shell.ts';
+import { backupFunctions } from '../shared/host/backup-script.ts';
 import { etcdMembers } from '../shared/host/components/etcd.ts';
 import { runJob } from '../shared/host/jobs.ts';
+import { isHomeDue } from '../shared/plan/backup-standing.ts';
 import { withoutNodes } from '../shared/plan/skip-node.ts';
-import { assign } from '../shared/ssh/shell.ts';
 import { noteFailure, tryToCopyNewest } from './home-backup.ts';
 import { stepHandler } from './step.ts';
 import type { StepContext } from './step-context.ts';

@@ -1,11 +1,11 @@
 import { z } from 'zod';
+import { call } from '../shared/base/shell.ts';
 import { counted } from '../shared/contract/counted.ts';
 import { runFenced, TurnedAwayError } from '../shared/host/jobs.ts';
-import { controlPlanesOf } from '../shared/plan/generation.ts';
+import { controlPlanesOf } from '../shared/model/generation.ts';
+import { COPY_PATH, writeCopy } from '../shared/operations/recovery/copy.ts';
+import { gatherState } from '../shared/operations/recovery/state.ts';
 import { withoutNodes } from '../shared/plan/skip-node.ts';
-import { COPY_PATH, writeCopy } from '../shared/recovery/copy.ts';
-import { gatherState } from '../shared/recovery/state.ts';
-import { call } from '../shared/ssh/shell.ts';
 import { afterSuccess } from './conclude.ts';
 import { clusterStep } from './step.ts';
 

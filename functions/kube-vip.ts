@@ -1,7 +1,7 @@
+import { PermanentError } from '../shared/base/errors.ts';
 import { counted } from '../shared/contract/counted.ts';
-import { PermanentError } from '../shared/errors.ts';
-import { grantRights, revokeUnusedRights } from '../shared/kube-vip/objects.ts';
-import { withoutPasswords } from '../shared/kube-vip/peers.ts';
+import { grantRights, revokeUnusedRights } from '../shared/parts/kube-vip/objects.ts';
+import { withoutPasswords } from '../shared/parts/kube-vip/passwords.ts';
 import type { NodeSpec, Spec } from '../shared/spec/schema.ts';
 import { pollingStep } from './polling-step.ts';
 import { provision } from './provision-step.ts';

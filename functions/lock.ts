@@ -1,6 +1,6 @@
-import { BusyError, PermanentError, refuse } from '../shared/errors.ts';
-import { standingFaults } from '../shared/plan/standing.ts';
-import { isAllowedOnTrial, trialFault } from '../shared/takeover/trial.ts';
+import { BusyError, PermanentError, refuse } from '../shared/base/errors.ts';
+import { standingFaults } from '../shared/model/standing.ts';
+import { isAllowedOnTrial, trialFault } from '../shared/model/trial.ts';
 import { clusterStep } from './step.ts';
 
 /** Makes this run the cluster's one writer, once any other holder's execution has ended. */

@@ -1,5 +1,5 @@
-import { applyManifests } from '../shared/manifests/apply.ts';
-import { earlierManifests } from '../shared/manifests/leftovers.ts';
+import { applyManifests } from '../shared/parts/manifests/apply.ts';
+import { earlierManifests } from '../shared/parts/manifests/leftovers.ts';
 import { pollingStep } from './polling-step.ts';
 
 /** Applies the network plugin, upstream's other add-ons and the user's own, and removes what they have dropped. */

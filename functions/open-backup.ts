@@ -1,11 +1,16 @@
-import { chooseSnapshot, isIntactOn, readCatalogue, readSealedKeys } from '../shared/backup/catalogue.ts';
-import { lineageOf, openContents } from '../shared/backup/recovery-key.ts';
-import { restoreFaults } from '../shared/backup/restore.ts';
-import { sealedKeysOf } from '../shared/backup/transfer.ts';
+import { PermanentError } from '../shared/base/errors.ts';
 import { rotationStatusSchema } from '../shared/contract/rotation.ts';
-import { PermanentError } from '../shared/errors.ts';
 import { etcdMembers } from '../shared/host/components/etcd.ts';
-import { trialFault } from '../shared/takeover/trial.ts';
+import { trialFault } from '../shared/model/trial.ts';
+import {
+  chooseSnapshot,
+  isIntactOn,
+  readCatalogue,
+  readSealedKeys,
+} from '../shared/operations/backup/catalogue.ts';
+import { sealedKeysOf } from '../shared/operations/backup/transfer.ts';
+import { lineageOf, openContents } from '../shared/pki/recovery-key.ts';
+import { restoreFaults } from '../shared/plan/restore.ts';
 import { present } from './services.ts';
 import { clusterStep } from './step.ts';
 

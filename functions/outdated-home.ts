@@ -1,9 +1,9 @@
 import pMap from 'p-map';
-import { type Fault, faultsOf } from '../shared/errors.ts';
+import { type Fault, faultsOf } from '../shared/base/errors.ts';
 import { readMarks } from '../shared/host/jobs.ts';
-import { marksOf, outdatedFault } from '../shared/host/marks.ts';
+import { marksOf, outdatedFault } from '../shared/model/marks.ts';
+import type { NodeRecord } from '../shared/model/node.ts';
 import { isServer } from '../shared/plan/guards.ts';
-import type { NodeRecord } from '../shared/store/cluster-state.ts';
 import { recordedHost } from './recorded-host.ts';
 import type { StepContext } from './step-context.ts';
 

@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
+import { PermanentError, refuse } from '../shared/base/errors.ts';
 import { matches } from '../shared/contract/selector.ts';
-import { PermanentError, refuse } from '../shared/errors.ts';
-import { planAssignment } from '../shared/fleet/plan-assignment.ts';
-import { obstacleOn, standingOf } from '../shared/fleet/standing.ts';
-import type { Assignment } from '../shared/fleet/stored.ts';
 import { downloadThrough } from '../shared/host/download.ts';
-import { laterThan } from '../shared/host/marks.ts';
-import { downloadDirectly } from '../shared/link/download.ts';
+import type { Assignment } from '../shared/model/fleet.ts';
+import { laterThan } from '../shared/model/marks.ts';
+import { planAssignment } from '../shared/operations/fleet/plan-assignment.ts';
+import { downloadDirectly } from '../shared/operations/link/download.ts';
+import { obstacleOn, standingOf } from '../shared/parts/flux/fleet-standing.ts';
 import { isLinked } from '../shared/spec/schema.ts';
 import { outdatedHomeFaults } from './outdated-home.ts';
 import { requireCurrent } from './rollout-context.ts';

@@ -1,5 +1,5 @@
+import { refuse } from '../shared/base/errors.ts';
 import { counted } from '../shared/contract/counted.ts';
-import { refuse } from '../shared/errors.ts';
 import { batchesOf } from '../shared/plan/batches.ts';
 import { outdatedHomeFaults } from './outdated-home.ts';
 import { unreachableHosts } from './recorded-host.ts';

@@ -1,9 +1,10 @@
+import { PermanentError, refuse } from '../shared/base/errors.ts';
 import { counted } from '../shared/contract/counted.ts';
-import { PermanentError, refuse } from '../shared/errors.ts';
+import type { NodeRecord } from '../shared/model/node.ts';
 import { batchesOf } from '../shared/plan/batches.ts';
 import { isServer } from '../shared/plan/guards.ts';
-import { budgetsOf, chunks } from '../shared/plan/waves.ts';
-import type { NodeRecord } from '../shared/store/cluster-state.ts';
+import { chunks } from '../shared/plan/waves.ts';
+import { budgetsOf } from '../shared/spec/budget.ts';
 import { outdatedHomeFaults } from './outdated-home.ts';
 import { unreachableHosts } from './recorded-host.ts';
 import { clusterStep } from './step.ts';

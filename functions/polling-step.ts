@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { sha256 } from '../shared/digest.ts';
+import { sha256 } from '../shared/base/digest.ts';
 import type { Handler } from './services.ts';
 import { reportError, stepHandler } from './step.ts';
 import type { StepContext } from './step-context.ts';

@@ -1,11 +1,12 @@
 import pMap from 'p-map';
+import { type Fault, PermanentError } from '../shared/base/errors.ts';
 import type { Holdings } from '../shared/contract/reset.ts';
-import { type Fault, PermanentError } from '../shared/errors.ts';
-import { type HeldHost, readHoldings } from '../shared/host/holdings.ts';
+import { readHoldings } from '../shared/host/holdings.ts';
+import type { Cluster } from '../shared/model/cluster.ts';
+import type { HeldHost } from '../shared/model/held-host.ts';
+import type { NodeRecord } from '../shared/model/node.ts';
 import type { NodeSpec, Spec } from '../shared/spec/schema.ts';
 import { labelOf } from '../shared/ssh/connections.ts';
-import type { NodeRecord } from '../shared/store/cluster-state.ts';
-import type { Cluster } from '../shared/store/clusters.ts';
 import { present, type Store } from './services.ts';
 import { clusterStep } from './step.ts';
 import type { StepContext } from './step-context.ts';

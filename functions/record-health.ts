@@ -3,10 +3,11 @@ import type { PartCondition } from '../shared/contract/cluster.ts';
 import { checkOf } from '../shared/health/finding.ts';
 import { judgeComponents, type Sighting } from '../shared/health/hosts.ts';
 import type { Health } from '../shared/health/observe.ts';
-import { type StoredHealth, withChecks } from '../shared/health/stored.ts';
-import type { Observation } from '../shared/host/observation.ts';
+import { type StoredHealth, withChecks } from '../shared/model/health.ts';
+import type { NodeRecord } from '../shared/model/node.ts';
+import type { Observation } from '../shared/model/observation.ts';
 import type { NodeSpec } from '../shared/spec/schema.ts';
-import type { ClusterState, NodeRecord } from '../shared/store/cluster-state.ts';
+import type { ClusterState } from '../shared/store/cluster-state.ts';
 import type { Clusters } from '../shared/store/clusters.ts';
 import type { StepContext } from './step-context.ts';
 

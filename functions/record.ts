@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Failure } from '../shared/contract/execution.ts';
-import { runReferenceSchema } from '../shared/store/runs.ts';
+import { runReferenceSchema } from '../shared/model/run.ts';
 import { caughtSchema, messageFrom } from './caught-error.ts';
 import { conclude } from './conclude.ts';
 import { type Handler, present, Store } from './services.ts';

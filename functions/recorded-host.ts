@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
-import { type Fault, faultsOf } from '../shared/errors.ts';
+import { type Fault, faultsOf } from '../shared/base/errors.ts';
+import type { NodeRecord } from '../shared/model/node.ts';
 import type { NodeSpec } from '../shared/spec/schema.ts';
 import type { Connections } from '../shared/ssh/connections.ts';
-import type { NodeRecord } from '../shared/store/cluster-state.ts';
 import { present } from './services.ts';
 import type { StepContext } from './step-context.ts';
 

@@ -1,5 +1,5 @@
 import { counted } from '../shared/contract/counted.ts';
-import { holds } from '../shared/fleet/standing.ts';
+import { holds } from '../shared/parts/flux/fleet-standing.ts';
 import { requireCurrent, rolloutOf, stoppedError } from './rollout-context.ts';
 import { type Handler, Store } from './services.ts';
 

@@ -1,6 +1,6 @@
 import { runJob } from '../shared/host/jobs.ts';
+import { removalCommands } from '../shared/operations/takeover/scripts.ts';
 import { membersOf } from '../shared/plan/batches.ts';
-import { removalCommands } from '../shared/takeover/scripts.ts';
 import { present } from './services.ts';
 import { hostStep } from './step.ts';
 

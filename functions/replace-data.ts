@@ -1,5 +1,5 @@
-import { replacementScript } from '../shared/backup/restore-scripts.ts';
 import { runJob, tagged } from '../shared/host/jobs.ts';
+import { replacementScript } from '../shared/operations/backup/restore-scripts.ts';
 import { membersOf } from '../shared/plan/batches.ts';
 import { hostStep } from './step.ts';
 

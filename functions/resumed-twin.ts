@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Operation } from '../shared/contract/execution.ts';
+import type { Run } from '../shared/model/run.ts';
 import { storedSpecSchema } from '../shared/spec/stored.ts';
-import type { Run } from '../shared/store/runs.ts';
+import type { RunRequest } from './run-request.ts';
 import type { Services, Store } from './services.ts';
-import type { RunRequest } from './start-run.ts';
 
 /** The others only look: nothing waits for them, and what they saw before a crash is out of date. */
 const TAKE_THE_LOCK: Operation[] = [

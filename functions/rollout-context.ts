@@ -1,8 +1,8 @@
 import { z } from 'zod';
+import { PermanentError } from '../shared/base/errors.ts';
 import { configurationOfSubject, rolloutSubject } from '../shared/contract/fleet.ts';
-import { PermanentError } from '../shared/errors.ts';
+import { type Run, runReferenceSchema } from '../shared/model/run.ts';
 import type { FleetHead, Target, Wave } from '../shared/store/fleet.ts';
-import { type Run, runReferenceSchema } from '../shared/store/runs.ts';
 import type { Store } from './services.ts';
 
 const MAX_MESSAGE_LENGTH = 800;

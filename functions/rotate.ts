@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import { z } from 'zod';
-import { successorOf } from '../shared/backup/recovery-key.ts';
+import { PermanentError } from '../shared/base/errors.ts';
 import { counted } from '../shared/contract/counted.ts';
 import {
   type RotateRequest,
@@ -8,18 +8,14 @@ import {
   rotationStatusSchema,
   waitsForFinish,
 } from '../shared/contract/rotation.ts';
-import { PermanentError } from '../shared/errors.ts';
 import { etcdMembers } from '../shared/host/components/etcd.ts';
-import { authorityExpiry, type ClusterKeys } from '../shared/pki/cluster-keys.ts';
-import { hasLostKeys, KEYS_LOST } from '../shared/pki/lost-keys.ts';
 import {
   clusterTime,
   dependantsOfOldKey,
   publishTrust,
   restartOwnPods,
-} from '../shared/rotation/dependants.ts';
-import { reencryptSecrets } from '../shared/rotation/reencrypt.ts';
-import { rotationFaults } from '../shared/rotation/requested.ts';
+} from '../shared/operations/rotation/dependants.ts';
+import { reencryptSecrets } from '../shared/operations/rotation/reencrypt.ts';
 import {
   type StagedKind,
   withAuthoritiesReplaced,
@@ -27,7 +23,11 @@ import {
   withNewKeyTrusted,
   withOldKeysRetired,
   withoutCertificatesOf,
-} from '../shared/rotation/stages.ts';
+} from '../shared/operations/rotation/stages.ts';
+import { authorityExpiry, type ClusterKeys } from '../shared/pki/cluster-keys.ts';
+import { hasLostKeys, KEYS_LOST } from '../shared/pki/lost-keys.ts';
+import { successorOf } from '../shared/pki/recovery-key.ts';
+import { rotationFaults } from '../shared/plan/rotations.ts';
 import type { NodeSpec, Spec } from '../shared/spec/schema.ts';
 import { present } from './services.ts';
 import { clusterStep, type StepOutput } from './step.ts';

@@ -1,12 +1,14 @@
-import type { AgentGateway } from '../shared/agent/gateway.ts';
 import type { Notice, OutcomeEvent } from '../shared/contract/events.ts';
+import type { Cluster } from '../shared/model/cluster.ts';
+import type { Run, RunReference } from '../shared/model/run.ts';
+import type { AgentGateway } from '../shared/parts/agent/gateway.ts';
 import { Agents } from '../shared/store/agents.ts';
 import { BackupCopies } from '../shared/store/backup-copies.ts';
 import { ClusterState } from '../shared/store/cluster-state.ts';
-import { type Cluster, Clusters } from '../shared/store/clusters.ts';
+import { Clusters } from '../shared/store/clusters.ts';
 import { Fleet } from '../shared/store/fleet.ts';
 import { RunData } from '../shared/store/run-data.ts';
-import { type Run, type RunReference, Runs } from '../shared/store/runs.ts';
+import { Runs } from '../shared/store/runs.ts';
 import { Scopes } from '../shared/store/scopes.ts';
 import type { Table } from '../shared/store/table.ts';
 import { type Blobs, type DataKeys, Vault } from '../shared/store/vault.ts';

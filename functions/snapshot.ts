@@ -1,9 +1,9 @@
-import { backupFunctions } from '../shared/backup/script.ts';
-import { backupSettingsOf } from '../shared/backup/settings.ts';
+import { call } from '../shared/base/shell.ts';
+import { backupFunctions } from '../shared/host/backup-script.ts';
 import { runJob, tagged } from '../shared/host/jobs.ts';
+import { snapshotScript } from '../shared/operations/takeover/scripts.ts';
 import { membersOf } from '../shared/plan/batches.ts';
-import { call } from '../shared/ssh/shell.ts';
-import { snapshotScript } from '../shared/takeover/scripts.ts';
+import { backupSettingsOf } from '../shared/spec/backup-settings.ts';
 import { tryToCopyNewest } from './home-backup.ts';
 import { hostStep } from './step.ts';
 

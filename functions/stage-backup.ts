@@ -1,11 +1,16 @@
-import type { ChosenBackup } from '../shared/backup/chosen.ts';
-import { stagingScript } from '../shared/backup/restore-scripts.ts';
-import { keylessFunctions } from '../shared/backup/script.ts';
-import { type BackupFolder, dropSentBackup, incomingFile, sendBackup } from '../shared/backup/transfer.ts';
-import { PendingError, PermanentError } from '../shared/errors.ts';
-import { isListed } from '../shared/etcd/membership.ts';
+import { PendingError, PermanentError } from '../shared/base/errors.ts';
+import { keylessFunctions } from '../shared/host/backup-script.ts';
 import { etcdMembers } from '../shared/host/components/etcd.ts';
 import { fenced, runJob } from '../shared/host/jobs.ts';
+import type { ChosenBackup } from '../shared/model/chosen-backup.ts';
+import { stagingScript } from '../shared/operations/backup/restore-scripts.ts';
+import {
+  type BackupFolder,
+  dropSentBackup,
+  incomingFile,
+  sendBackup,
+} from '../shared/operations/backup/transfer.ts';
+import { isListed } from '../shared/plan/etcd/membership.ts';
 import { MAX_COPY_SECONDS } from './home-backup.ts';
 import { present } from './services.ts';
 import { clusterStep } from './step.ts';

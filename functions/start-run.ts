@@ -1,48 +1,14 @@
-import type { Operation } from '../shared/contract/execution.ts';
-import { sha256 } from '../shared/digest.ts';
-import { messageOf } from '../shared/errors.ts';
-import { whyNotRepairable } from '../shared/plan/schedule.ts';
-import { type Spec, timeoutOf } from '../shared/spec/schema.ts';
-import type { Cluster } from '../shared/store/clusters.ts';
-import { newRunId, type Run } from '../shared/store/runs.ts';
-import type { Takeover } from '../shared/takeover/stored.ts';
-import { Refusal } from './api/environment.ts';
+import { sha256 } from '../shared/base/digest.ts';
+import { messageOf } from '../shared/base/errors.ts';
+import type { Cluster } from '../shared/model/cluster.ts';
+import { newRunId, type Run } from '../shared/model/run.ts';
+import { whyNotRepairable } from '../shared/model/schedule.ts';
+import { timeoutOf } from '../shared/spec/schema.ts';
 import { conclude } from './conclude.ts';
+import { Refusal } from './refusal.ts';
 import { resumedTwin } from './resumed-twin.ts';
+import type { RunRequest } from './run-request.ts';
 import { present, type Services, Store } from './services.ts';
-
-export interface RunRequest
-  extends Pick<
-    Run,
-    | 'cluster'
-    | 'requestedBy'
-    | 'expectedGeneration'
-    | 'confirm'
-    | 'shownPlan'
-    | 'skipNodes'
-    | 'force'
-    | 'repair'
-    | 'scheduled'
-    | 'checksFirst'
-    | 'isImport'
-    | 'unlink'
-    | 'assignment'
-    | 'rotation'
-    | 'snapshot'
-    | 'nodes'
-    | 'mark'
-    | 'full'
-    | 'claim'
-    | 'expectsKeys'
-  > {
-  operation: Operation;
-  draft?: Spec;
-  recoveryKey?: string;
-  takeover?: Takeover;
-  idempotencyKey?: string;
-  /** Finds the cluster's id, or refuses. A repeated request does not get this far. */
-  resolveClusterId(runId: string): Promise<string>;
-}
 
 async function idFor(store: Store, request: RunRequest, runId = newRunId()): Promise<string> {
   const { cluster, idempotencyKey } = request;

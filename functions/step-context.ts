@@ -1,23 +1,24 @@
 import pMap from 'p-map';
-import type { ChosenBackup } from '../shared/backup/chosen.ts';
+import { PermanentError } from '../shared/base/errors.ts';
 import type { Operation, ProgressEvent } from '../shared/contract/execution.ts';
 import type { Plan } from '../shared/contract/plan.ts';
-import { PermanentError } from '../shared/errors.ts';
 import { type Writer, writerOf } from '../shared/host/jobs.ts';
-import type { Observation, SeenHost } from '../shared/host/observation.ts';
 import { KubeClient, stepAccess } from '../shared/kube/client.ts';
-import { dialLinked } from '../shared/link/access.ts';
+import { dialLinked } from '../shared/kube/linked-access.ts';
+import type { ChosenBackup } from '../shared/model/chosen-backup.ts';
+import { blankCluster, type Cluster } from '../shared/model/cluster.ts';
+import { controlPlanesOf, type Generation } from '../shared/model/generation.ts';
+import type { Observation, SeenHost } from '../shared/model/observation.ts';
+import type { Run, RunReference } from '../shared/model/run.ts';
+import type { Takeover } from '../shared/model/takeover.ts';
 import type { ClusterKeys } from '../shared/pki/cluster-keys.ts';
-import { controlPlanesOf, type Generation } from '../shared/plan/generation.ts';
 import { withoutNodes } from '../shared/plan/skip-node.ts';
 import type { NodeSpec, Spec } from '../shared/spec/schema.ts';
 import { redactorOf } from '../shared/spec/secrets.ts';
 import { Connections, endpointOf } from '../shared/ssh/connections.ts';
 import type { ClusterState } from '../shared/store/cluster-state.ts';
-import { blankCluster, type Cluster, supersededError } from '../shared/store/clusters.ts';
+import { supersededError } from '../shared/store/clusters.ts';
 import type { RunData } from '../shared/store/run-data.ts';
-import type { Run, RunReference } from '../shared/store/runs.ts';
-import type { Takeover } from '../shared/takeover/stored.ts';
 import { present, type Services, Store } from './services.ts';
 
 /** These may work on hosts whose cluster this home does not have. */

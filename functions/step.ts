@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { faultsOf, messageOf, PendingError, PermanentError } from '../shared/errors.ts';
+import { faultsOf, messageOf, PendingError, PermanentError } from '../shared/base/errors.ts';
+import { type Run, runReferenceSchema } from '../shared/model/run.ts';
 import { type Batch, batchSchema } from '../shared/plan/batches.ts';
 import { supersededError } from '../shared/store/clusters.ts';
-import { type Run, runReferenceSchema } from '../shared/store/runs.ts';
 import type { Handler } from './services.ts';
 import { StepContext } from './step-context.ts';
 import { STEP_TITLES, type StepName } from './step-names.ts';

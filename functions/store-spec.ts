@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import pMap from 'p-map';
-import { backupSettingsOf } from '../shared/backup/settings.ts';
-import { isListed } from '../shared/etcd/membership.ts';
+import { isListed } from '../shared/plan/etcd/membership.ts';
 import { headOf } from '../shared/plan/head.ts';
+import { backupSettingsOf } from '../shared/spec/backup-settings.ts';
 import type { NodeSpec } from '../shared/spec/schema.ts';
 import { endpointOf } from '../shared/ssh/connections.ts';
 import { present } from './services.ts';

@@ -1,5 +1,5 @@
 import { counted } from '../shared/contract/counted.ts';
-import { type Found, findCluster } from '../shared/recovery/find.ts';
+import { type Found, findCluster } from '../shared/operations/recovery/find.ts';
 import { clusterStep } from './step.ts';
 import type { StepContext } from './step-context.ts';
 

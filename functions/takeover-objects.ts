@@ -1,4 +1,4 @@
-import { retireRkeObjects, withdrawKeelsonObjects } from '../shared/takeover/cluster.ts';
+import { retireRkeObjects, withdrawKeelsonObjects } from '../shared/operations/takeover/cluster.ts';
 import { clusterStep } from './step.ts';
 
 /** Takes out of the cluster what belongs to the installer that leaves it. */

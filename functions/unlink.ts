@@ -1,7 +1,7 @@
-import { removeAgent } from '../shared/agent/removal.ts';
-import { faultsOf, PermanentError } from '../shared/errors.ts';
-import { forgetToken, storedToken } from '../shared/link/access.ts';
-import { removeManager } from '../shared/link/manager.ts';
+import { faultsOf, PermanentError } from '../shared/base/errors.ts';
+import { forgetToken, storedToken } from '../shared/kube/linked-access.ts';
+import { removeManager } from '../shared/operations/link/manager.ts';
+import { removeAgent } from '../shared/parts/agent/removal.ts';
 import { clusterStep } from './step.ts';
 
 /** Takes Keelson's own objects out of a cluster that it did not build. Flux and the workloads stay. */

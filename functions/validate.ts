@@ -1,10 +1,10 @@
-import { pendingRestoreFaults } from '../shared/backup/restore.ts';
+import { type Fault, refuse } from '../shared/base/errors.ts';
 import { counted } from '../shared/contract/counted.ts';
 import type { Operation } from '../shared/contract/execution.ts';
-import { type Fault, refuse } from '../shared/errors.ts';
+import { standingFaults } from '../shared/model/standing.ts';
 import { batchesOf, FULL_BATCH } from '../shared/plan/batches.ts';
 import { transitionFaults } from '../shared/plan/guards.ts';
-import { standingFaults } from '../shared/plan/standing.ts';
+import { pendingRestoreFaults } from '../shared/plan/restore.ts';
 import { isLinked, type Spec } from '../shared/spec/schema.ts';
 import { clusterStep } from './step.ts';
 import type { StepContext } from './step-context.ts';

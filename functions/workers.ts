@@ -1,6 +1,5 @@
-import { bringsNetwork, usesBuiltinNetwork } from '../shared/addons/network-settings.ts';
+import { PermanentError } from '../shared/base/errors.ts';
 import { type Change, NODE_OBJECT } from '../shared/contract/plan.ts';
-import { PermanentError } from '../shared/errors.ts';
 import type { ComponentName } from '../shared/host/components/component.ts';
 import { tagged } from '../shared/host/jobs.ts';
 import { isKubeletBusy } from '../shared/host/progress.ts';
@@ -9,11 +8,12 @@ import { drain, moveOff } from '../shared/kube/drain.ts';
 import { isEvictedBy, withoutObjections } from '../shared/kube/evictions.ts';
 import { kubeNodeSchema, newEvictingTaints, taintsOf } from '../shared/kube/node-metadata.ts';
 import { awaitNodeBack, awaitRegistration, ensureNode, NODES } from '../shared/kube/nodes.ts';
-import { appliesManifests } from '../shared/manifests/apply.ts';
+import { awaitPods } from '../shared/operations/takeover/pods.ts';
+import { appliesManifests } from '../shared/parts/manifests/apply.ts';
 import { interruptsPods, isDrained, leavesDocker } from '../shared/plan/drains.ts';
+import { bringsNetwork, usesBuiltinNetwork } from '../shared/spec/network-settings.ts';
 import type { NodeSpec } from '../shared/spec/schema.ts';
 import { labelOf } from '../shared/ssh/connections.ts';
-import { awaitPods } from '../shared/takeover/pods.ts';
 import { provisionStep } from './provision-step.ts';
 import type { StepContext } from './step-context.ts';
 

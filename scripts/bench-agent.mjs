@@ -10,7 +10,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { json } from 'node:stream/consumers';
 import { parseArgs } from 'node:util';
-import NODE_FLAGS from '../shared/agent/node-flags.json' with { type: 'json' };
+import NODE_FLAGS from '../shared/parts/agent/node-flags.json' with { type: 'json' };
 import { agentToken, fill, startCluster, WORKLOADS } from './bench/cluster.mjs';
 
 const { values: options } = parseArgs({

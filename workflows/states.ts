@@ -4,8 +4,8 @@ import * as sfn from 'aws-cdk-lib/aws-stepfunctions';
 import { LambdaInvoke } from 'aws-cdk-lib/aws-stepfunctions-tasks';
 import type { Construct } from 'constructs';
 import { STEP_TITLES, type StepName } from '../functions/step-names.ts';
+import { ERROR_NAMES } from '../shared/base/errors.ts';
 import type { PartName } from '../shared/contract/plan.ts';
-import { ERROR_NAMES } from '../shared/errors.ts';
 import { MAP_WIDTH } from '../shared/plan/batches.ts';
 
 export type FunctionOf = (step: StepName) => IFunction;

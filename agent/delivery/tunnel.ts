@@ -3,7 +3,7 @@ import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { connect, isIP, type Socket } from 'node:net';
 import { unescape as percentDecode } from 'node:querystring';
-import { hostOf, portOf } from '../../shared/proxy/url.ts';
+import { hostOf, portOf } from '../../shared/base/proxy/url.ts';
 
 const SOCKS_PORT = 1080;
 

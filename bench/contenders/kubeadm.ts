@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
 import type { LabHost } from '../../infra/lab/index.ts';
-import { assign, call } from '../../shared/ssh/shell.ts';
-import { yamlDocuments } from '../../shared/yaml.ts';
+import { assign, call } from '../../shared/base/shell.ts';
+import { yamlDocuments } from '../../shared/base/yaml.ts';
 import { publishKubeadm } from '../../test/support/kubeadm-release.ts';
 import hostScript from '../scripts/host.sh?raw';
 import kubeadmScript from '../scripts/kubeadm.sh?raw';

@@ -1,6 +1,6 @@
 import { copyFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { assign, call } from '../../shared/ssh/shell.ts';
+import { assign, call } from '../../shared/base/shell.ts';
 import bareScript from '../scripts/bare.sh?raw';
 import hostScript from '../scripts/host.sh?raw';
 import keysScript from '../scripts/keys.sh?raw';

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { createAgentApp } from '../../functions/agent-api/app.ts';
 import { present } from '../../functions/services.ts';
-import { AGENT_NAMESPACE, CREDENTIAL_SECRET } from '../../shared/agent/installation.ts';
 import type { Heartbeat } from '../../shared/contract/heartbeat.ts';
+import { AGENT_NAMESPACE, CREDENTIAL_SECRET } from '../../shared/parts/agent/installation.ts';
 import type { FleetStage } from '../fleet/stage.ts';
 
 const SECRET_PATH = `/api/v1/namespaces/${AGENT_NAMESPACE}/secrets/${CREDENTIAL_SECRET}`;

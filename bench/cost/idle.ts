@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
 import { agentGateway } from '../../infra/aws/lambda/agent-gateway.ts';
-import { DEFAULT_CHECK_SECONDS } from '../../shared/plan/schedule.ts';
+import { DEFAULT_CHECK_SECONDS } from '../../shared/model/schedule.ts';
 import { clusterName, type FleetStage, TICK_SECONDS } from '../fleet/stage.ts';
 import { agentOf, type SendHeartbeat } from './agent.ts';
 import { Ledger } from './ledger.ts';

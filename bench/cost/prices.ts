@@ -1,4 +1,4 @@
-import { DEFAULT_CHECK_SECONDS } from '../../shared/plan/schedule.ts';
+import { DEFAULT_CHECK_SECONDS } from '../../shared/model/schedule.ts';
 
 const GB = 2 ** 30;
 const PERIODS_IN_A_MONTH = (30 * 24 * 60 * 60) / DEFAULT_CHECK_SECONDS;

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Services, Store } from '../../functions/services.ts';
 import { stateMachineArn } from '../../infra/embedded/interpreter/arns.ts';
 import type { Event } from '../../infra/embedded/interpreter/history.ts';
-import type { Cluster } from '../../shared/store/clusters.ts';
+import type { Cluster } from '../../shared/model/cluster.ts';
 import { BenchHome } from '../simulation/home.ts';
 import { Simulation } from '../simulation/simulation.ts';
 

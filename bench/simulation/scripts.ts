@@ -1,7 +1,7 @@
 // All that the simulation knows of Keelson's scripts. It runs no shell: it picks out the lines that `call` and `assign` write.
 import { createSecureContext, type SecureContext } from 'node:tls';
 import { encode } from 'dns-packet';
-import { sha256 } from '../../shared/digest.ts';
+import { sha256 } from '../../shared/base/digest.ts';
 import type { Machine } from './machine.ts';
 
 export interface Reply {

@@ -1,7 +1,7 @@
-import { agentObjects } from '../../shared/agent/objects.ts';
-import { agentSchema } from '../../shared/agent/schema.ts';
+import { yamlDocuments } from '../../shared/base/yaml.ts';
 import type { AgentManifest } from '../../shared/contract/agent.ts';
-import { yamlDocuments } from '../../shared/yaml.ts';
+import { agentObjects } from '../../shared/parts/agent/objects.ts';
+import { agentSchema } from '../../shared/spec/blocks/agent.ts';
 import { connect } from '../connect.ts';
 import { confirmByName, formatProblems, print, printJson, tell } from '../output.ts';
 import { checkSpecFile } from '../parse-file.ts';

@@ -1,6 +1,6 @@
 import { counted } from '../../shared/contract/counted.ts';
-import type { Conversion } from '../../shared/convert/convert.ts';
-import { convertSpec } from '../../shared/convert/convert.ts';
+import type { Conversion } from '../../shared/operations/convert/convert.ts';
+import { convertSpec } from '../../shared/operations/convert/convert.ts';
 import { formatProblems, tell } from '../output.ts';
 import { parseFile } from '../parse-file.ts';
 

@@ -6,7 +6,7 @@ import {
   type FleetRemoveRequest,
   rolloutSubject,
 } from '../../shared/contract/fleet.ts';
-import { fleetFileOf } from '../../shared/fleet/file.ts';
+import { fleetFileOf } from '../../shared/spec/fleet-file.ts';
 import { connect } from '../connect.ts';
 import { followRollout } from '../follow-rollout.ts';
 import { droppable, formatDetail, formatPreview, formatSummaries, howToDrop } from '../format-fleet.ts';

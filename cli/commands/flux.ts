@@ -1,10 +1,10 @@
-import { nameOf } from '../../shared/addons/object.ts';
-import { withMaskedValues } from '../../shared/flux/secrets.ts';
-import { titleOf } from '../../shared/flux/stored.ts';
-import { unitsOf } from '../../shared/flux/wanted.ts';
+import { nameOf } from '../../shared/base/kube-object.ts';
+import { yaml } from '../../shared/base/yaml.ts';
+import { titleOf } from '../../shared/model/flux.ts';
+import { withMaskedValues } from '../../shared/parts/flux/secrets.ts';
+import { unitsOf } from '../../shared/parts/flux/wanted.ts';
 import { MASK } from '../../shared/spec/access-values.ts';
 import type { Spec } from '../../shared/spec/schema.ts';
-import { yaml } from '../../shared/yaml.ts';
 import { connect } from '../connect.ts';
 import {
   formatConfiguration,

@@ -1,9 +1,9 @@
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { renderManifest } from '../../shared/kube-vip/render.ts';
+import { yaml } from '../../shared/base/yaml.ts';
+import { renderManifest } from '../../shared/operations/render-kube-vip.ts';
 import type { Reference } from '../../shared/spec/references.ts';
-import { yaml } from '../../shared/yaml.ts';
 import { formatProblems, print, printJson, tell } from '../output.ts';
 import { readInput } from '../read-input.ts';
 

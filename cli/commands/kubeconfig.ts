@@ -1,13 +1,13 @@
 import { lstatSync, readFileSync } from 'node:fs';
 import { z } from 'zod';
+import { secondsOf } from '../../shared/base/duration.ts';
+import { readYamlDocument } from '../../shared/base/nesting.ts';
 import {
   type Kubeconfig,
   type KubeconfigType,
   kubeconfigTypeSchema,
 } from '../../shared/contract/kubeconfig.ts';
-import { secondsOf } from '../../shared/duration.ts';
 import { suppliedKubeconfig } from '../../shared/kube/supplied-kubeconfig.ts';
-import { readYamlDocument } from '../../shared/nesting.ts';
 import { connect } from '../connect.ts';
 import { withLiveServer } from '../live-server.ts';
 import { kubectlConfigPath, mergeKubeconfig, requireMergeable } from '../merge-kubeconfig.ts';

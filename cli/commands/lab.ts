@@ -8,7 +8,7 @@ import { homeAt } from '../../infra/embedded/home.ts';
 import { stopEngine } from '../../infra/embedded/launcher.ts';
 import { type Lab, type LabOptions, labCommand, labDown, labUp } from '../../infra/lab/index.ts';
 import { paths } from '../../infra/lab/layout.ts';
-import { quote } from '../../shared/ssh/shell.ts';
+import { quote } from '../../shared/base/shell.ts';
 import { print, printJson, tell } from '../output.ts';
 
 export function kubeconfigPath(homeDirectory: string, cluster: string): string {

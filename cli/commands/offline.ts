@@ -1,7 +1,7 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { counted } from '../../shared/contract/counted.ts';
-import { fleetFileOf } from '../../shared/fleet/file.ts';
+import { fleetFileOf } from '../../shared/spec/fleet-file.ts';
 import { clusterNameSchema, isLinked } from '../../shared/spec/schema.ts';
 import { checkSupport } from '../../shared/spec/support.ts';
 import { SCHEMA_FILE, SCHEMA_LINES, starterSpec } from '../../shared/spec/template.ts';

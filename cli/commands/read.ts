@@ -1,6 +1,6 @@
+import { pollUntilClear } from '../../shared/base/poll.ts';
 import type { Execution } from '../../shared/contract/execution.ts';
 import { isSelector, SELECTOR_SYNTAX } from '../../shared/contract/selector.ts';
-import { pollUntilClear } from '../../shared/poll.ts';
 import { paintState } from '../colour.ts';
 import { connect } from '../connect.ts';
 import { describeFailure, follow, requireSuccess } from '../follow.ts';

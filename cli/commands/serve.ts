@@ -12,9 +12,9 @@ import { checkInstallable, installService, renderUnit, serviceOf } from '../../i
 import { takeOver } from '../../infra/embedded/take-over.ts';
 import { parseWebhookUrl, Webhook } from '../../infra/embedded/webhook.ts';
 import { formatWebhookFile, readWebhookFile } from '../../infra/embedded/webhook-file.ts';
-import { isListenAddress } from '../../shared/agent/schema.ts';
+import { secondsOf } from '../../shared/base/duration.ts';
 import { KeelsonClient } from '../../shared/contract/client.ts';
-import { secondsOf } from '../../shared/duration.ts';
+import { isListenAddress } from '../../shared/spec/blocks/agent.ts';
 import { print, tell } from '../output.ts';
 import { writePrivately } from '../private-file.ts';
 import { readInput } from '../read-input.ts';

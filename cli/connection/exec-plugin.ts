@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { dirname } from 'node:path';
 import { isatty } from 'node:tty';
 import { z } from 'zod';
-import type { ConnectionSpec } from '../../shared/agent/schema.ts';
+import type { ConnectionSpec } from '../../shared/spec/blocks/agent.ts';
 import { locate } from './files.ts';
 import type { Selection } from './kubeconfig.ts';
 import type { Credentials } from './overlay.ts';

@@ -1,8 +1,8 @@
 // Loads kubeconfig files, and chooses a cluster and a user from them.
 import { statSync } from 'node:fs';
 import { LineCounter } from 'yaml';
-import type { ConnectionSpec } from '../../shared/agent/schema.ts';
-import { isTooDeep, NESTED_TOO_DEEPLY, readYamlDocument } from '../../shared/nesting.ts';
+import { isTooDeep, NESTED_TOO_DEEPLY, readYamlDocument } from '../../shared/base/nesting.ts';
+import type { ConnectionSpec } from '../../shared/spec/blocks/agent.ts';
 import { readNamedFile } from './files.ts';
 import { type Cluster, type Kubeconfig, kubeconfigSchema, type User } from './kubeconfig-schema.ts';
 import { type Field, Refusal, type Warn } from './refusal.ts';

@@ -1,6 +1,6 @@
 // Lays the values of the spec and the environment over a kubeconfig's. A file that is overridden is not read.
 import { dirname } from 'node:path';
-import type { ConnectionSpec } from '../../shared/agent/schema.ts';
+import type { ConnectionSpec } from '../../shared/spec/blocks/agent.ts';
 import { readNamedFile } from './files.ts';
 import type { Selection, Source } from './kubeconfig.ts';
 import { Refusal, type Warn } from './refusal.ts';

@@ -1,4 +1,4 @@
-import type { ConnectionSpec } from '../../shared/agent/schema.ts';
+import type { ConnectionSpec } from '../../shared/spec/blocks/agent.ts';
 
 export type Field = keyof ConnectionSpec;
 

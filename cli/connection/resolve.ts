@@ -1,6 +1,6 @@
-import { checkResolvedConnection } from '../../shared/agent/check-connection.ts';
-import { type ConnectionSpec, connectionSchema } from '../../shared/agent/schema.ts';
+import { type ConnectionSpec, connectionSchema } from '../../shared/spec/blocks/agent.ts';
 import { error, type Finding, warning } from '../../shared/spec/problem.ts';
+import { checkResolvedConnection } from '../../shared/validate/checks/connection.ts';
 import { pluginOfKubeconfig, pluginOfSpec, runPlugin } from './exec-plugin.ts';
 import { locate } from './files.ts';
 import { type Selection, selectFromKubeconfigs } from './kubeconfig.ts';

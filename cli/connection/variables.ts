@@ -1,5 +1,5 @@
 import { delimiter } from 'node:path';
-import type { ConnectionSpec } from '../../shared/agent/schema.ts';
+import type { ConnectionSpec } from '../../shared/spec/blocks/agent.ts';
 import type { Field } from './refusal.ts';
 
 const VARIABLES = {

@@ -2,8 +2,8 @@
 import { timingSafeEqual } from 'node:crypto';
 import type { MiddlewareHandler } from 'hono';
 import { secureHeaders } from 'hono/secure-headers';
+import { sha256 } from '../../shared/base/digest.ts';
 import { ApiError } from '../../shared/contract/client.ts';
-import { sha256 } from '../../shared/digest.ts';
 
 function forbidden(message: string): ApiError {
   return new ApiError(403, { code: 'Forbidden', message });

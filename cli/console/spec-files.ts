@@ -4,7 +4,7 @@ import { resolve } from 'node:path';
 import { isMap, parseDocument, visit } from 'yaml';
 import type { KeelsonClient } from '../../shared/contract/client.ts';
 import type { EditableSpec } from '../../shared/contract/console.ts';
-import { parseSpec } from '../../shared/spec/parse.ts';
+import { parseSpec } from '../../shared/validate/parse.ts';
 import { parseFile } from '../parse-file.ts';
 
 const STORED_NOTE = ` This is the stored spec, since no file here has this cluster_name.

@@ -1,7 +1,7 @@
 // Gives a spec's hosts the names, ports, users and jump host of the user's SSH configuration.
 
 import { userInfo } from 'node:os';
-import { messageOf } from '../../shared/errors.ts';
+import { messageOf } from '../../shared/base/errors.ts';
 import { error, type Finding, warning } from '../../shared/spec/problem.ts';
 import type { SpecFields } from '../../shared/spec/schema.ts';
 import * as value from '../../shared/spec/values.ts';

@@ -1,11 +1,10 @@
 // Puts into a spec the SSH keys that it names, or else those that ssh would try.
 
 import { adoptIdentities, isUsable } from '../../shared/spec/accepted-keys.ts';
-import type { WasRejected } from '../../shared/spec/check-nodes.ts';
+import type { Identity } from '../../shared/spec/blocks/ssh-client.ts';
+import type { WasRejected } from '../../shared/spec/problem.ts';
 import { childPath, error, type Finding, warning } from '../../shared/spec/problem.ts';
-import { checkKey } from '../../shared/spec/resolved.ts';
 import type { Spec } from '../../shared/spec/schema.ts';
-import type { Identity } from '../../shared/spec/ssh-client.ts';
 import {
   type KeyHolder,
   keyHoldersOf,
@@ -13,6 +12,7 @@ import {
   sshHostsOf,
   usesAgent,
 } from '../../shared/spec/ssh-hosts.ts';
+import { checkKey } from '../../shared/validate/resolved.ts';
 import { locate, readNamedFile } from '../connection/files.ts';
 import type { HostSettings } from './config.ts';
 import { DEFAULT_KEYS, findAgentIdentities, findIdentities, textIfAny } from './identities.ts';

@@ -1,8 +1,8 @@
 // Keys that are encrypted and have no passphrase in the spec.
 
-import { checkKey, ENCRYPTED } from '../../shared/spec/resolved.ts';
 import { keysInAgent } from '../../shared/ssh/agent.ts';
 import { fingerprintOf, formatHostKey } from '../../shared/ssh/host-key.ts';
+import { checkKey, ENCRYPTED } from '../../shared/validate/resolved.ts';
 import { askInPrivate } from '../output.ts';
 
 /** `agentKey` is the key's fingerprint, if the agent was seen to hold it. */

@@ -1,12 +1,12 @@
 import { Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { createMiddleware } from 'hono/factory';
+import { sha256 } from '../../shared/base/digest.ts';
 import { heartbeatSchema, MAX_HEARTBEAT_BYTES } from '../../shared/contract/heartbeat.ts';
-import { sha256 } from '../../shared/digest.ts';
 import { clusterNameSchema } from '../../shared/spec/schema.ts';
 import type { AgentRecord } from '../../shared/store/agents.ts';
-import { Refusal } from '../api/environment.ts';
 import { answerErrors } from '../api/errors.ts';
+import { Refusal } from '../refusal.ts';
 import { type Services, Store } from '../services.ts';
 import { scopeRefusal } from './admission.ts';
 

@@ -1,16 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import type { OpenAPIHono } from '@hono/zod-openapi';
-import { installedObjects, newToken } from '../../shared/agent/installation.ts';
-import { agentStatus } from '../../shared/agent/status.ts';
+import { sha256 } from '../../shared/base/digest.ts';
+import { yamlDocuments } from '../../shared/base/yaml.ts';
 import type { AgentStatus } from '../../shared/contract/agent.ts';
 import { executionSchema } from '../../shared/contract/execution.ts';
-import { sha256 } from '../../shared/digest.ts';
-import { whyNotRepairable } from '../../shared/plan/schedule.ts';
-import type { Cluster } from '../../shared/store/clusters.ts';
-import { yamlDocuments } from '../../shared/yaml.ts';
+import type { Cluster } from '../../shared/model/cluster.ts';
+import { whyNotRepairable } from '../../shared/model/schedule.ts';
+import { installedObjects, newToken } from '../../shared/parts/agent/installation.ts';
+import { agentStatus } from '../../shared/parts/agent/status.ts';
+import { Refusal } from '../refusal.ts';
 import type { Store } from '../services.ts';
 import { startRepair, startRun } from '../start-run.ts';
-import { type ApiEnvironment, Refusal, requireCluster } from './environment.ts';
+import { type ApiEnvironment, requireCluster } from './environment.ts';
 import { routes } from './routes.ts';
 
 async function requireAgent(store: Store, name: string): Promise<{ cluster: Cluster; agent: AgentStatus }> {

@@ -1,12 +1,13 @@
 import { OpenAPIHono } from '@hono/zod-openapi';
 import { bodyLimit } from 'hono/body-limit';
+import { isJsonTooDeep, NESTED_TOO_DEEPLY } from '../../shared/base/nesting.ts';
 import { MAX_REQUEST_BYTES } from '../../shared/contract/requests.ts';
-import { isJsonTooDeep, NESTED_TOO_DEEPLY } from '../../shared/nesting.ts';
+import { Refusal } from '../refusal.ts';
 import { Store } from '../services.ts';
 import { addAgentRoutes } from './agent.ts';
 import { addClusterRoutes } from './clusters.ts';
 import { addCredentialRoutes } from './credentials.ts';
-import { type ApiEnvironment, Refusal } from './environment.ts';
+import type { ApiEnvironment } from './environment.ts';
 import { answerErrors } from './errors.ts';
 import { addExecutionRoutes } from './executions.ts';
 import { addFleetRoutes } from './fleet.ts';

@@ -1,5 +1,4 @@
 import type { OpenAPIHono } from '@hono/zod-openapi';
-import { agentStatus } from '../../shared/agent/status.ts';
 import type { KubeconfigType } from '../../shared/contract/kubeconfig.ts';
 import {
   ADMIN_GROUP,
@@ -9,14 +8,16 @@ import {
   type KubeconfigOptions,
   serverUrl,
 } from '../../shared/kube/kubeconfig.ts';
-import { apiAddressOf } from '../../shared/kube-vip/settings.ts';
+import type { Cluster } from '../../shared/model/cluster.ts';
+import { controlPlanesOf, type Generation } from '../../shared/model/generation.ts';
+import { agentStatus } from '../../shared/parts/agent/status.ts';
 import { issueCertificate } from '../../shared/pki/certificates.ts';
 import { activeOf, trustBundle } from '../../shared/pki/cluster-keys.ts';
-import { controlPlanesOf, type Generation } from '../../shared/plan/generation.ts';
+import { apiAddressOf } from '../../shared/spec/kube-vip/settings.ts';
 import { isLinked, type NodeSpec, type Spec } from '../../shared/spec/schema.ts';
-import type { Cluster } from '../../shared/store/clusters.ts';
+import { Refusal } from '../refusal.ts';
 import type { Store } from '../services.ts';
-import { type ApiEnvironment, Refusal, requireCluster } from './environment.ts';
+import { type ApiEnvironment, requireCluster } from './environment.ts';
 import { routes } from './routes.ts';
 
 export interface Access {

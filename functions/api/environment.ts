@@ -1,8 +1,7 @@
-import type { ContentfulStatusCode } from 'hono/utils/http-status';
-import type { ApiErrorBody } from '../../shared/contract/requests.ts';
-import type { Cluster } from '../../shared/store/clusters.ts';
+import type { Cluster } from '../../shared/model/cluster.ts';
+import { Refusal } from '../refusal.ts';
+import type { RunRequest } from '../run-request.ts';
 import type { Services, Store } from '../services.ts';
-import type { RunRequest } from '../start-run.ts';
 
 export interface ApiEnvironment {
   Bindings: {
@@ -11,20 +10,6 @@ export interface ApiEnvironment {
     caller: string | undefined;
   };
   Variables: { store: Store; caller: string };
-}
-
-/** An answer other than success, in the API's one error format. */
-export class Refusal extends Error {
-  override name = 'Refusal';
-
-  constructor(
-    readonly status: ContentfulStatusCode,
-    readonly code: string,
-    message: string,
-    readonly problems?: ApiErrorBody['error']['problems'],
-  ) {
-    super(message);
-  }
 }
 
 export async function requireCluster(store: Store, name: string): Promise<Cluster> {

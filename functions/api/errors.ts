@@ -1,9 +1,9 @@
 import type { Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
+import { PermanentError } from '../../shared/base/errors.ts';
 import type { ApiErrorBody } from '../../shared/contract/requests.ts';
-import { PermanentError } from '../../shared/errors.ts';
+import { Refusal } from '../refusal.ts';
 import type { Services } from '../services.ts';
-import { Refusal } from './environment.ts';
 
 function toRefusal(error: Error): Refusal | undefined {
   if (error instanceof Refusal) return error;

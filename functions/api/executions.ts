@@ -1,9 +1,10 @@
 import type { OpenAPIHono } from '@hono/zod-openapi';
 import { type Execution, type ExecutionDetail, executionSchema } from '../../shared/contract/execution.ts';
-import type { Run } from '../../shared/store/runs.ts';
+import type { Run } from '../../shared/model/run.ts';
 import { conclude } from '../conclude.ts';
+import { Refusal } from '../refusal.ts';
 import type { Store } from '../services.ts';
-import { type ApiEnvironment, Refusal } from './environment.ts';
+import type { ApiEnvironment } from './environment.ts';
 import { routes } from './routes.ts';
 
 export async function requireRun(store: Store, { name, id }: { name: string; id: string }): Promise<Run> {

@@ -7,19 +7,20 @@ import {
   rolloutSchema,
   rolloutSubject,
 } from '../../shared/contract/fleet.ts';
-import { type FleetFile, fleetFileOf } from '../../shared/fleet/file.ts';
-import { membersOf } from '../../shared/fleet/preview.ts';
-import { holds } from '../../shared/fleet/standing.ts';
-import { parseResolvedSpec } from '../../shared/spec/resolved.ts';
+import type { Cluster } from '../../shared/model/cluster.ts';
+import type { Run } from '../../shared/model/run.ts';
+import { membersOf } from '../../shared/operations/fleet/preview.ts';
+import { holds } from '../../shared/parts/flux/fleet-standing.ts';
+import { type FleetFile, fleetFileOf } from '../../shared/spec/fleet-file.ts';
 import type { Spec } from '../../shared/spec/schema.ts';
 import { maskSecrets } from '../../shared/spec/secrets.ts';
-import type { Cluster } from '../../shared/store/clusters.ts';
 import type { FleetHead } from '../../shared/store/fleet.ts';
-import type { Run } from '../../shared/store/runs.ts';
+import { parseResolvedSpec } from '../../shared/validate/resolved.ts';
 import { conclude } from '../conclude.ts';
+import { Refusal } from '../refusal.ts';
 import { withResults } from '../rollout-context.ts';
 import type { Store } from '../services.ts';
-import { type ApiEnvironment, Refusal } from './environment.ts';
+import type { ApiEnvironment } from './environment.ts';
 import { routes } from './routes.ts';
 import { isRollingOut, noSuchConfiguration, previewChange, startRollout } from './start-rollout.ts';
 

@@ -1,10 +1,11 @@
 import { InvalidToken } from '@aws-sdk/client-sfn';
 import type { OpenAPIHono } from '@hono/zod-openapi';
+import { yaml } from '../../shared/base/yaml.ts';
 import { executionSchema } from '../../shared/contract/execution.ts';
 import { maskSecrets } from '../../shared/spec/secrets.ts';
-import { yaml } from '../../shared/yaml.ts';
+import { Refusal } from '../refusal.ts';
 import { startRun } from '../start-run.ts';
-import { type ApiEnvironment, Refusal, requireCluster } from './environment.ts';
+import { type ApiEnvironment, requireCluster } from './environment.ts';
 import { requireRun } from './executions.ts';
 import { routes } from './routes.ts';
 

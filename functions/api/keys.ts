@@ -1,7 +1,8 @@
 import type { OpenAPIHono } from '@hono/zod-openapi';
 import { executionSchema } from '../../shared/contract/execution.ts';
+import { Refusal } from '../refusal.ts';
 import { startRun } from '../start-run.ts';
-import { type ApiEnvironment, busy, Refusal, requestOn, requireCluster } from './environment.ts';
+import { type ApiEnvironment, busy, requestOn, requireCluster } from './environment.ts';
 import { routes } from './routes.ts';
 
 export function addKeyRoutes(app: OpenAPIHono<ApiEnvironment>): void {

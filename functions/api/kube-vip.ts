@@ -1,6 +1,7 @@
 import type { OpenAPIHono } from '@hono/zod-openapi';
-import { renderManifest } from '../../shared/kube-vip/render.ts';
-import { type ApiEnvironment, Refusal } from './environment.ts';
+import { renderManifest } from '../../shared/operations/render-kube-vip.ts';
+import { Refusal } from '../refusal.ts';
+import type { ApiEnvironment } from './environment.ts';
 import { routes } from './routes.ts';
 
 const MAX_PROBLEMS = 20;

@@ -1,12 +1,13 @@
 import type { OpenAPIHono } from '@hono/zod-openapi';
 import { executionSchema } from '../../shared/contract/execution.ts';
 import type { Recovery } from '../../shared/contract/recovery.ts';
+import { blankCluster } from '../../shared/model/cluster.ts';
 import { isLinked, type Spec } from '../../shared/spec/schema.ts';
-import { blankCluster } from '../../shared/store/clusters.ts';
+import { Refusal } from '../refusal.ts';
 import type { Store } from '../services.ts';
 import { startRun } from '../start-run.ts';
 import { draftFrom } from './clusters.ts';
-import { type ApiEnvironment, busy, Refusal } from './environment.ts';
+import { type ApiEnvironment, busy } from './environment.ts';
 import { routes } from './routes.ts';
 
 function draftWithHosts(name: string, document: unknown): Spec {

@@ -1,11 +1,12 @@
 import type { OpenAPIHono } from '@hono/zod-openapi';
 import type { RepairStatus } from '../../shared/contract/repair.ts';
-import { keepsHold } from '../../shared/flux/hold.ts';
-import { whyNotRepairable } from '../../shared/plan/schedule.ts';
-import type { Cluster } from '../../shared/store/clusters.ts';
+import type { Cluster } from '../../shared/model/cluster.ts';
+import { whyNotRepairable } from '../../shared/model/schedule.ts';
+import { keepsHold } from '../../shared/parts/flux/hold.ts';
+import { Refusal } from '../refusal.ts';
 import type { Store } from '../services.ts';
 import { startRepair } from '../start-run.ts';
-import { type ApiEnvironment, Refusal, requireCluster } from './environment.ts';
+import { type ApiEnvironment, requireCluster } from './environment.ts';
 import { routes } from './routes.ts';
 import { repairStatusOf } from './status.ts';
 

@@ -1,8 +1,9 @@
 import type { OpenAPIHono } from '@hono/zod-openapi';
 import { executionSchema } from '../../shared/contract/execution.ts';
+import { Refusal } from '../refusal.ts';
 import { startRun } from '../start-run.ts';
 import { draftFrom } from './clusters.ts';
-import { type ApiEnvironment, Refusal } from './environment.ts';
+import type { ApiEnvironment } from './environment.ts';
 import { routes } from './routes.ts';
 
 export function addResetRoutes(app: OpenAPIHono<ApiEnvironment>): void {

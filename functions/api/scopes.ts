@@ -2,8 +2,9 @@ import type { OpenAPIHono } from '@hono/zod-openapi';
 import { counted } from '../../shared/contract/counted.ts';
 import type { EndpointConnection, ScopeDetail } from '../../shared/contract/scopes.ts';
 import { MAX_CONNECTIONS } from '../../shared/store/scopes.ts';
+import { Refusal } from '../refusal.ts';
 import type { Store } from '../services.ts';
-import { type ApiEnvironment, Refusal } from './environment.ts';
+import type { ApiEnvironment } from './environment.ts';
 import { routes } from './routes.ts';
 
 async function requireScope({ scopes }: Store, name: string): Promise<ScopeDetail> {

@@ -1,13 +1,14 @@
 import type { OpenAPIHono } from '@hono/zod-openapi';
-import { clusterIdOf } from '../../shared/backup/recovery-key.ts';
 import { executionSchema } from '../../shared/contract/execution.ts';
 import type { RestoreRequest } from '../../shared/contract/snapshots.ts';
+import { blankCluster } from '../../shared/model/cluster.ts';
+import { clusterIdOf } from '../../shared/pki/recovery-key.ts';
 import { isLinked } from '../../shared/spec/schema.ts';
-import { blankCluster } from '../../shared/store/clusters.ts';
+import { Refusal } from '../refusal.ts';
 import type { Store } from '../services.ts';
 import { startRun } from '../start-run.ts';
 import { draftFrom } from './clusters.ts';
-import { type ApiEnvironment, busy, Refusal, requestOn, requireBuiltCluster } from './environment.ts';
+import { type ApiEnvironment, busy, requestOn, requireBuiltCluster } from './environment.ts';
 import { routes } from './routes.ts';
 
 /** A home that lacks the cluster takes its id from the recovery key, so that its backups and hosts know it again. */

@@ -1,18 +1,18 @@
+import { sha256 } from '../../shared/base/digest.ts';
 import { type FleetMember, type FleetPreview, rolloutSubject } from '../../shared/contract/fleet.ts';
-import { sha256 } from '../../shared/digest.ts';
-import type { FleetFile } from '../../shared/fleet/file.ts';
-import { confirmedPrunes, type Proposal, previewOf } from '../../shared/fleet/preview.ts';
-import { fleetSchema } from '../../shared/fleet/schema.ts';
-import { holds } from '../../shared/fleet/standing.ts';
-import { kustomizationsOf } from '../../shared/flux/render-configuration.ts';
-import { titleOf } from '../../shared/flux/stored.ts';
-import { secondsOfWait } from '../../shared/flux/values.ts';
-import type { Cluster } from '../../shared/store/clusters.ts';
+import type { Cluster } from '../../shared/model/cluster.ts';
+import { titleOf } from '../../shared/model/flux.ts';
+import type { Run } from '../../shared/model/run.ts';
+import { confirmedPrunes, type Proposal, previewOf } from '../../shared/operations/fleet/preview.ts';
+import { holds } from '../../shared/parts/flux/fleet-standing.ts';
+import { kustomizationsOf } from '../../shared/parts/flux/render-configuration.ts';
+import { fleetSchema } from '../../shared/spec/blocks/fleet.ts';
+import { secondsOfWait } from '../../shared/spec/blocks/flux-values.ts';
+import type { FleetFile } from '../../shared/spec/fleet-file.ts';
 import type { Definition, FleetHead, Target, Wave } from '../../shared/store/fleet.ts';
-import type { Run } from '../../shared/store/runs.ts';
+import { Refusal } from '../refusal.ts';
 import { present, type Services, Store } from '../services.ts';
 import { startRun } from '../start-run.ts';
-import { Refusal } from './environment.ts';
 
 /** Longer than a request can take from claiming a configuration to storing its run. */
 const CLAIM_MS = 60_000;

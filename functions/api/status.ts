@@ -1,15 +1,15 @@
-import { verdictOf } from '../../shared/agent/status.ts';
-import { backupStatusOf } from '../../shared/backup/standing.ts';
 import type { AgentStatus } from '../../shared/contract/agent.ts';
 import type { ClusterSummary, Condition } from '../../shared/contract/cluster.ts';
 import type { HealthCheck } from '../../shared/contract/health.ts';
 import type { RepairStatus } from '../../shared/contract/repair.ts';
 import { reportedHealth } from '../../shared/health/linked.ts';
 import { currentHealth, type Verdict, verdictOn } from '../../shared/health/standing.ts';
-import { isSuspended } from '../../shared/plan/schedule.ts';
-import { warningsOf } from '../../shared/repair/warnings.ts';
+import type { Cluster } from '../../shared/model/cluster.ts';
+import { isSuspended } from '../../shared/model/schedule.ts';
+import { verdictOf } from '../../shared/parts/agent/status.ts';
+import { backupStatusOf } from '../../shared/plan/backup-standing.ts';
+import { warningsOf } from '../../shared/plan/warnings.ts';
 import { supportOf } from '../../shared/spec/support.ts';
-import type { Cluster } from '../../shared/store/clusters.ts';
 
 function ready(cluster: Cluster, health: HealthCheck[]): Verdict {
   const { destroying, isRestoring, exportedAt, generation, appliedGeneration } = cluster;

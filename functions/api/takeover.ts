@@ -1,11 +1,12 @@
 import type { OpenAPIHono } from '@hono/zod-openapi';
+import { describeFault } from '../../shared/base/errors.ts';
 import { executionSchema } from '../../shared/contract/execution.ts';
-import { describeFault } from '../../shared/errors.ts';
+import { takeoverFaults } from '../../shared/operations/takeover/guards.ts';
 import { isLinked } from '../../shared/spec/schema.ts';
-import { takeoverFaults } from '../../shared/takeover/guards.ts';
+import { Refusal } from '../refusal.ts';
 import { startRun } from '../start-run.ts';
 import { draftFrom } from './clusters.ts';
-import { type ApiEnvironment, Refusal, requireCluster } from './environment.ts';
+import { type ApiEnvironment, requireCluster } from './environment.ts';
 import { routes } from './routes.ts';
 import { requireSameAsPlanned } from './shown-plan.ts';
 

@@ -1,12 +1,13 @@
 import type { OpenAPIHono } from '@hono/zod-openapi';
 import { executionSchema } from '../../shared/contract/execution.ts';
 import { MAX_ARCHIVE_CHARACTERS } from '../../shared/contract/requests.ts';
-import { laterThan } from '../../shared/host/marks.ts';
-import { whyNotRepairable } from '../../shared/plan/schedule.ts';
+import type { Cluster } from '../../shared/model/cluster.ts';
+import { laterThan } from '../../shared/model/marks.ts';
+import { whyNotRepairable } from '../../shared/model/schedule.ts';
 import { packArchive, restoreArchive, unpackArchive } from '../../shared/store/archive.ts';
-import type { Cluster } from '../../shared/store/clusters.ts';
+import { Refusal } from '../refusal.ts';
 import { startRepair } from '../start-run.ts';
-import { type ApiEnvironment, busy, Refusal, requireCluster } from './environment.ts';
+import { type ApiEnvironment, busy, requireCluster } from './environment.ts';
 import { routes } from './routes.ts';
 
 /** Moves a cluster between homes. At no time can both write to its hosts. */

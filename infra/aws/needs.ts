@@ -1,6 +1,6 @@
 import type { StepName } from '../../functions/step-names.ts';
+import type { SealContext } from '../../shared/base/cipher.ts';
 import { type Operation, operationSchema } from '../../shared/contract/execution.ts';
-import type { SealContext } from '../../shared/store/vault.ts';
 import type { ApiFunctionName } from './routes.ts';
 
 export type FunctionName = StepName | 'finish' | 'sweep-blobs' | 'agent-api' | ApiFunctionName;

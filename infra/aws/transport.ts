@@ -3,8 +3,8 @@ import { Sha256 } from '@aws-crypto/sha256-js';
 import { defaultProvider } from '@aws-sdk/credential-provider-node';
 import { loadConfig, NODE_REGION_CONFIG_FILE_OPTIONS, NODE_REGION_CONFIG_OPTIONS } from '@smithy/core/config';
 import { SignatureV4, type SignatureV4Init } from '@smithy/signature-v4';
+import { messageOf } from '../../shared/base/errors.ts';
 import type { ApiRequest, Transport } from '../../shared/contract/client.ts';
-import { messageOf } from '../../shared/errors.ts';
 
 export interface AwsTransportOptions {
   /** @default the region in the URL, or else that of the AWS configuration */

@@ -2,7 +2,8 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { mkdir, open, rename, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { type Blobs, type DataKeys, decrypt, encrypt } from '../../shared/store/vault.ts';
+import { decrypt, encrypt } from '../../shared/base/cipher.ts';
+import type { Blobs, DataKeys } from '../../shared/store/vault.ts';
 import { type FileRegister, NO_REGISTER, sumOf } from './interpreter/store/files.ts';
 import { explained } from './storage/faults.ts';
 

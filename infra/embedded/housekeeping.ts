@@ -2,7 +2,7 @@
 import { copyFileSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { handler as sweepBlobs } from '../../functions/sweep-blobs.ts';
-import { messageOf } from '../../shared/errors.ts';
+import { messageOf } from '../../shared/base/errors.ts';
 import { modifiedAt, namesIn } from './files.ts';
 import type { Home } from './home.ts';
 import type { Runtime } from './runtime.ts';

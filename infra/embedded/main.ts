@@ -1,6 +1,6 @@
 // The background process that a command starts when its home has none.
 import { writeSync } from 'node:fs';
-import { messageOf } from '../../shared/errors.ts';
+import { messageOf } from '../../shared/base/errors.ts';
 import { currentHome, EXIT_HOME_TAKEN, REFUSAL_DESCRIPTOR } from './home.ts';
 import { serveHome } from './server.ts';
 import { HomeTakenError } from './storage/lock.ts';

@@ -1,5 +1,6 @@
 import { EventEmitter, once } from 'node:events';
-import type { RunReference, Runs } from '../../shared/store/runs.ts';
+import type { RunReference } from '../../shared/model/run.ts';
+import type { Runs } from '../../shared/store/runs.ts';
 
 /** Lets a request wait for the end of a run, which a client that polls would learn of late. */
 export class RunEnds {

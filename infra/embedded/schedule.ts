@@ -1,6 +1,6 @@
 import type { Services } from '../../functions/services.ts';
-import { messageOf } from '../../shared/errors.ts';
-import { newRunId } from '../../shared/store/runs.ts';
+import { messageOf } from '../../shared/base/errors.ts';
+import { newRunId } from '../../shared/model/run.ts';
 import { type Engine, stateMachineArn } from './interpreter/engine.ts';
 
 /** What the EventBridge rule does on AWS. */

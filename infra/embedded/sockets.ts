@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { rm } from 'node:fs/promises';
 import { Agent, type Server } from 'node:http';
-import { PermanentError } from '../../shared/errors.ts';
+import { PermanentError } from '../../shared/base/errors.ts';
 
 /** Only for the holder of the home's lock, who knows that an existing socket is stale. */
 export async function listenOn(server: Server, socketPath: string): Promise<void> {

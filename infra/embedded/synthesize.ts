@@ -5,7 +5,7 @@ import type { CfnStateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { createMachine, MACHINE_NAMES } from '../../workflows/machines.ts';
 import type { FunctionOf } from '../../workflows/states.ts';
 import { FUNCTION_ARN_PREFIX } from './function-arns.ts';
-import { parseDefinition } from './interpreter/language/definition.ts';
+import { parseDefinition } from './interpreter/language/parse.ts';
 
 /** The definitions for the interpreter. It runs at build time, so that an embedded home never loads CDK. */
 export function synthesizeMachines(): Record<string, unknown> {

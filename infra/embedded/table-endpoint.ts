@@ -15,7 +15,7 @@ import putItemRules from 'dynalite/validations/putItem.js';
 import queryRules from 'dynalite/validations/query.js';
 import scanRules from 'dynalite/validations/scan.js';
 import updateItemRules from 'dynalite/validations/updateItem.js';
-import { messageOf } from '../../shared/errors.ts';
+import { messageOf } from '../../shared/base/errors.ts';
 import { HOME_FAULT } from './sockets.ts';
 import { expiryOf, type Item, itemPartitions, splitKey } from './storage/items.ts';
 import type { Records } from './storage/records.ts';

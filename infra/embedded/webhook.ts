@@ -7,7 +7,7 @@ import { urlToHttpOptions } from 'node:url';
 import pRetry from 'p-retry';
 import { z } from 'zod';
 import type { Services } from '../../functions/services.ts';
-import { messageOf } from '../../shared/errors.ts';
+import { messageOf } from '../../shared/base/errors.ts';
 import { type FileRegister, NO_REGISTER, sumOf, syncDirectory } from './interpreter/store/files.ts';
 import type { HomeEvent } from './runtime.ts';
 

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { isOlder } from '../../shared/spec/versions.ts';
+import { isOlder } from '../../shared/spec/version-table.ts';
 import { ensureCurrent } from './current.ts';
 import { buildProject } from './go-programs.ts';
 import { cachedLayer, type Log, type Recipe } from './layer.ts';

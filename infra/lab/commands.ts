@@ -1,4 +1,4 @@
-import { call } from '../../shared/ssh/shell.ts';
+import { call } from '../../shared/base/shell.ts';
 import { initPid } from './hosts.ts';
 import { paths } from './layout.ts';
 import { inLabNetwork } from './network.ts';

@@ -1,6 +1,6 @@
 // What `lab up --current` runs: the versions that Keelson picks when a spec names none.
 import { join } from 'node:path';
-import { DEFAULT_KUBERNETES_VERSION, rowOf } from '../../shared/spec/versions.ts';
+import { DEFAULT_KUBERNETES_VERSION, rowOf } from '../../shared/spec/version-table.ts';
 import { buildProject } from './go-programs.ts';
 import { cachedLayer, type Log } from './layer.ts';
 import { ARCH } from './layout.ts';

@@ -1,5 +1,5 @@
 import { stringify } from 'yaml';
-import { isAtLeast } from '../../shared/spec/versions.ts';
+import { isAtLeast } from '../../shared/spec/version-table.ts';
 import { CURRENT_KUBERNETES_VERSION, HELD_BACK } from './current.ts';
 import { PORTS, SSH_USER } from './layout.ts';
 import { bastionOf } from './shape.ts';

@@ -1,6 +1,6 @@
 // The one place that knows of more than one format. docs/internals/contributing.md says when and how to raise it.
 import { z } from 'zod';
-import { PermanentError } from '../errors.ts';
+import { PermanentError } from '../base/errors.ts';
 import { FROM_1, hasHealthOfFormat1 } from './from-1.ts';
 import type { Fields, Migration } from './migration.ts';
 

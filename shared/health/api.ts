@@ -1,11 +1,11 @@
 // Uses the Kubernetes API as its clients do. The number of requests is the same for any size of cluster.
 import { z } from 'zod';
-import { type Fault, faultsOf, TransientError } from '../errors.ts';
-import { inboundKubeletPort } from '../host/ports.ts';
+import { type Fault, faultsOf, TransientError } from '../base/errors.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { type KubeNode, notReadyReason } from '../kube/node-metadata.ts';
 import { NODES } from '../kube/nodes.ts';
-import type { Blueprint } from '../plan/generation.ts';
+import type { Blueprint } from '../model/generation.ts';
+import { inboundKubeletPort } from '../spec/ports.ts';
 import type { Spec } from '../spec/schema.ts';
 import { about, type Finding, type Judgement } from './finding.ts';
 import { ailmentOf, factsIn, type Sighting } from './hosts.ts';

@@ -1,8 +1,8 @@
 import { decode } from 'dns-packet';
-import { corednsProblem } from '../addons/coredns.ts';
-import { probesNetwork } from '../addons/probe.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { KubeNode } from '../kube/node-metadata.ts';
+import { corednsProblem } from '../parts/addons/coredns.ts';
+import { probesNetwork } from '../spec/probe.ts';
 import type { Spec } from '../spec/schema.ts';
 import type { Finding, Judgement } from './finding.ts';
 import type { Sighting } from './hosts.ts';

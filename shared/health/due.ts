@@ -1,6 +1,6 @@
-import { agentStatus } from '../agent/status.ts';
-import { isDue } from '../plan/schedule.ts';
-import type { Cluster } from '../store/clusters.ts';
+import type { Cluster } from '../model/cluster.ts';
+import { isDue } from '../model/schedule.ts';
+import { agentStatus } from '../parts/agent/status.ts';
 import { hasNews } from './standing.ts';
 
 /** By the clock, or sooner because the agent's word differs from the last check's. */

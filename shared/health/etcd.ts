@@ -1,6 +1,6 @@
 import { counted } from '../contract/counted.ts';
 import { peerUrl } from '../host/components/etcd.ts';
-import { type Facts, hasLostEtcdData } from '../host/observation.ts';
+import { type Facts, hasLostEtcdData } from '../model/observation.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
 import { about, type Finding, type Judgement } from './finding.ts';
 import { ailmentOf, factsIn, reconcileRemedy, type Sighting, unseen } from './hosts.ts';

@@ -1,6 +1,7 @@
 // What every judge of health returns, and how that becomes the check that is stored and shown.
+
+import { describeFault, type Fault } from '../base/errors.ts';
 import type { HealthCheck, HealthType } from '../contract/health.ts';
-import { describeFault, type Fault } from '../errors.ts';
 import type { NodeSpec } from '../spec/schema.ts';
 import { labelOf } from '../ssh/connections.ts';
 

@@ -1,9 +1,9 @@
 // What the hosts say of their own programs.
-import type { Fault } from '../errors.ts';
+import type { Fault } from '../base/errors.ts';
 import type { ComponentName } from '../host/components/component.ts';
-import type { Facts, Observation } from '../host/observation.ts';
 import { unitsOf } from '../host/render.ts';
-import type { Blueprint } from '../plan/generation.ts';
+import type { Blueprint } from '../model/generation.ts';
+import type { Facts, Observation } from '../model/observation.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
 import { about, type Finding, type Judgement } from './finding.ts';
 

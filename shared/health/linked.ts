@@ -1,9 +1,10 @@
 // A cluster that something else built is judged by its API and its Nodes, and nothing is written to it.
+
+import type { Fault } from '../base/errors.ts';
 import type { AgentStatus } from '../contract/agent.ts';
-import type { Fault } from '../errors.ts';
 import type { KubeClient } from '../kube/client.ts';
+import { identify } from '../kube/linked.ts';
 import { listNodes } from '../kube/nodes.ts';
-import { identify } from '../link/observe.ts';
 import { unobserved } from './finding.ts';
 import { entryOf, judgeReportedNodes } from './nodes.ts';
 import type { Health } from './observe.ts';

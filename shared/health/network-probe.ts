@@ -1,12 +1,12 @@
 // Sends packets and DNS queries from each node's probe pod, so the answers are a pod's own under any plugin.
 import { encode } from 'dns-packet';
 import { z } from 'zod';
-import { PROBE_LABELS } from '../addons/probe.ts';
+import { assign } from '../base/shell.ts';
 import probeScript from '../host/scripts/probe-network.sh?raw';
 import type { KubeClient } from '../kube/client.ts';
 import { isIpv4, nthAddress } from '../spec/cidr.ts';
+import { PROBE_LABELS } from '../spec/probe.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
-import { assign } from '../ssh/shell.ts';
 import { sampleOf } from './sample.ts';
 
 /** Besides the next node in the ring, which makes sure that each is some node's target. */

@@ -1,6 +1,6 @@
 import { staticPodPath } from '../host/components/component.ts';
-import type { Facts } from '../host/observation.ts';
 import { type KubeNode, notReadyReason } from '../kube/node-metadata.ts';
+import type { Facts } from '../model/observation.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
 import { about, type Finding, type Judgement, someOf } from './finding.ts';
 import { factsIn, type Sighting } from './hosts.ts';

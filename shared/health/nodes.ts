@@ -1,9 +1,9 @@
-import { bringsNetwork } from '../addons/network-settings.ts';
 import { counted } from '../contract/counted.ts';
 import type { Inventory } from '../contract/heartbeat.ts';
 import { type KubeNode, notReadyReason } from '../kube/node-metadata.ts';
+import type { NodeRecord } from '../model/node.ts';
+import { bringsNetwork } from '../spec/network-settings.ts';
 import type { Spec } from '../spec/schema.ts';
-import type { NodeRecord } from '../store/cluster-state.ts';
 import { about, type Finding, type Judgement, someOf } from './finding.ts';
 
 const PRESSURES = ['MemoryPressure', 'DiskPressure', 'PIDPressure', 'NetworkUnavailable'];

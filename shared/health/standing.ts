@@ -3,11 +3,11 @@ import type { AgentStatus } from '../contract/agent.ts';
 import type { Condition, NodeStatus } from '../contract/cluster.ts';
 import type { Notice } from '../contract/events.ts';
 import type { HealthCheck } from '../contract/health.ts';
-import { DEFAULT_CHECK_SECONDS } from '../plan/schedule.ts';
-import type { Cluster } from '../store/clusters.ts';
+import type { Cluster } from '../model/cluster.ts';
+import { freshest } from '../model/health.ts';
+import { DEFAULT_CHECK_SECONDS } from '../model/schedule.ts';
 import { checkOf, unobserved } from './finding.ts';
 import { judgeReportedNodes } from './nodes.ts';
-import { freshest } from './stored.ts';
 
 const TICK_MS = 300_000;
 

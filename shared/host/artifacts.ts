@@ -1,6 +1,7 @@
+import type { Facts } from '../model/observation.ts';
 import type { NodeSpec } from '../spec/schema.ts';
-import { isAtLeast, type Release } from '../spec/versions.ts';
-import type { Facts } from './observation.ts';
+import { isAtLeast } from '../spec/version-table.ts';
+import type { Release } from '../spec/versions.ts';
 
 export type Platform = Pick<Facts, 'machine' | 'glibc'>;
 export type Architecture = 'amd64' | 'arm64';

@@ -1,5 +1,5 @@
+import { assign } from '../base/shell.ts';
 import type { Session } from '../ssh/session.ts';
-import { assign } from '../ssh/shell.ts';
 import { UNIT_NAMES } from './components/component.ts';
 import { runJob, tagged, type Writer } from './jobs.ts';
 import { OUTSIDE_FILES } from './render.ts';

@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
+import { assign } from '../base/shell.ts';
 import type { HostDiagnosis } from '../contract/history.ts';
-import { fitToShow } from '../diagnosis/masking.ts';
-import { POD_LOGS, SYSTEM_NAMESPACES } from '../diagnosis/system-pods.ts';
 import type { Session } from '../ssh/session.ts';
-import { assign } from '../ssh/shell.ts';
 import { UNIT_NAMES } from './components/component.ts';
 import { outputOf } from './jobs.ts';
+import { fitToShow } from './masking.ts';
 import diagnoseScript from './scripts/diagnose.sh?raw';
 import etcdScript from './scripts/etcd.sh?raw';
+import { POD_LOGS, SYSTEM_NAMESPACES } from './system-pods.ts';
 
 const JOURNAL_LINES = 100;
 

@@ -1,10 +1,10 @@
 import { gunzipSync } from 'node:zlib';
-import { PermanentError } from '../errors.ts';
-import { controlPlanesOf } from '../plan/generation.ts';
+import { PermanentError } from '../base/errors.ts';
+import { assign, call } from '../base/shell.ts';
+import { controlPlanesOf } from '../model/generation.ts';
 import type { Spec } from '../spec/schema.ts';
 import type { Connections } from '../ssh/connections.ts';
 import type { Session } from '../ssh/session.ts';
-import { assign, call } from '../ssh/shell.ts';
 import { type Artifact, findDigest, mirrored } from './artifacts.ts';
 import { outputOf } from './jobs.ts';
 import { proxyEnvironment } from './proxy.ts';

@@ -1,11 +1,11 @@
+import { sha256 } from '../base/digest.ts';
 import type { Change, Phase } from '../contract/plan.ts';
-import { sha256 } from '../digest.ts';
-import { handoverChanges } from '../takeover/containers.ts';
+import { type Facts, isOutOfSpace } from '../model/observation.ts';
 import { type Artifact, directoryOf } from './artifacts.ts';
 import { type Component, type ComponentName, needsRestart } from './components/component.ts';
-import { type Facts, isOutOfSpace } from './observation.ts';
 import { packagesFor } from './packages.ts';
 import { componentOfPath, type HostRendering } from './render.ts';
+import { handoverChanges } from './rke/containers.ts';
 
 export function missingArtifacts(
   rendering: HostRendering,

@@ -1,11 +1,11 @@
 // What keeps a host's components from running as they are rendered, and is not Keelson's to remove.
 
+import { call } from '../base/shell.ts';
+import type { Facts } from '../model/observation.ts';
+import type { DropIn } from '../model/surroundings.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
-import { call } from '../ssh/shell.ts';
 import { resolverFile } from './components/kubelet.ts';
-import type { Facts } from './observation.ts';
 import { namedFilesOf, RESOLVER_FILE } from './surroundings.ts';
-import type { DropIn } from './surroundings-facts.ts';
 
 export interface Hindrance {
   /** The kind of the warning about it. */

@@ -1,8 +1,9 @@
 import { z } from 'zod';
-import { type Holdings, holdingsSchema, markSchema } from '../contract/reset.ts';
-import { sha256 } from '../digest.ts';
+import { sha256 } from '../base/digest.ts';
+import { assign } from '../base/shell.ts';
+import { type Holdings, markSchema } from '../contract/reset.ts';
+import type { HeldHost } from '../model/held-host.ts';
 import type { Session } from '../ssh/session.ts';
-import { assign } from '../ssh/shell.ts';
 import { UNIT_NAMES } from './components/component.ts';
 import { outputOf, tagged } from './jobs.ts';
 import fenceScript from './scripts/fence.sh?raw';
@@ -12,15 +13,6 @@ export const HOLDINGS_FUNCTIONS = `${assign({ units: [...UNIT_NAMES] })}\n${hold
 
 /** While a host is reset, this and the mark stand in its owner's file for the cluster's id. */
 export const RESET_PREFIX = 'reset-';
-
-export const heldHostSchema = z.object({
-  holdings: holdingsSchema,
-  hostKey: z.string(),
-  /** Lets the host tell whether any home has worked on it since. */
-  stamp: z.string(),
-  otherInstallations: z.array(z.string()),
-});
-export type HeldHost = z.infer<typeof heldHostSchema>;
 
 /** Reads what holdings.sh printed. Undefined for a host that holds nothing of Keelson's. */
 export function parseHoldings(output: string, hostKey: string): HeldHost | undefined {

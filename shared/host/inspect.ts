@@ -1,12 +1,12 @@
-import { faultsOf } from '../errors.ts';
+import { faultsOf } from '../base/errors.ts';
+import { assign } from '../base/shell.ts';
+import { type Observation, parseFacts } from '../model/observation.ts';
+import { API_PORT } from '../spec/ports.ts';
 import type { NodeSpec } from '../spec/schema.ts';
 import type { Connections } from '../ssh/connections.ts';
-import { assign } from '../ssh/shell.ts';
 import { UNIT_NAMES } from './components/component.ts';
 import { fenced, outputOf, type Writer } from './jobs.ts';
-import { type Observation, parseFacts } from './observation.ts';
 import { REQUIRED_COMMANDS } from './packages.ts';
-import { API_PORT } from './ports.ts';
 import { OUTSIDE_FILES } from './render.ts';
 import etcdScript from './scripts/etcd.sh?raw';
 import etcdDataScript from './scripts/etcd-data.sh?raw';

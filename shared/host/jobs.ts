@@ -1,8 +1,8 @@
-import { PendingError, PermanentError, TransientError } from '../errors.ts';
+import { PendingError, PermanentError, TransientError } from '../base/errors.ts';
+import { assign } from '../base/shell.ts';
+import type { Cluster } from '../model/cluster.ts';
+import { type Marks, marksOf, marksSchema } from '../model/marks.ts';
 import type { ScriptResult, Session } from '../ssh/session.ts';
-import { assign } from '../ssh/shell.ts';
-import type { Cluster } from '../store/clusters.ts';
-import { type Marks, marksOf, marksSchema } from './marks.ts';
 import fenceScript from './scripts/fence.sh?raw';
 import jobScript from './scripts/job.sh?raw';
 

@@ -1,21 +1,10 @@
 // The sizes of a cluster's hosts, as `up` found them. They are stored, so that a repair renders the same again.
-import { z } from 'zod';
+import type { HostSize, Measures } from '../model/measures.ts';
+import type { Facts } from '../model/observation.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
-import type { Facts } from './observation.ts';
 
 const VXLAN_OVERHEAD = 50;
 const ETHERNET_MTU = 1500;
-
-const sizeSchema = z.object({ cpus: z.number(), mebibytes: z.number() });
-export type HostSize = z.infer<typeof sizeSchema>;
-
-export const measuresSchema = z.object({
-  /** The smallest of the interfaces between nodes. */
-  mtu: z.number(),
-  /** By node. */
-  sizes: z.record(z.string(), sizeSchema),
-});
-export type Measures = z.infer<typeof measuresSchema>;
 
 export interface SeenNode {
   node: NodeSpec;

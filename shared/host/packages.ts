@@ -1,9 +1,10 @@
 // What a host lacks, and which of that its package manager can bring.
-import { flannelSettingsOf, usesBuiltinNetwork } from '../addons/network-settings.ts';
-import { isAtLeast } from '../spec/versions.ts';
+
+import type { Facts, PackageManager } from '../model/observation.ts';
+import { flannelSettingsOf, usesBuiltinNetwork } from '../spec/network-settings.ts';
+import { isAtLeast } from '../spec/version-table.ts';
 import type { RenderInput } from './components/component.ts';
 import { proxyModeOf } from './components/kube-proxy.ts';
-import type { Facts, PackageManager } from './observation.ts';
 
 type Host = Pick<RenderInput, 'spec' | 'release' | 'node' | 'facts'>;
 

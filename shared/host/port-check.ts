@@ -1,9 +1,9 @@
-import type { Fault } from '../errors.ts';
+import type { Fault } from '../base/errors.ts';
+import { call } from '../base/shell.ts';
+import { type InboundPort, inboundPorts } from '../spec/ports.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
 import { type Connections, labelOf } from '../ssh/connections.ts';
-import { call } from '../ssh/shell.ts';
 import { outputOf } from './jobs.ts';
-import { type InboundPort, inboundPorts } from './ports.ts';
 import portsScript from './scripts/ports.sh?raw';
 
 interface Path extends InboundPort {

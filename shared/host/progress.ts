@@ -1,5 +1,5 @@
+import { call } from '../base/shell.ts';
 import type { Session } from '../ssh/session.ts';
-import { call } from '../ssh/shell.ts';
 import progressScript from './scripts/progress.sh?raw';
 
 const SAMPLE_SECONDS = 5;

@@ -1,8 +1,9 @@
+import { sha256 } from '../base/digest.ts';
+import { assign, call } from '../base/shell.ts';
 import type { Phase } from '../contract/plan.ts';
-import { sha256 } from '../digest.ts';
-import { controlPlanesOf, type Generation } from '../plan/generation.ts';
-import { assign, call } from '../ssh/shell.ts';
-import { handoverCommand } from '../takeover/handover.ts';
+import { controlPlanesOf, type Generation } from '../model/generation.ts';
+import type { Facts } from '../model/observation.ts';
+import { BALANCER_STATUS_PORT } from '../spec/ports.ts';
 import { type Artifact, directoryOf, mirrored } from './artifacts.ts';
 import { type Component, type ComponentName, needsRestart, staticPodPath } from './components/component.ts';
 import { downloader } from './download.ts';
@@ -14,12 +15,11 @@ import {
   obsoleteFiles,
   removalPhase,
 } from './drift.ts';
-import type { Facts } from './observation.ts';
 import { packagesFor } from './packages.ts';
-import { BALANCER_STATUS_PORT } from './ports.ts';
 import { proxyEnvironment } from './proxy.ts';
 import { pruningFunctions } from './prune.ts';
 import type { HostRendering } from './render.ts';
+import { handoverCommand } from './rke/handover.ts';
 import componentsScript from './scripts/components.sh?raw';
 import etcdScript from './scripts/etcd.sh?raw';
 import etcdDataScript from './scripts/etcd-data.sh?raw';

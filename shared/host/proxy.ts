@@ -1,5 +1,5 @@
-import { bypassesProxy } from '../proxy/no-proxy.ts';
-import { hostOf } from '../proxy/url.ts';
+import { bypassesProxy } from '../base/proxy/no-proxy.ts';
+import { hostOf } from '../base/proxy/url.ts';
 import type { Spec } from '../spec/schema.ts';
 
 /**

@@ -1,5 +1,5 @@
 import { basename } from 'node:path/posix';
-import { assign } from '../ssh/shell.ts';
+import { assign } from '../base/shell.ts';
 import { type Artifact, directoryOf, PROGRAM_NAMES } from './artifacts.ts';
 import pruneScript from './scripts/prune.sh?raw';
 

@@ -1,5 +1,5 @@
+import { call } from '../base/shell.ts';
 import type { Session } from '../ssh/session.ts';
-import { call } from '../ssh/shell.ts';
 import { outputOf, tagged } from './jobs.ts';
 
 const PRINT_FILES = `print_files() {

@@ -1,6 +1,6 @@
-import { usesBuiltinNetwork } from '../addons/network-settings.ts';
-import { probesNetwork } from '../addons/probe.ts';
-import { backupSettingsOf } from '../backup/settings.ts';
+import { backupSettingsOf } from '../spec/backup-settings.ts';
+import { usesBuiltinNetwork } from '../spec/network-settings.ts';
+import { probesNetwork } from '../spec/probe.ts';
 import type { NodeSpec } from '../spec/schema.ts';
 import { type Artifact, artifactsOf } from './artifacts.ts';
 import { BACKUP_UNIT_PATHS, renderBackup } from './components/backup.ts';

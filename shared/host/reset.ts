@@ -1,7 +1,8 @@
+import { assign } from '../base/shell.ts';
+import type { HeldHost } from '../model/held-host.ts';
 import type { Session } from '../ssh/session.ts';
-import { assign } from '../ssh/shell.ts';
 import { cleaningFunctions, describeCleaning } from './clean.ts';
-import { type HeldHost, HOLDINGS_FUNCTIONS, RESET_PREFIX } from './holdings.ts';
+import { HOLDINGS_FUNCTIONS, RESET_PREFIX } from './holdings.ts';
 import { runJob, tagged, writerOf } from './jobs.ts';
 import resetScript from './scripts/reset.sh?raw';
 

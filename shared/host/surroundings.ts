@@ -1,9 +1,9 @@
 // What inspection asks about the things around Keelson's components that are not Keelson's.
 
-import { admissionConfiguration } from '../api-server/admission.ts';
+import { assign } from '../base/shell.ts';
+import { admissionConfiguration } from '../spec/admission.ts';
 import { firstRangeOf } from '../spec/cidr.ts';
 import type { NodeSpec, Role, Spec } from '../spec/schema.ts';
-import { assign } from '../ssh/shell.ts';
 import { type ComponentName, UNIT_NAMES } from './components/component.ts';
 import surroundingsScript from './scripts/inspect-surroundings.sh?raw';
 

@@ -1,7 +1,7 @@
 import type { RequestOptions } from 'node:https';
 import { urlToHttpOptions } from 'node:url';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
-import type { ConnectionSpec } from '../agent/schema.ts';
+import type { ConnectionSpec } from '../spec/blocks/agent.ts';
 
 function base64(text: string | undefined): string | undefined {
   return text && Buffer.from(text).toString('base64');

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { KubeObject } from '../addons/object.ts';
+import type { KubeObject } from '../base/kube-object.ts';
 import type { KubeClient } from './client.ts';
 
 const resourcesSchema = z.object({

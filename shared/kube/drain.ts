@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
-import { PendingError, PermanentError } from '../errors.ts';
+import { PendingError, PermanentError } from '../base/errors.ts';
 import { DEFAULT_DRAIN_SECONDS, type DrainOptions, type NodeSpec } from '../spec/schema.ts';
 import { labelOf } from '../ssh/connections.ts';
 import type { KubeClient } from './client.ts';

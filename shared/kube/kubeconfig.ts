@@ -1,8 +1,8 @@
+import { yaml } from '../base/yaml.ts';
 import type { Kubeconfig, KubeconfigType } from '../contract/kubeconfig.ts';
-import { API_PORT } from '../host/ports.ts';
 import type { KeyPair, Profile } from '../pki/certificates.ts';
 import { isIpv6 } from '../spec/cidr.ts';
-import { yaml } from '../yaml.ts';
+import { API_PORT } from '../spec/ports.ts';
 
 /** Bound to cluster-admin by RBAC. Unlike `system:masters`, its rights can be taken away. */
 export const ADMIN_GROUP = 'keelson:admins';

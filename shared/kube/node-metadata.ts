@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { KubeObject } from '../addons/object.ts';
+import type { KubeObject } from '../base/kube-object.ts';
 import type { NodeSpec } from '../spec/schema.ts';
 
 const ROLE_PREFIX = 'node-role.kubernetes.io/';

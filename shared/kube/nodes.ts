@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { PermanentError } from '../errors.ts';
-import { pollUntilClear } from '../poll.ts';
+import { PermanentError } from '../base/errors.ts';
+import { pollUntilClear } from '../base/poll.ts';
 import type { NodeSpec } from '../spec/schema.ts';
 import { labelOf } from '../ssh/connections.ts';
 import type { KubeClient } from './client.ts';

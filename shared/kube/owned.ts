@@ -1,8 +1,8 @@
 // Objects whose content is wholly Keelson's. A field that someone else adds to one is drift, and is taken out again.
 import { z } from 'zod';
-import { contains, containsExactly, type KubeObject, pathOf } from '../addons/object.ts';
-import { sha256 } from '../digest.ts';
-import { TransientError } from '../errors.ts';
+import { sha256 } from '../base/digest.ts';
+import { TransientError } from '../base/errors.ts';
+import { contains, containsExactly, type KubeObject, pathOf } from '../base/kube-object.ts';
 import { FIELD_MANAGER, type KubeClient } from './client.ts';
 
 export const MANAGED_BY = { 'app.kubernetes.io/managed-by': 'keelson' };

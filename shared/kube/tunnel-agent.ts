@@ -1,7 +1,7 @@
 import { Agent } from 'node:https';
 import { type Duplex, duplexPair } from 'node:stream';
 import { type ConnectionOptions, connect, createSecureContext, type SecureContext } from 'node:tls';
-import { API_PORT } from '../host/ports.ts';
+import { API_PORT } from '../spec/ports.ts';
 import type { Session } from '../ssh/session.ts';
 
 /** Each costs a TLS handshake on both sides, so a burst of requests shares these. */

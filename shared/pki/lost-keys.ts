@@ -1,7 +1,7 @@
 // No host holds the keys of etcd's CA and the front proxy's. A cluster that is recovered without its recovery key goes
 // on under those CAs, with empty keys, until a rotation has replaced them.
 
-import type { Fault } from '../errors.ts';
+import type { Fault } from '../base/errors.ts';
 import type { KeyPair } from './certificates.ts';
 import { activeOf, type ClusterKeys } from './cluster-keys.ts';
 

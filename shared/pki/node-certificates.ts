@@ -1,8 +1,9 @@
 import { z } from 'zod';
-import { sha256 } from '../digest.ts';
-import { secondsOf } from '../duration.ts';
-import { apiAddressOf } from '../kube-vip/settings.ts';
+import { sha256 } from '../base/digest.ts';
+import { secondsOf } from '../base/duration.ts';
+import { RENEWED_BY_REPAIR, RENEWED_BY_UP } from '../spec/blocks/certificates.ts';
 import { nthAddress } from '../spec/cidr.ts';
+import { apiAddressOf } from '../spec/kube-vip/settings.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
 import {
   expiryOf,
@@ -14,7 +15,6 @@ import {
   wasIssuedFor,
 } from './certificates.ts';
 import { type AuthorityName, activeOf, type ClusterKeys } from './cluster-keys.ts';
-import { RENEWED_BY_REPAIR, RENEWED_BY_UP } from './schema.ts';
 
 export const NETWORK_GROUP = 'keelson:network';
 export const KUBE_VIP_GROUP = 'keelson:kube-vip';

@@ -1,9 +1,9 @@
+import { TransientError } from '../base/errors.ts';
 import { type Unknown, WHOLE_CLUSTER } from '../contract/plan.ts';
-import { TransientError } from '../errors.ts';
 import { KubeClient, stepAccess } from '../kube/client.ts';
 import type { ClusterKeys } from '../pki/cluster-keys.ts';
-import type { PlanInput } from './planner.ts';
-import type { Candidate } from './preflight.ts';
+import type { Candidate } from './candidate.ts';
+import type { PlanInput } from './input.ts';
 
 /** It has neither if the cluster is yet to be built, and so is known to hold nothing. */
 export interface ApiContact {

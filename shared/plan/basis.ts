@@ -1,21 +1,11 @@
 // What a plan was made from. A plan names the objects that change and not their content, so it cannot stand for that.
-import { z } from 'zod';
-import { withoutCredential } from '../link/access.ts';
-import { objectsOf } from '../manifests/stored.ts';
+
+import { withoutCredential } from '../kube/linked-access.ts';
+import type { Basis, Fingerprints } from '../model/basis.ts';
+import type { Generation } from '../model/generation.ts';
+import { objectsOf } from '../model/manifests.ts';
 import type { Spec } from '../spec/schema.ts';
 import { fingerprint } from './fingerprint.ts';
-import type { Generation } from './generation.ts';
-
-const fingerprintsSchema = z.record(z.string(), z.string());
-type Fingerprints = z.infer<typeof fingerprintsSchema>;
-
-export const basisSchema = z.object({
-  /** By top-level field, with the contents of the files and variables that it refers to. */
-  spec: fingerprintsSchema,
-  /** What the planner chose or downloaded, by its name in a message. */
-  resolved: fingerprintsSchema,
-});
-export type Basis = z.infer<typeof basisSchema>;
 
 function fingerprintsOf(values: object): Fingerprints {
   return Object.fromEntries(

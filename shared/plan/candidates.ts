@@ -1,22 +1,23 @@
 // Pairs what was seen of each host with what it should hold.
 
 import pMap from 'p-map';
-import { whileStopped } from '../backup/restore.ts';
-import { secondsOf } from '../duration.ts';
-import type { Fault } from '../errors.ts';
-import { asJoiner } from '../etcd/membership.ts';
+import { secondsOf } from '../base/duration.ts';
+import type { Fault } from '../base/errors.ts';
 import type { SeenNode } from '../host/measures.ts';
-import type { Observation, SeenHost } from '../host/observation.ts';
 import { renderHost } from '../host/render.ts';
+import type { Blueprint } from '../model/generation.ts';
+import type { NodeRecord } from '../model/node.ts';
+import type { Observation, SeenHost } from '../model/observation.ts';
 import { authorityExpiry, type ClusterKeys, UNISSUED_KEYS } from '../pki/cluster-keys.ts';
 import { lifetimeMsOf, unobtainable, usableCertificates } from '../pki/node-certificates.ts';
 import { withAcceptedKeys } from '../spec/accepted-keys.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
 import { labelOf } from '../ssh/connections.ts';
-import type { NodeRecord } from '../store/cluster-state.ts';
-import type { Blueprint } from './generation.ts';
-import type { PlanInput } from './planner.ts';
-import { type Candidate, preflight, resolveInternalAddress } from './preflight.ts';
+import type { Candidate } from './candidate.ts';
+import { asJoiner } from './etcd/membership.ts';
+import type { PlanInput } from './input.ts';
+import { preflight, resolveInternalAddress } from './preflight.ts';
+import { whileStopped } from './restore.ts';
 
 interface Known {
   keys?: ClusterKeys;

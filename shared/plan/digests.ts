@@ -1,8 +1,8 @@
 import type { Artifact } from '../host/artifacts.ts';
 import { fetchDigests } from '../host/download.ts';
-import type { Generation } from './generation.ts';
-import type { PlanInput } from './planner.ts';
-import type { Candidate } from './preflight.ts';
+import type { Generation } from '../model/generation.ts';
+import type { Candidate } from './candidate.ts';
+import type { PlanInput } from './input.ts';
 
 /** A digest comes from the spec, else from the last generation that was applied whole, else from upstream. */
 export async function resolveDigests(

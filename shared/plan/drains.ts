@@ -1,17 +1,18 @@
 // Which nodes a change drains, and what would stand in the way.
+
+import { refuse } from '../base/errors.ts';
 import type { Change, HostPlan } from '../contract/plan.ts';
 import { listed } from '../contract/plan-text.ts';
-import { refuse } from '../errors.ts';
-import { type Facts, installedVersion } from '../host/observation.ts';
+import { handoverSubject } from '../host/rke/containers.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { foreseeDrains } from '../kube/drain.ts';
 import { type KubeNode, notReadyReason } from '../kube/node-metadata.ts';
+import type { Blueprint } from '../model/generation.ts';
+import { type Facts, installedVersion } from '../model/observation.ts';
+import { budgetRoleOf, budgetsOf } from '../spec/budget.ts';
 import type { NodeSpec } from '../spec/schema.ts';
-import { minorOf } from '../spec/versions.ts';
-import { handoverSubject } from '../takeover/containers.ts';
-import type { Blueprint } from './generation.ts';
-import type { Candidate } from './preflight.ts';
-import { budgetRoleOf, budgetsOf } from './waves.ts';
+import { minorOf } from '../spec/version-table.ts';
+import type { Candidate } from './candidate.ts';
 
 const RUNS_PODS = ['kubelet', 'keelson-containerd'];
 

@@ -1,7 +1,8 @@
 // The pods that a plan ends other than by a drain: under a new NoExecute taint, and on a node that is removed.
+
+import { refuse } from '../base/errors.ts';
 import { type Deferral, type Eviction, type HostPlan, NODE_OBJECT } from '../contract/plan.ts';
 import { listed } from '../contract/plan-text.ts';
-import { refuse } from '../errors.ts';
 import type { KubeClient } from '../kube/client.ts';
 import {
   controllerOf,
@@ -13,9 +14,9 @@ import {
   withoutObjections,
 } from '../kube/evictions.ts';
 import { describeTaint, type KubeNode, newEvictingTaints, notReadyReason } from '../kube/node-metadata.ts';
-import { isOpen } from '../repair/window.ts';
 import type { DrainOptions, Spec } from '../spec/schema.ts';
-import type { PlanInput } from './planner.ts';
+import { isOpen } from '../spec/window.ts';
+import type { PlanInput } from './input.ts';
 
 interface Scene {
   spec: Spec;

@@ -1,8 +1,10 @@
 // Holds a run to the plan that was shown. It may do less, since a repair may have come between.
+
+import type { Fault } from '../base/errors.ts';
 import type { Change, Plan } from '../contract/plan.ts';
 import { listed } from '../contract/plan-text.ts';
-import type { Fault } from '../errors.ts';
-import { type Basis, differingNames } from './basis.ts';
+import type { Basis } from '../model/basis.ts';
+import { differingNames } from './basis.ts';
 import { isDisruptive } from './waves.ts';
 
 export interface BasedPlan {

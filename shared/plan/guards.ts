@@ -1,30 +1,15 @@
-import { encryptionFaults } from '../api-server/encryption.ts';
+import type { Fault } from '../base/errors.ts';
 import type { Confirmation } from '../contract/requests.ts';
 import { restoreToken } from '../contract/snapshots.ts';
-import type { Fault } from '../errors.ts';
-import { flagFaults } from '../spec/flags/check.ts';
-import { hasExternalEtcd, isLinked, type NodeSpec, type Spec } from '../spec/schema.ts';
+import type { Generation } from '../model/generation.ts';
+import { encryptionFaults } from '../pki/encryption.ts';
+import { fixedSettingsOf } from '../spec/fixed-settings.ts';
+import { isLinked, type NodeSpec, type Spec } from '../spec/schema.ts';
 import { resolveRelease } from '../spec/versions.ts';
 import { labelOf } from '../ssh/connections.ts';
-import type { Generation } from './generation.ts';
+import { flagFaults } from '../validate/flags/check.ts';
 import { UNRENDERED } from './rendering-digest.ts';
 import { versionFaults } from './upgrade.ts';
-
-/** Settings that are written into the cluster's data, so that changing one would break what runs. */
-const FIXED_SETTINGS: Record<string, (spec: Spec) => string | undefined> = {
-  'services.kube-controller.cluster_cidr': (spec) => spec.services['kube-controller'].cluster_cidr,
-  'services.kube-api.service_cluster_ip_range': (spec) => spec.services['kube-api'].service_cluster_ip_range,
-  'services.kube-api.extra_args.etcd-prefix': (spec) => spec.services['kube-api'].extra_args['etcd-prefix'],
-  'services.kubelet.cluster_domain': (spec) => spec.services.kubelet.cluster_domain,
-  'services.kubelet.cluster_dns_server': (spec) => spec.services.kubelet.cluster_dns_server,
-  'services.etcd.path': (spec) => (hasExternalEtcd(spec) ? spec.services.etcd.path : undefined),
-  prefix_path: (spec) => spec.prefix_path,
-  'network.plugin': (spec) => spec.network.plugin ?? 'builtin',
-};
-
-export function fixedSettingsOf(spec: Spec): Record<string, string | undefined> {
-  return Object.fromEntries(Object.entries(FIXED_SETTINGS).map(([path, read]) => [path, read(spec)]));
-}
 
 export function fixedSettingFaults(before: Record<string, string | undefined>, draft: Spec): Fault[] {
   return Object.entries(fixedSettingsOf(draft))

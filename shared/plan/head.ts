@@ -1,9 +1,9 @@
-import { homeIntervalOf } from '../backup/settings.ts';
-import { secondsOf } from '../duration.ts';
-import { standingOf } from '../fleet/standing.ts';
+import { secondsOf } from '../base/duration.ts';
+import type { Cluster } from '../model/cluster.ts';
+import type { Generation } from '../model/generation.ts';
+import { standingOf } from '../parts/flux/fleet-standing.ts';
+import { homeIntervalOf } from '../spec/backup-settings.ts';
 import { isLinked, labelsOf, timeoutOf } from '../spec/schema.ts';
-import type { Cluster } from '../store/clusters.ts';
-import type { Generation } from './generation.ts';
 
 /** What a cluster's item says of its newest generation, for readers who may not open that. */
 export function headOf(

@@ -1,20 +1,22 @@
 // What the plan says of each host.
 
-import { usesBuiltinNetwork } from '../addons/network-settings.ts';
+import { PermanentError } from '../base/errors.ts';
 import type { Change, Plan } from '../contract/plan.ts';
-import { PermanentError } from '../errors.ts';
 import { hostChanges } from '../host/drift.ts';
 import { hindrancesOf } from '../host/hindrances.ts';
 import { tooNarrowFor } from '../host/measures.ts';
 import { isChanging } from '../kube/cordon.ts';
 import { type KubeNode, nodePatch } from '../kube/node-metadata.ts';
-import { restrain, situationOf } from '../repair/deferral.ts';
+import type { Generation } from '../model/generation.ts';
+import { spentBy } from '../spec/budget.ts';
+import { usesBuiltinNetwork } from '../spec/network-settings.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
-import type { Generation } from './generation.ts';
+import { type Candidate, hasServed } from './candidate.ts';
+import { restrain, situationOf } from './deferral.ts';
 import { isServer } from './guards.ts';
-import type { PlanInput } from './planner.ts';
-import { type Candidate, hasServed, hostNotes } from './preflight.ts';
-import { budgetFaults, planWaves, spentBy, type WaveHost } from './waves.ts';
+import type { PlanInput } from './input.ts';
+import { hostNotes } from './preflight.ts';
+import { budgetFaults, planWaves, type WaveHost } from './waves.ts';
 
 function nodeObjectChanges(node: NodeSpec, live: KubeNode | undefined): Change[] {
   const differences = live ? nodePatch(node, live)?.details : [];

@@ -1,33 +1,25 @@
-import { addonChanges } from '../addons/addons.ts';
-import { nameOf } from '../addons/object.ts';
-import { encryptionPrunes } from '../api-server/encryption.ts';
-import type { ChosenBackup } from '../backup/chosen.ts';
-import { membershipFrom } from '../backup/restore.ts';
+import { describeFault, type Fault, refuse } from '../base/errors.ts';
+import { nameOf } from '../base/kube-object.ts';
 import type { Plan } from '../contract/plan.ts';
 import { restoreToken } from '../contract/snapshots.ts';
-import { describeFault, type Fault, refuse } from '../errors.ts';
-import { type Membership, membershipPrunes, planMembership } from '../etcd/membership.ts';
-import { surveyMembers } from '../etcd/survey.ts';
 import { FORMAT_VERSION } from '../format/migrations.ts';
 import { downloadThrough } from '../host/download.ts';
 import { measure } from '../host/measures.ts';
-import type { Facts, Observation } from '../host/observation.ts';
-import type { KubeClient } from '../kube/client.ts';
 import { listNodes } from '../kube/nodes.ts';
-import { kubeVipFaults } from '../kube-vip/preflight.ts';
-import { apiAddressOf } from '../kube-vip/settings.ts';
-import { withPinnedKubeVip } from '../kube-vip/version.ts';
-import { authorityExpiry, type ClusterKeys } from '../pki/cluster-keys.ts';
+import type { Cluster } from '../model/cluster.ts';
+import type { Generation } from '../model/generation.ts';
+import type { NodeRecord } from '../model/node.ts';
+import type { Facts } from '../model/observation.ts';
+import { addonChanges } from '../parts/addons/addons.ts';
+import { kubeVipFaults } from '../parts/kube-vip/preflight.ts';
+import { planParts } from '../parts/parts.ts';
+import { authorityExpiry } from '../pki/cluster-keys.ts';
+import { encryptionPrunes } from '../pki/encryption.ts';
 import { suppliedKeyNotes } from '../pki/supplied-keys.ts';
-import { holdNotes, nodesToSkip, skipNotes, withSkipHints } from '../repair/skipping.ts';
-import { inspectionWarnings } from '../repair/warnings.ts';
-import { dueRotations, requestedRotations, rotationFaults } from '../rotation/requested.ts';
+import { apiAddressOf, withPinnedKubeVip } from '../spec/kube-vip/settings.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
 import { supportOf } from '../spec/support.ts';
 import { resolveRelease } from '../spec/versions.ts';
-import type { Connections } from '../ssh/connections.ts';
-import type { ClusterState, NodeRecord } from '../store/cluster-state.ts';
-import type { Cluster } from '../store/clusters.ts';
 import { contactApi } from './api-contact.ts';
 import {
   candidatesOf,
@@ -40,16 +32,18 @@ import {
 import { differencesFrom } from './differences.ts';
 import { resolveDigests } from './digests.ts';
 import { planDrains } from './drains.ts';
+import { type Membership, membershipPrunes, planMembership } from './etcd/membership.ts';
+import { surveyMembers } from './etcd/survey.ts';
 import { planEvictions } from './evictions.ts';
-import type { Generation } from './generation.ts';
 import { addressFaults, transitionFaults, updateOnlyFaults } from './guards.ts';
 import { notesFor, planHosts } from './host-plans.ts';
-import type { PartHome } from './part.ts';
-import { planParts } from './parts.ts';
+import type { PlanInput, Planned } from './input.ts';
 import { podSecurityWarnings } from './pod-security.ts';
 import { policyNotes } from './policies.ts';
 import { planRemovals } from './removals.ts';
 import { hostDigestsOf, renderingDigest } from './rendering-digest.ts';
+import { membershipFrom } from './restore.ts';
+import { dueRotations, requestedRotations, rotationFaults } from './rotations.ts';
 import {
   artifactsOfSkipped,
   quorumFaults,
@@ -58,46 +52,11 @@ import {
   withStoredAddresses,
   withStoredMeasures,
 } from './skip-node.ts';
+import { holdNotes, nodesToSkip, skipNotes, withSkipHints } from './skipping.ts';
 import { knownHostChanges, knownObjectChanges } from './unknown.ts';
 import { snapshotHost, upgradeNotes } from './upgrade.ts';
 import { objectsToApply } from './wanted-objects.ts';
-
-export interface PlanInput {
-  home: PartHome;
-  cluster: Cluster;
-  state: ClusterState;
-  draft: Spec;
-  /** In the order of the draft's nodes. */
-  observations: Observation[];
-  connections: Connections;
-  /** A client that has just answered, so that no other has to be made. */
-  kube?: KubeClient;
-  /** A repair restores the stored generation exactly, with no newer default. */
-  isRepair?: boolean;
-  /** Nobody watches a scheduled repair, so it takes fewer risks. */
-  isScheduled?: boolean;
-  /** A repair that has to reach every host, since keys have changed. */
-  isRotation?: boolean;
-  /** The nodes that a change is to go on without. */
-  skipNodes?: string[];
-  /** Dials a node that has left the spec, which a repair never has. */
-  whyUnreachable?(record: NodeRecord): Promise<Fault | undefined>;
-  /** The repair that follows an import, which has done its work once the hosts know their new home. */
-  isImport?: boolean;
-  /** Set for a restore. */
-  backup?: ChosenBackup;
-  /** For a takeover, until they are stored. */
-  inheritedKeys?: ClusterKeys;
-}
-
-export interface Planned {
-  plan: Plan;
-  generation: Generation;
-  /** Why some hosts were left out. */
-  unseen?: Fault[];
-  /** What a takeover is to restore. */
-  backup?: ChosenBackup;
-}
+import { inspectionWarnings } from './warnings.ts';
 
 const RENDERED_DIFFERENTLY: Fault = {
   cause:

@@ -1,12 +1,12 @@
 // A stricter Pod Security level ends no pod. It refuses their successors, days later. The API server is asked which.
 import pMap from 'p-map';
 import { z } from 'zod';
-import type { KubeObject } from '../addons/object.ts';
-import { admissionConfiguration } from '../api-server/admission.ts';
+import { isExpected } from '../base/errors.ts';
+import type { KubeObject } from '../base/kube-object.ts';
 import { listed } from '../contract/plan-text.ts';
 import type { Warning } from '../contract/warnings.ts';
-import { isExpected } from '../errors.ts';
 import type { KubeClient } from '../kube/client.ts';
+import { admissionConfiguration } from '../spec/admission.ts';
 import type { Spec } from '../spec/schema.ts';
 
 const LEVEL = 'pod-security.kubernetes.io/enforce';

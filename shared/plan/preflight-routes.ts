@@ -1,12 +1,12 @@
 // Whether a host that is about to be installed can route and resolve as a node has to.
 
-import { bringsNetwork, usesBuiltinNetwork } from '../addons/network-settings.ts';
-import { openWorkers } from '../addons/placement.ts';
-import type { Fault } from '../errors.ts';
+import type { Fault } from '../base/errors.ts';
 import { isLoopback, resolverFile } from '../host/components/kubelet.ts';
-import type { Facts } from '../host/observation.ts';
 import { RESOLVER_FILE } from '../host/surroundings.ts';
+import type { Facts } from '../model/observation.ts';
+import { openWorkers } from '../parts/addons/placement.ts';
 import { cidrContains, firstRangeOf } from '../spec/cidr.ts';
+import { bringsNetwork, usesBuiltinNetwork } from '../spec/network-settings.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
 
 interface Host {

@@ -1,20 +1,18 @@
-import { sha256 } from '../digest.ts';
-import type { Fault } from '../errors.ts';
+import { sha256 } from '../base/digest.ts';
+import type { Fault } from '../base/errors.ts';
 import { architectureOf } from '../host/artifacts.ts';
 import { acceptsCgroupV1 } from '../host/components/kubelet.ts';
 import { isInstalled } from '../host/drift.ts';
 import { dropInNotes, hindrancesOf } from '../host/hindrances.ts';
-import { marksOf, outdatedFault, RECOVER } from '../host/marks.ts';
-import { type Facts, hasLostEtcdData, type SeenHost } from '../host/observation.ts';
 import { type Lack, packagesFor } from '../host/packages.ts';
-import type { HostRendering } from '../host/render.ts';
+import { containersInTheWay } from '../host/rke/containers.ts';
+import { controlPlanesOf } from '../model/generation.ts';
+import { marksOf, outdatedFault, RECOVER } from '../model/marks.ts';
+import { type Facts, hasLostEtcdData } from '../model/observation.ts';
 import { KEYS_LOST } from '../pki/lost-keys.ts';
-import type { NodeSpec, Spec } from '../spec/schema.ts';
-import type { Release } from '../spec/versions.ts';
-import type { NodeRecord } from '../store/cluster-state.ts';
-import type { Cluster } from '../store/clusters.ts';
-import { containersInTheWay } from '../takeover/containers.ts';
-import { controlPlanesOf } from './generation.ts';
+import type { NodeSpec } from '../spec/schema.ts';
+import type { Candidate } from './candidate.ts';
+import { hasServed } from './candidate.ts';
 import { checkRoutesAndResolvers, starvesCoreDns } from './preflight-routes.ts';
 import { checkNotAhead } from './upgrade.ts';
 
@@ -22,36 +20,12 @@ const MAX_CLOCK_SKEW_SECONDS = 30;
 const MIN_FREE_MEBIBYTES = 1500;
 const CONTROLLERS = ['cpu', 'cpuset', 'memory', 'pids'];
 
-export interface Candidate extends SeenHost {
-  cluster: Cluster;
-  keysId: string | undefined;
-  spec: Spec;
-  release: Release;
-  node: NodeSpec;
-  record: NodeRecord | undefined;
-  rendering: HostRendering;
-  /** Of the certificates that it keeps, in milliseconds since 1970. */
-  expiries?: number[];
-  /** The certificates that it needs from a CA whose key is lost. */
-  unobtainable?: string[];
-  /** Its etcd member is to be added, or to be replaced. */
-  joinsEtcd?: boolean;
-  /** Its etcd data is to be replaced from a backup. */
-  isRestored?: boolean;
-  isRepair?: boolean;
-}
-
 type Finding = Omit<Fault, 'host'>;
 
 /** The host's own IP address that the node's internal address stands for. */
 export function resolveInternalAddress(node: NodeSpec, facts: Facts): string | undefined {
   const held = facts.addresses.filter((address) => !address.startsWith('127.'));
   return [node.internal_address, ...facts.resolvedAddresses].find((address) => held.includes(address));
-}
-
-/** This very machine has served as the node, so what outlives a deleted installation there is Keelson's own. */
-export function hasServed({ record, facts }: Candidate): boolean {
-  return record?.machineId === facts.machineId && ['Ready', 'NotReady'].includes(record.state);
 }
 
 const WORKER_LEFTOVER =

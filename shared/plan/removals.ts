@@ -1,11 +1,11 @@
 // Which of the nodes that leave can be cleaned.
 import pMap from 'p-map';
-import { type Fault, refuse } from '../errors.ts';
+import { type Fault, refuse } from '../base/errors.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { isKubeletAlive } from '../kube/nodes.ts';
-import type { NodeRecord } from '../store/cluster-state.ts';
-import type { Generation } from './generation.ts';
-import type { PlanInput } from './planner.ts';
+import type { Generation } from '../model/generation.ts';
+import type { NodeRecord } from '../model/node.ts';
+import type { PlanInput } from './input.ts';
 
 const HOSTS_AT_ONCE = 50;
 

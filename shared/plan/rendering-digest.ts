@@ -1,9 +1,9 @@
-import { addonObjects } from '../addons/addons.ts';
-import { sha256 } from '../digest.ts';
+import { sha256 } from '../base/digest.ts';
 import type { RenderInput } from '../host/components/component.ts';
 import { renderHost } from '../host/render.ts';
+import type { Blueprint } from '../model/generation.ts';
+import { addonObjects } from '../parts/addons/addons.ts';
 import { UNISSUED_KEYS } from '../pki/cluster-keys.ts';
-import type { Blueprint } from './generation.ts';
 
 /** Stands for all that this Keelson makes of a spec on one host. Keys are stored themselves, and are left out. */
 export function hostDigest(

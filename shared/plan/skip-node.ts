@@ -1,19 +1,20 @@
 // A change that goes on without some hosts: what it must refuse, and what it takes from the last generation for them.
 
 import { isDeepStrictEqual } from 'node:util';
-import { customRules, haveSameKeys } from '../api-server/encryption.ts';
+import type { Fault } from '../base/errors.ts';
 import type { Plan } from '../contract/plan.ts';
-import type { Fault } from '../errors.ts';
 import { type Artifact, artifactsOf, type Platform } from '../host/artifacts.ts';
 import { etcdMembers } from '../host/components/etcd.ts';
-import type { Measures } from '../host/measures.ts';
-import { requestedRotations } from '../rotation/requested.ts';
+import { controlPlanesOf, type Generation } from '../model/generation.ts';
+import type { Measures } from '../model/measures.ts';
+import type { NodeRecord } from '../model/node.ts';
+import { customRules, haveSameKeys } from '../pki/encryption.ts';
 import { isIpv4 } from '../spec/cidr.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
-import { minorOf, nextMinor, type Release } from '../spec/versions.ts';
+import { minorOf, nextMinor } from '../spec/version-table.ts';
+import type { Release } from '../spec/versions.ts';
 import { labelOf } from '../ssh/connections.ts';
-import type { NodeRecord } from '../store/cluster-state.ts';
-import { controlPlanesOf, type Generation } from './generation.ts';
+import { requestedRotations } from './rotations.ts';
 
 const PLATFORMS: Platform[] = ['x86_64', 'aarch64'].flatMap((machine) => [
   { machine },

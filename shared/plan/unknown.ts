@@ -2,10 +2,10 @@
 // claim only those changes that follow from the spec. The rest is unknown.
 import { type Change, type HostPlan, NODE_OBJECT, type PartName, type Plan } from '../contract/plan.ts';
 import { kubeNodeSchema, newNodeObject, nodePatch } from '../kube/node-metadata.ts';
-import { runsOnce } from '../manifests/live.ts';
+import type { Generation } from '../model/generation.ts';
+import { runsOnce } from '../parts/manifests/live.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
 import { fingerprint } from './fingerprint.ts';
-import type { Generation } from './generation.ts';
 import { wantedObjects } from './wanted-objects.ts';
 
 /** Those of the `presumed` changes that the step from one generation to the next calls for. */

@@ -1,9 +1,10 @@
 // Which changes of version are safe, and what goes before them.
-import type { Fault } from '../errors.ts';
-import type { Membership } from '../etcd/membership.ts';
-import { type Facts, installedVersion } from '../host/observation.ts';
-import { isOlder, minorOf, nextMinor, type Release } from '../spec/versions.ts';
-import type { Candidate } from './preflight.ts';
+import type { Fault } from '../base/errors.ts';
+import { type Facts, installedVersion } from '../model/observation.ts';
+import { isOlder, minorOf, nextMinor } from '../spec/version-table.ts';
+import type { Release } from '../spec/versions.ts';
+import type { Candidate } from './candidate.ts';
+import type { Membership } from './etcd/membership.ts';
 
 const VERSIONED = ['kubernetes', 'etcd'] as const;
 /** Earlier patches can bring removed members back to life when 3.6 reads their data. */

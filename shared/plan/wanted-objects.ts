@@ -1,11 +1,11 @@
-import { addonObjects } from '../addons/addons.ts';
-import { departureObjects } from '../addons/departed.ts';
-import { type KubeObject, nameOf } from '../addons/object.ts';
+import { type KubeObject, nameOf } from '../base/kube-object.ts';
 import type { PartName, Plan } from '../contract/plan.ts';
-import { objectsOf as fluxObjectsOf } from '../flux/stored.ts';
-import { kubeVipRbac } from '../kube-vip/rbac.ts';
-import { objectsOf } from '../manifests/stored.ts';
-import type { Generation } from './generation.ts';
+import { objectsOf as fluxObjectsOf } from '../model/flux.ts';
+import type { Generation } from '../model/generation.ts';
+import { objectsOf } from '../model/manifests.ts';
+import { addonObjects } from '../parts/addons/addons.ts';
+import { departureObjects } from '../parts/addons/departed.ts';
+import { kubeVipRbac } from '../parts/kube-vip/rbac.ts';
 
 interface Wanted {
   object: KubeObject;

@@ -1,8 +1,9 @@
+import type { Fault } from '../base/errors.ts';
 import type { Change, HostPlan, Phase, Plan } from '../contract/plan.ts';
-import type { Fault } from '../errors.ts';
 import type { Hindrance } from '../host/hindrances.ts';
-import { unavailableCount } from '../spec/budget.ts';
-import type { Role, Spec } from '../spec/schema.ts';
+import type { BudgetRole, Budgets } from '../spec/budget.ts';
+import { budgetRoleOf, budgetsOf, spentBy } from '../spec/budget.ts';
+import type { Spec } from '../spec/schema.ts';
 
 export interface WaveHost extends HostPlan {
   /** Something on it is down or half changed. It goes before healthy hosts, so a bad change spreads no further. */
@@ -23,32 +24,8 @@ export function chunks<Item>(items: Item[], size: number): Item[][] {
   );
 }
 
-export type BudgetRole = 'controlplane' | 'etcd' | 'worker';
-type Budgets = Record<BudgetRole, number>;
-
 export function isDisruptive({ action }: Change): boolean {
   return ['restart', 'remove', 'stop'].includes(action);
-}
-
-export function budgetRoleOf(roles: Role[]): BudgetRole {
-  return roles.includes('controlplane') ? 'controlplane' : (roles[0] ?? 'worker');
-}
-
-/** How many nodes of each role may be down together. */
-export function budgetsOf({ nodes, upgrade_strategy: strategy }: Spec): Budgets {
-  const countOf = (role: Role): number => nodes.filter((node) => node.role.includes(role)).length;
-  return {
-    etcd: 1,
-    controlplane: unavailableCount(strategy.max_unavailable_controlplane, countOf('controlplane')),
-    worker: unavailableCount(strategy.max_unavailable_worker, countOf('worker')),
-  };
-}
-
-/** How much of each role's budget these nodes take. */
-export function spentBy({ nodes }: Spec, down: Set<string>): Budgets {
-  const spent = { controlplane: 0, etcd: 0, worker: 0 };
-  for (const node of nodes) if (down.has(node.hostname_override)) spent[budgetRoleOf(node.role)]++;
-  return spent;
 }
 
 /** `down` are the nodes that are not Ready, and that the plan does nothing about. */

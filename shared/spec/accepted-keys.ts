@@ -1,7 +1,7 @@
 // Of the keys that a spec offers, only the one that each host accepted is kept.
 
+import type { Identity } from './blocks/ssh-client.ts';
 import type { BastionSpec, Spec } from './schema.ts';
-import type { Identity } from './ssh-client.ts';
 import { sshHostsOf } from './ssh-hosts.ts';
 
 export function isUsable(identity: Identity | undefined): boolean {

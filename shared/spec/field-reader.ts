@@ -1,8 +1,8 @@
 // Walks a document along the schema, one value at a time, so that a bad value hides no other problem.
 
 import { z } from 'zod';
-import { fluxFields } from '../flux/schema.ts';
 import { MASK } from './access-values.ts';
+import { fluxFields } from './blocks/flux.ts';
 import { type Entry, type Item, isBlank } from './document.ts';
 import { ANY_KEY, fieldName } from './field-names.ts';
 import { typedValueOf } from './kube-yaml.ts';

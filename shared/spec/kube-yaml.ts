@@ -2,7 +2,7 @@
 
 import { LineCounter, type ScalarTag, type Tags } from 'yaml';
 import { z } from 'zod';
-import { isTooDeep, NESTED_TOO_DEEPLY, readYamlDocuments } from '../nesting.ts';
+import { isTooDeep, NESTED_TOO_DEEPLY, readYamlDocuments } from '../base/nesting.ts';
 import { MASK } from './access-values.ts';
 import type { Item } from './document.ts';
 import { Refusal } from './syntax.ts';

@@ -32,3 +32,17 @@ export function childPath(parent: string, key: string): string {
 export function userKeyPath(parent: string, key: string): string {
   return childPath(parent, isPrintable(key) ? key : '(key)');
 }
+
+/** Tells which fields hold a stand-in for a bad value, so that one mistake is not reported twice. */
+export type WasRejected = (path: string) => boolean;
+
+/** Each index whose key an earlier item has, with that item's index. Empty keys never match. */
+export function repeatsOf(keys: string[]): [index: number, first: number][] {
+  const seen = new Map<string, number>();
+  return keys.flatMap((key, index): [number, number][] => {
+    const first = seen.get(key);
+    if (first !== undefined) return [[index, first]];
+    if (key !== '') seen.set(key, index);
+    return [];
+  });
+}

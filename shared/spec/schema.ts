@@ -1,4 +1,7 @@
 import { z } from 'zod';
+import { secondsOfGoDuration } from '../base/duration.ts';
+import { ROTATED_SERVICES } from '../contract/rotated-services.ts';
+import * as access from './access-values.ts';
 import {
   addonImageFields,
   dnsSchema,
@@ -6,28 +9,25 @@ import {
   monitoringSchema,
   networkSchema,
   userAddonFields,
-} from '../addons/schema.ts';
-import { agentSchema, connectionSchema } from '../agent/schema.ts';
+} from './blocks/addons.ts';
+import { agentSchema, connectionSchema } from './blocks/agent.ts';
 import {
   apiServerFields,
   authenticationFields,
   authorizationSchema,
   externalEtcdFields,
-} from '../api-server/schema.ts';
-import { backupFields } from '../backup/schema.ts';
-import { cloudProviderSchema } from '../cloud/schema.ts';
-import { ROTATED_SERVICES } from '../contract/rotated-services.ts';
-import { secondsOfGoDuration } from '../duration.ts';
-import { fleetSchema } from '../fleet/schema.ts';
-import { fluxFields } from '../flux/schema.ts';
-import { kubeVipSchema, nodeKubeVipSchema } from '../kube-vip/schema.ts';
-import { certificatesSchema } from '../pki/schema.ts';
-import { reconcileSchema } from '../repair/schema.ts';
-import * as access from './access-values.ts';
+} from './blocks/api-server.ts';
+import { backupFields } from './blocks/backup.ts';
+import { certificatesSchema } from './blocks/certificates.ts';
+import { cloudProviderSchema } from './blocks/cloud.ts';
+import { fleetSchema } from './blocks/fleet.ts';
+import { fluxFields } from './blocks/flux.ts';
+import { kubeVipSchema, nodeKubeVipSchema } from './blocks/kube-vip.ts';
+import { reconcileSchema } from './blocks/reconcile.ts';
+import { hostSshClientSchema, sshClientSchema } from './blocks/ssh-client.ts';
 import { nthAddress } from './cidr.ts';
 import { MAX_NODES } from './limits.ts';
 import { referable, secret, sparse, sparseMap, unsetIf, verbatim, zeroIsUnset } from './marks.ts';
-import { hostSshClientSchema, sshClientSchema } from './ssh-client.ts';
 import * as value from './values.ts';
 
 export const ROLES = ['etcd', 'controlplane', 'worker'] as const;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { kindOfInclude } from '../addons/schema.ts';
 import { MASK } from './access-values.ts';
+import { kindOfInclude } from './blocks/addons.ts';
 import { hasMark, unwrap } from './marks.ts';
 import { childPath, userKeyPath } from './problem.ts';
 import { type Redact, redactorOfValues } from './redaction.ts';

@@ -10,7 +10,7 @@ import {
   nextMinor,
   rowOf,
   VERSION_TABLE,
-} from './versions.ts';
+} from './version-table.ts';
 
 export interface Support {
   warnings: Warning[];

@@ -1,7 +1,7 @@
 // Refuses text that is not YAML or is past a limit, in words that never quote it.
 
 import { CST, type Document, type ErrorCode, Lexer, LineCounter } from 'yaml';
-import { readYamlDocuments } from '../nesting.ts';
+import { readYamlDocuments } from '../base/nesting.ts';
 import {
   MAX_DEPTH,
   MAX_EXPANDED_VALUES,

@@ -1,5 +1,5 @@
 import { clusterNameSchema } from './schema.ts';
-import { DEFAULT_KUBERNETES_VERSION } from './versions.ts';
+import { DEFAULT_KUBERNETES_VERSION } from './version-table.ts';
 
 /** It is kept beside the spec, so that an editor finds it offline and in anyone's clone. */
 export const SCHEMA_FILE = 'keelson.schema.json';

@@ -1,7 +1,7 @@
 // Schemas of single values. A message repeats a value only once it is known to be harmless.
 
 import { z } from 'zod';
-import { secondsOf } from '../duration.ts';
+import { secondsOf } from '../base/duration.ts';
 import {
   isIpv4,
   isIpv4Cidr,
@@ -12,7 +12,7 @@ import {
   withoutHostBits,
 } from './cidr.ts';
 import { isPrintable } from './problem.ts';
-import { DEFAULT_KUBERNETES_VERSION, NEWEST_MINOR, OLDEST_MINOR, rowOf } from './versions.ts';
+import { DEFAULT_KUBERNETES_VERSION, NEWEST_MINOR, OLDEST_MINOR, rowOf } from './version-table.ts';
 
 type Complaint = (value: string) => string | undefined;
 

@@ -1,4 +1,4 @@
-import { PermanentError } from '../errors.ts';
+import { PermanentError } from '../base/errors.ts';
 import type { BastionSpec, NodeSpec, Spec } from '../spec/schema.ts';
 import { credentialsOf } from './credentials.ts';
 import { dial, forward, isForwardingProhibited, type OpenStream, openDirectly } from './dial.ts';

@@ -1,15 +1,15 @@
 // The keys that a host is offered, in order.
 
 import type { ParsedKey } from 'ssh2';
-import { messageOf, PermanentError } from '../errors.ts';
+import { messageOf, PermanentError } from '../base/errors.ts';
+import type { Identity } from '../spec/blocks/ssh-client.ts';
+import { decodeKey } from '../spec/private-key.ts';
 import type { BastionSpec, Spec } from '../spec/schema.ts';
-import type { Identity } from '../spec/ssh-client.ts';
 import { sshHostsOf, usesAgent } from '../spec/ssh-hosts.ts';
 import { keysInAgent } from './agent.ts';
 import { certifies } from './certificate.ts';
 import { agentFailed } from './failures.ts';
 import { fingerprintOf, formatHostKey } from './host-key.ts';
-import { decodeKey } from './private-key.ts';
 import type { Credential, Target } from './target.ts';
 
 type Choice = Identity & Pick<Credential, 'identity'>;

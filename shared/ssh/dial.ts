@@ -3,7 +3,7 @@ import type { Duplex } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { Client, ServerHostKeyAlgorithm } from 'ssh2';
-import { isExpected } from '../errors.ts';
+import { isExpected } from '../base/errors.ts';
 import {
   Dropped,
   HostKeyUnexpected,

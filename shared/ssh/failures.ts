@@ -1,6 +1,6 @@
 // The ways in which a dial fails. Only a host that could not be reached is worth dialling again.
 
-import { messageOf, PermanentError, TransientError } from '../errors.ts';
+import { messageOf, PermanentError, TransientError } from '../base/errors.ts';
 import { fingerprintOf } from './host-key.ts';
 import type { Credential, Target } from './target.ts';
 

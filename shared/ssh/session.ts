@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Duplex } from 'node:stream';
 import type { Client, ClientChannel } from 'ssh2';
-import { type Fault, messageOf, PermanentError, TransientError } from '../errors.ts';
+import { type Fault, messageOf, PermanentError, TransientError } from '../base/errors.ts';
 import { forward, isForwardingProhibited } from './dial.ts';
 import { afterWaiting } from './patience.ts';
 import type { Dialled, Target } from './target.ts';

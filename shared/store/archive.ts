@@ -1,15 +1,16 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import pMap from 'p-map';
 import { z } from 'zod';
+import { isJsonTooDeep } from '../base/nesting.ts';
 import { readStored, storedForm } from '../format/forms.ts';
 import { FORMAT_VERSION, formatOf, NewerFormatError } from '../format/migrations.ts';
-import { isJsonTooDeep } from '../nesting.ts';
+import { type Cluster, clusterSchema } from '../model/cluster.ts';
+import { generationSchema } from '../model/generation.ts';
+import { nodeRecordSchema } from '../model/node.ts';
 import { clusterKeysSchema } from '../pki/cluster-keys.ts';
 import { nodeCertificatesSchema } from '../pki/node-certificates.ts';
-import { generationSchema } from '../plan/generation.ts';
 import { type AgentRecord, agentRecordSchema } from './agents.ts';
-import { type ClusterState, nodeRecordSchema } from './cluster-state.ts';
-import { type Cluster, clusterSchema } from './clusters.ts';
+import type { ClusterState } from './cluster-state.ts';
 
 const MAX_UNPACKED_BYTES = 64 * 1024 * 1024;
 

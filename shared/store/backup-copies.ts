@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import { z } from 'zod';
-import { sha256 } from '../digest.ts';
+import { sha256 } from '../base/digest.ts';
 import { storedForm } from '../format/forms.ts';
 import { ABSENT, type Condition, type Key, type Table } from './table.ts';
 import type { Blobs } from './vault.ts';

@@ -1,24 +1,16 @@
 import pMap from 'p-map';
 import { z } from 'zod';
-import { nodeStatusSchema } from '../contract/cluster.ts';
+import type { SealContext } from '../base/cipher.ts';
 import { type StoredForm, storedForm } from '../format/forms.ts';
+import type { Cluster } from '../model/cluster.ts';
+import { GENERATION, type Generation } from '../model/generation.ts';
+import type { NodeRecord } from '../model/node.ts';
+import { nodeRecordSchema } from '../model/node.ts';
 import { type ClusterKeys, clusterKeysSchema } from '../pki/cluster-keys.ts';
 import { type NodeCertificates, nodeCertificatesSchema } from '../pki/node-certificates.ts';
-import { GENERATION, type Generation } from '../plan/generation.ts';
-import { type Cluster, supersededError } from './clusters.ts';
+import { supersededError } from './clusters.ts';
 import { ABSENT, type Condition, type Key, type Table } from './table.ts';
-import { SEALED_ITEM, type SealContext, sealedSchema, type Vault } from './vault.ts';
-
-export const nodeRecordSchema = nodeStatusSchema.extend({
-  machineId: z.string(),
-  /** The last generation that named this node, and so knows how to reach it. */
-  generation: z.number(),
-  /** Its etcd member has served, so an empty data directory now means that data was lost. */
-  etcdJoined: z.boolean().optional(),
-  /** True from before it is added to etcd's members until after it is removed. */
-  etcdListed: z.boolean(),
-});
-export type NodeRecord = z.infer<typeof nodeRecordSchema>;
+import { SEALED_ITEM, sealedSchema, type Vault } from './vault.ts';
 
 const anyItemSchema = z.object({ pk: z.string(), sk: z.string(), sealed: sealedSchema.optional() });
 

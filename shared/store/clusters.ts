@@ -1,97 +1,11 @@
-import { randomUUID } from 'node:crypto';
-import { z } from 'zod';
-import { partConditionSchema } from '../contract/cluster.ts';
-import { failureSchema, operationSchema } from '../contract/execution.ts';
-import { driftSchema, suspensionSchema } from '../contract/repair.ts';
+import { PermanentError } from '../base/errors.ts';
 import type { Page } from '../contract/requests.ts';
-import { rotationStatusSchema } from '../contract/rotation.ts';
-import { homeBackupSchema, hostedBackupSchema } from '../contract/snapshots.ts';
-import { takeoverStageSchema } from '../contract/takeover.ts';
-import { warningSchema } from '../contract/warnings.ts';
-import { PermanentError } from '../errors.ts';
-import { rolledOutSchema, standingSchema } from '../fleet/stored.ts';
 import { storedForm } from '../format/forms.ts';
-import { type StoredHealth, storedHealthSchema } from '../health/stored.ts';
-import { laterThan } from '../host/marks.ts';
-import { repairCountsSchema } from '../repair/recurrence.ts';
+import type { Cluster, Lock } from '../model/cluster.ts';
+import { blankCluster, clusterSchema } from '../model/cluster.ts';
+import type { StoredHealth } from '../model/health.ts';
+import { laterThan } from '../model/marks.ts';
 import { ABSENT, type Condition, type Key, type Table } from './table.ts';
-
-const lockSchema = z.object({ runId: z.string(), operation: operationSchema, executionArn: z.string() });
-export type Lock = z.infer<typeof lockSchema>;
-
-/** The one item that says where a cluster stands. Everything else is stored under its id. */
-export const clusterSchema = z.object({
-  name: z.string(),
-  id: z.string(),
-  /** Raised each time the lock is taken, so it tells runs apart and never homes. */
-  epoch: z.number(),
-  /** With `generation`, the marks by which hosts tell a home that is out of date. */
-  tenure: z.number().optional(),
-  revision: z.number().optional(),
-  lock: lockSchema.optional(),
-  /** 0 until a spec has passed preflight, which is before any host is written to. */
-  generation: z.number(),
-  appliedGeneration: z.number(),
-  kubernetesVersion: z.string().optional(),
-  nodeCount: z.number(),
-  bastion: z.object({ endpoint: z.string(), hostKey: z.string() }).optional(),
-  /** Set once a host may have been cleaned, from when only `destroy` can go on. */
-  destroying: z.boolean().optional(),
-  health: storedHealthSchema.optional(),
-  /** The kind of the last notice about its health. */
-  announcedHealth: z.string().optional(),
-  /** Something else built it. */
-  linked: z.boolean().optional(),
-  /** Set from before an agent is installed until it is gone. `listen` is where an embedded home listens for it. */
-  agent: z.object({ listen: z.string().optional() }).optional(),
-  parts: z.array(partConditionSchema).optional(),
-  labels: z.record(z.string(), z.string()).optional(),
-  fleet: standingSchema.optional(),
-  rolledOut: rolledOutSchema.optional(),
-  /** Without `operation` if a check found it. */
-  failure: failureSchema.extend({ operation: operationSchema.optional() }).optional(),
-  checkSeconds: z.number().optional(),
-  /** In milliseconds since 1970. */
-  nextCheckAt: z.number().optional(),
-  /** How many checks in a row have found something wrong. */
-  troubledChecks: z.number().optional(),
-  repairPolicy: z.enum(['repair', 'report', 'suspended']).optional(),
-  suspension: suspensionSchema.optional(),
-  heldNodes: z.array(z.string()).optional(),
-  /** Counts the changes to the two above, which are made without the lock. */
-  steering: z.number().optional(),
-  drift: driftSchema.optional(),
-  repairCounts: repairCountsSchema.optional(),
-  /** Why the schedule no longer repairs it. */
-  repairHalt: z.string().optional(),
-  rotation: rotationStatusSchema.optional(),
-  /** Its keys have changed, and no run has yet brought every host to them. */
-  isRekeying: z.boolean().optional(),
-  /** Set once etcd's data may have been replaced, from when only a restore or `destroy` can go on. */
-  isRestoring: z.boolean().optional(),
-  /** The snapshot that the spec's `restore` names, and the first generation that did. */
-  specRestore: z.object({ snapshot: z.string(), generation: z.number() }).optional(),
-  takeover: takeoverStageSchema.optional(),
-  certificatesExpireAt: z.string().optional(),
-  /** The newest backup that the last look at the hosts found. */
-  newestBackup: hostedBackupSchema.optional(),
-  /** How often the home is to take a backup unasked. */
-  homeBackupSeconds: z.number().optional(),
-  /** The newest of the home's copies, so that no check or list has to read those. */
-  homeBackup: homeBackupSchema.optional(),
-  /** When a copy was last tried, in milliseconds since 1970, and why it failed. One that succeeds clears both. */
-  homeBackupTriedAt: z.number().optional(),
-  homeBackupFailure: z.string().optional(),
-  recoveryKeyReadAt: z.string().optional(),
-  /** What the last check found. */
-  warnings: z.array(warningSchema).optional(),
-  /** The kinds among those that the schedule has published. */
-  announcedWarnings: z.array(z.string()).optional(),
-  destroySeconds: z.number().optional(),
-  /** Set while the cluster belongs to another home. This one may then only forget it, or import it back. */
-  exportedAt: z.string().optional(),
-});
-export type Cluster = z.infer<typeof clusterSchema>;
 
 const CLUSTER = storedForm('cluster', clusterSchema);
 
@@ -121,10 +35,6 @@ export function supersededError(): PermanentError {
     cause: 'This execution no longer holds the lock: it was stopped, or a newer one took over.',
     remedy: 'Look at `keelson executions`, and start a new run if one is needed.',
   });
-}
-
-export function blankCluster(name: string, id: string = randomUUID()): Cluster {
-  return { name, id, epoch: 0, generation: 0, appliedGeneration: 0, nodeCount: 0 };
 }
 
 export class Clusters {

@@ -1,11 +1,12 @@
 import { z } from 'zod';
+import type { SealContext } from '../base/cipher.ts';
+import { sha256 } from '../base/digest.ts';
 import { rolloutSubject, rolloutTargetSchema } from '../contract/fleet.ts';
 import type { Page } from '../contract/requests.ts';
-import { sha256 } from '../digest.ts';
-import { assignmentSchema, type Revision, revisionSchema } from '../fleet/stored.ts';
 import { storedForm } from '../format/forms.ts';
+import { assignmentSchema, type Revision, revisionSchema } from '../model/fleet.ts';
 import { ABSENT, type Condition, type Key, type Table } from './table.ts';
-import { type SealContext, type Sealed, sealedSchema, type Vault } from './vault.ts';
+import { type Sealed, sealedSchema, type Vault } from './vault.ts';
 
 const definitionSchema = z.object({
   /** A count, and a suffix that tells it from the same count in another home, or before a removal. */

@@ -1,53 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
-import { executionSchema, type ProgressEvent, progressEventSchema } from '../contract/execution.ts';
+import { type ProgressEvent, progressEventSchema } from '../contract/execution.ts';
 import { type AuditEntry, auditEntrySchema } from '../contract/history.ts';
-import { confirmationSchema, type Page } from '../contract/requests.ts';
-import { rotateRequestSchema } from '../contract/rotation.ts';
-import { assignmentSchema } from '../fleet/stored.ts';
+import type { Page } from '../contract/requests.ts';
 import { storedForm } from '../format/forms.ts';
-import { marksSchema } from '../host/marks.ts';
+import type { Run, RunReference } from '../model/run.ts';
+import { runSchema } from '../model/run.ts';
 import { ABSENT, type Key, type Table } from './table.ts';
-
-/** Keelson's own record of an execution. It is kept by the cluster's name, and outlives the cluster. */
-export const runSchema = executionSchema.extend({
-  clusterId: z.string(),
-  expectedGeneration: z.number().optional(),
-  confirm: confirmationSchema.optional(),
-  /** The plan execution that this run is held to. */
-  shownPlan: z.string().optional(),
-  skipNodes: z.array(z.string()).optional(),
-  force: z.boolean().optional(),
-  /** A repair that nobody asked for, and so nobody watches. */
-  scheduled: z.boolean().optional(),
-  /** A repair that ends at once if a check finds all well. */
-  checksFirst: z.boolean().optional(),
-  isImport: z.boolean().optional(),
-  /** A destroy that is refused for a cluster that Keelson built. */
-  unlink: z.boolean().optional(),
-  assignment: assignmentSchema.optional(),
-  rotation: rotateRequestSchema.optional(),
-  /** The snapshot to save or restore. An empty name is made from the run's id; with none, snapshots are only listed. */
-  snapshot: z.string().optional(),
-  /** Those to diagnose, or the one to reset. */
-  nodes: z.array(z.string()).optional(),
-  /** Confirms a reset of the holdings that have this mark. */
-  mark: z.string().optional(),
-  /** A diagnosis that also reads etcd, the system pods and the API. */
-  full: z.boolean().optional(),
-  /** For a takeover, and for its report. */
-  inherits: z.enum(['in-place', 'snapshot']).optional(),
-  /** The marks by which a recovery takes the hosts, and whether its survey found every key. */
-  claim: marksSchema.optional(),
-  expectsKeys: z.boolean().optional(),
-  /** From the spec's `timeouts`. */
-  timeoutSeconds: z.number().optional(),
-});
-export type Run = z.infer<typeof runSchema>;
-
-/** All that a state machine is told about its run. */
-export const runReferenceSchema = z.object({ cluster: z.string(), id: z.string() });
-export type RunReference = z.infer<typeof runReferenceSchema>;
 
 const requestSchema = z.object({ runId: z.string(), digest: z.string() });
 type IdempotentRequest = z.infer<typeof requestSchema>;
@@ -62,11 +21,6 @@ const RUNNING = { expression: '#status = :running', values: { ':running': 'RUNNI
 /** A value for the table's TTL attribute. */
 export function expiryAfter(days: number): number {
   return Math.floor(Date.now() / 1000) + days * 24 * 60 * 60;
-}
-
-export function newRunId(): string {
-  const time = new Date().toISOString().replace(/\D/g, '');
-  return `${time.slice(0, 8)}-${time.slice(8)}-${randomBytes(2).toString('hex')}`;
 }
 
 function keyOf({ cluster, id }: RunReference): Key {

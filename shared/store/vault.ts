@@ -1,14 +1,10 @@
-import { createCipheriv, createDecipheriv, randomBytes, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { z } from 'zod';
+import type { SealContext } from '../base/cipher.ts';
+import { decrypt, encrypt, labelOf } from '../base/cipher.ts';
 import { readStored, type StoredForm, storedForm } from '../format/forms.ts';
 import { FORMAT_VERSION, formatOf } from '../format/migrations.ts';
-
-/** Bound into every ciphertext, so that one cannot stand in for another, and so that roles can be limited. */
-export type SealContext = {
-  cluster: string;
-  purpose: 'spec' | 'keys' | 'facts' | 'plan';
-};
 
 /** KMS, or a key file. */
 export interface DataKeys {
@@ -36,32 +32,8 @@ const sealedItemSchema = z.object({ pk: z.string(), sk: z.string(), sealed: seal
 export type SealedItem = z.infer<typeof sealedItemSchema>;
 export const SEALED_ITEM = storedForm('sealedItem', sealedItemSchema);
 
-export const NONCE_BYTES = 12;
-const TAG_BYTES = 16;
 /** Leaves room in DynamoDB's 400 KB for base64 and the item's other attributes. */
 const MAX_INLINE_BYTES = 200_000;
-
-function labelOf({ cluster, purpose }: SealContext): string {
-  return `${cluster}/${purpose}`;
-}
-
-/** AES-256-GCM, as nonce, ciphertext and tag. */
-export function encrypt(
-  key: Uint8Array,
-  plaintext: Uint8Array,
-  context: SealContext,
-  nonce: Buffer = randomBytes(NONCE_BYTES),
-): Buffer {
-  const cipher = createCipheriv('aes-256-gcm', key, nonce).setAAD(Buffer.from(labelOf(context)));
-  return Buffer.concat([nonce, cipher.update(plaintext), cipher.final(), cipher.getAuthTag()]);
-}
-
-export function decrypt(key: Uint8Array, sealed: Uint8Array, context: SealContext): Buffer {
-  const decipher = createDecipheriv('aes-256-gcm', key, sealed.subarray(0, NONCE_BYTES))
-    .setAAD(Buffer.from(labelOf(context)))
-    .setAuthTag(sealed.subarray(-TAG_BYTES));
-  return Buffer.concat([decipher.update(sealed.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]);
-}
 
 function cached<Value>(cache: Map<string, Value>, key: string, make: () => Value): Value {
   const value = cache.get(key) ?? make();

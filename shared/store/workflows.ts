@@ -11,7 +11,7 @@ import { z } from 'zod';
 import type { Operation } from '../contract/execution.ts';
 import { definitionSchema, type HistoryEvent, historyEventSchema } from '../contract/history.ts';
 import type { Page } from '../contract/requests.ts';
-import { type Run, type RunReference, runReferenceSchema } from './runs.ts';
+import { type Run, type RunReference, runReferenceSchema } from '../model/run.ts';
 
 /** Leaves room for the operation and the run's id in Step Functions' 80 characters. */
 const MAX_CLUSTER_NAME_LENGTH = 45;

@@ -1,13 +1,13 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { corednsObjects } from '../../shared/addons/coredns.ts';
-import { sha256 } from '../../shared/digest.ts';
-import { DIGESTS, UPSTREAMS, urlOf } from '../../shared/manifests/catalogue.ts';
-import { renderManifests } from '../../shared/manifests/render.ts';
-import { objectsOf } from '../../shared/manifests/stored.ts';
-import { inventoryOf } from '../../shared/mirror/inventory.ts';
-import { rowOf, VERSION_TABLE } from '../../shared/spec/versions.ts';
-import { yamlDocuments } from '../../shared/yaml.ts';
+import { sha256 } from '../../shared/base/digest.ts';
+import { yamlDocuments } from '../../shared/base/yaml.ts';
+import { objectsOf } from '../../shared/model/manifests.ts';
+import { inventoryOf } from '../../shared/operations/mirror/inventory.ts';
+import { corednsObjects } from '../../shared/parts/addons/coredns.ts';
+import { DIGESTS, UPSTREAMS, urlOf } from '../../shared/parts/manifests/catalogue.ts';
+import { renderManifests } from '../../shared/parts/manifests/render.ts';
+import { rowOf, VERSION_TABLE } from '../../shared/spec/version-table.ts';
 import { generationOf, hostileLine, nodeAt, SEEDED, specWith } from '../support/fixtures.ts';
 import { readUpstream, upstreamSkipReason } from '../support/upstream-manifests.ts';
 

@@ -2,8 +2,8 @@ import { afterEach, describe, expect, it, vi } from 'vitest';
 import { failureOfError } from '../../agent/delivery/failure.ts';
 import { probeStatus, Watchdog } from '../../agent/health.ts';
 import { sendHeartbeats } from '../../agent/loop.ts';
+import { bypassesProxy } from '../../shared/base/proxy/no-proxy.ts';
 import type { DeliveryFailure } from '../../shared/contract/heartbeat.ts';
-import { bypassesProxy } from '../../shared/proxy/no-proxy.ts';
 
 type Outcome = DeliveryFailure['failure'] | 'delivered';
 

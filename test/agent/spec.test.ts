@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { parseAllDocuments, stringify } from 'yaml';
-import { agentObjects } from '../../shared/agent/objects.ts';
-import { parseSpec } from '../../shared/spec/parse.ts';
-import { parseResolvedSpec } from '../../shared/spec/resolved.ts';
-import { yamlDocuments } from '../../shared/yaml.ts';
+import { yamlDocuments } from '../../shared/base/yaml.ts';
+import { agentObjects } from '../../shared/parts/agent/objects.ts';
+import { parseSpec } from '../../shared/validate/parse.ts';
+import { parseResolvedSpec } from '../../shared/validate/resolved.ts';
 
 const connection = { host: 'https://192.0.2.1:6443', token: 'a-token' };
 const linked = (agent, more = {}) => parseSpec(stringify({ connection, agent, ...more }));

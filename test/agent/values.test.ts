@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { agentState } from '../../shared/agent/status.ts';
+import { secondsOfGoDuration } from '../../shared/base/duration.ts';
 import { isSelector, matches } from '../../shared/contract/selector.ts';
-import { secondsOfGoDuration } from '../../shared/duration.ts';
+import { agentState } from '../../shared/parts/agent/status.ts';
 
 const SEEDED = { seed: 4, numRuns: 300 };
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { withoutCredentials } from '../../shared/diagnosis/masking.ts';
+import { withoutCredentials } from '../../shared/host/masking.ts';
 import { SEEDED } from '../support/fixtures.ts';
 import { specAt, TestHome } from '../support/home.ts';
 import { closedPort } from '../support/loopback.ts';

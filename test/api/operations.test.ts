@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll, expect, it } from 'vitest';
-import { generateRecoveryKey } from '../../shared/backup/recovery-key.ts';
+import { generateRecoveryKey } from '../../shared/pki/recovery-key.ts';
 import { specAt, TestHome } from '../support/home.ts';
 import { closedPort } from '../support/loopback.ts';
 

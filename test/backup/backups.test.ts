@@ -1,23 +1,23 @@
 import { randomUUID } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
-import { chooseSnapshot } from '../../shared/backup/catalogue.ts';
-import { mergeListings } from '../../shared/backup/listings.ts';
+import { placesOf, recoveryKeySchema } from '../../shared/contract/snapshots.ts';
+import { renderHost } from '../../shared/host/render.ts';
+import { chooseSnapshot } from '../../shared/operations/backup/catalogue.ts';
+import { generateClusterKeys } from '../../shared/pki/cluster-keys.ts';
 import {
   clusterIdOf,
   generateRecoveryKey,
   openContents,
   sealContents,
   successorOf,
-} from '../../shared/backup/recovery-key.ts';
-import { restoreFaults } from '../../shared/backup/restore.ts';
-import { backupSettingsOf, s3PrefixOf, s3UrlOf } from '../../shared/backup/settings.ts';
-import { placesOf, recoveryKeySchema } from '../../shared/contract/snapshots.ts';
-import { renderHost } from '../../shared/host/render.ts';
-import { generateClusterKeys } from '../../shared/pki/cluster-keys.ts';
-import { fixedSettingsOf } from '../../shared/plan/guards.ts';
-import { parseSpec } from '../../shared/spec/parse.ts';
+} from '../../shared/pki/recovery-key.ts';
+import { mergeListings } from '../../shared/plan/backup-listings.ts';
+import { restoreFaults } from '../../shared/plan/restore.ts';
+import { backupSettingsOf, s3PrefixOf, s3UrlOf } from '../../shared/spec/backup-settings.ts';
+import { fixedSettingsOf } from '../../shared/spec/fixed-settings.ts';
 import { maskSecrets } from '../../shared/spec/secrets.ts';
 import { resolveRelease } from '../../shared/spec/versions.ts';
+import { parseSpec } from '../../shared/validate/parse.ts';
 import { ONE_NODE } from '../spec/fixtures.ts';
 import { renderInput, specWith } from '../support/fixtures.ts';
 import { linesOfKeys, placesHolding } from '../support/secret-search.ts';

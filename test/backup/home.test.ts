@@ -3,8 +3,8 @@ import { readdirSync } from 'node:fs';
 import { afterAll, beforeAll, expect, it, onTestFinished, vi } from 'vitest';
 import { FleetStage } from '../../bench/fleet/stage.ts';
 import { formatBackups } from '../../cli/format-backups.ts';
-import { keyThatOpens } from '../../shared/backup/recovery-key.ts';
-import { sealedKeysOf } from '../../shared/backup/transfer.ts';
+import { sealedKeysOf } from '../../shared/operations/backup/transfer.ts';
+import { keyThatOpens } from '../../shared/pki/recovery-key.ts';
 
 const HOUR_MS = 3_600_000;
 

@@ -11,9 +11,9 @@ import { Sha256 } from '@aws-crypto/sha256-js';
 import { SignatureV4 } from '@smithy/signature-v4';
 import fc from 'fast-check';
 import { expect, it, onTestFinished } from 'vitest';
-import { backupFunctions } from '../../shared/backup/script.ts';
+import { call } from '../../shared/base/shell.ts';
+import { backupFunctions } from '../../shared/host/backup-script.ts';
 import hmacScript from '../../shared/host/scripts/hmac.sh?raw';
-import { call } from '../../shared/ssh/shell.ts';
 import { hostileLine, renderInput, SEEDED, specWith } from '../support/fixtures.ts';
 
 const functionsFor = (etcd) =>

@@ -13,13 +13,13 @@ import {
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, it, onTestFinished, vi } from 'vitest';
-import { generateRecoveryKey, successorOf } from '../../shared/backup/recovery-key.ts';
-import { backupFunctions, keylessFunctions } from '../../shared/backup/script.ts';
-import { dropSentBackup, fetchBackup, sendBackup } from '../../shared/backup/transfer.ts';
+import { backupFunctions, keylessFunctions } from '../../shared/host/backup-script.ts';
+import { blankCluster } from '../../shared/model/cluster.ts';
+import { dropSentBackup, fetchBackup, sendBackup } from '../../shared/operations/backup/transfer.ts';
 import { generateClusterKeys } from '../../shared/pki/cluster-keys.ts';
+import { generateRecoveryKey, successorOf } from '../../shared/pki/recovery-key.ts';
 import { Connections } from '../../shared/ssh/connections.ts';
 import { PART_BYTES } from '../../shared/store/backup-copies.ts';
-import { blankCluster } from '../../shared/store/clusters.ts';
 import { startServer } from '../ssh/server.ts';
 import { renderInput } from '../support/fixtures.ts';
 import { specAt, TestHome } from '../support/home.ts';

@@ -3,7 +3,7 @@ import * as fs from 'node:fs';
 import { describe, expect, it, vi } from 'vitest';
 import { runningEngine } from '../../infra/embedded/launcher.ts';
 import { checkSupport } from '../../shared/spec/support.ts';
-import { DEFAULT_KUBERNETES_VERSION } from '../../shared/spec/versions.ts';
+import { DEFAULT_KUBERNETES_VERSION } from '../../shared/spec/version-table.ts';
 import { specWith } from '../support/fixtures.ts';
 
 import { CLI, failure, nodes, PATIENTLY, SSH_KEY, workspace } from '../support/workspace.ts';

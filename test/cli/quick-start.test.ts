@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { buildSync } from 'esbuild';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { RunEnds } from '../../infra/embedded/run-ends.ts';
-import type { Run } from '../../shared/store/runs.ts';
+import type { Run } from '../../shared/model/run.ts';
 
 function installation() {
   const folder = mkdtempSync(join(tmpdir(), 'keelson-'));

@@ -6,7 +6,7 @@ import { buildGoPrograms } from '../../infra/lab/go-build.ts';
 import { buildProject, kubernetesModule } from '../../infra/lab/go-programs.ts';
 import type { Log } from '../../infra/lab/layer.ts';
 import { run } from '../../infra/lab/run.ts';
-import { rowOf } from '../../shared/spec/versions.ts';
+import { rowOf } from '../../shared/spec/version-table.ts';
 
 export interface Programs {
   /** The folder that holds them. */

@@ -1,7 +1,7 @@
 import { join, relative } from 'node:path';
 import { expect, it } from 'vitest';
 import { resolveConnection } from '../../cli/connection/resolve.ts';
-import type { ConnectionSpec } from '../../shared/agent/schema.ts';
+import type { ConnectionSpec } from '../../shared/spec/blocks/agent.ts';
 import { folderWith, HOST, kubeconfig, linesOf, OTHER_PAIR, PAIR } from './fixtures.ts';
 
 function resolveWith(config: object | string, fields: ConnectionSpec = {}, env = {}) {

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
 import { checkSpecFile } from '../../cli/parse-file.ts';
 import { loadSpecFile } from '../../cli/spec-file.ts';
-import { LOCAL_CONNECTION_FIELDS } from '../../shared/agent/schema.ts';
-import { parseResolvedSpec } from '../../shared/spec/resolved.ts';
+import { LOCAL_CONNECTION_FIELDS } from '../../shared/spec/blocks/agent.ts';
+import { parseResolvedSpec } from '../../shared/validate/resolved.ts';
 import { folderWith, HOST, kubeconfig, OTHER_PAIR, PAIR, V1 } from './fixtures.ts';
 
 const exec = { api_version: V1, command: './plugin' };

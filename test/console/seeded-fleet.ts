@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import { blankCluster, type Cluster } from '../../shared/store/clusters.ts';
+import { blankCluster, type Cluster } from '../../shared/model/cluster.ts';
 import { healthOf } from '../support/health.ts';
 import type { TestHome } from '../support/home.ts';
 

@@ -1,6 +1,6 @@
 import { dirname, join } from 'node:path';
 import { expect, it } from 'vitest';
-import { parseSpec } from '../../shared/spec/parse.ts';
+import { parseSpec } from '../../shared/validate/parse.ts';
 import { ONE_NODE } from '../spec/fixtures.ts';
 import { markedIn } from '../support/json-schema.ts';
 import { filesIn, PAGES, read } from './pages.ts';

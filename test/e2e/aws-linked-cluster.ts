@@ -7,17 +7,17 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { HEARTBEAT_ROUTE } from '../../functions/agent-api/app.ts';
+import { sha256 } from '../../shared/base/digest.ts';
+import { noticeSchema } from '../../shared/contract/events.ts';
+import type { Execution } from '../../shared/contract/execution.ts';
+import { dropToken } from '../../shared/contract/fleet.ts';
+import { MAX_HEARTBEAT_BYTES } from '../../shared/contract/heartbeat.ts';
 import {
   AGENT_NAME,
   AGENT_NAMESPACE,
   CREDENTIAL_SECRET,
   INSTALLATION,
-} from '../../shared/agent/installation.ts';
-import { noticeSchema } from '../../shared/contract/events.ts';
-import type { Execution } from '../../shared/contract/execution.ts';
-import { dropToken } from '../../shared/contract/fleet.ts';
-import { MAX_HEARTBEAT_BYTES } from '../../shared/contract/heartbeat.ts';
-import { sha256 } from '../../shared/digest.ts';
+} from '../../shared/parts/agent/installation.ts';
 import { fleetFile } from '../fleet/fixtures.ts';
 import { type ApiServer, apiServerSkipReason, startApiServer } from '../support/api-server.ts';
 import { type Deployment, USED_WITH_FLUX, USED_WITHOUT_HOSTS } from '../support/aws-deployment.ts';

@@ -3,7 +3,7 @@ import type { Browser, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { labCommand } from '../../infra/lab/index.ts';
-import { quote } from '../../shared/ssh/shell.ts';
+import { quote } from '../../shared/base/shell.ts';
 import {
   browserUnavailableReason,
   button,

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { HELD_BACK } from '../../infra/lab/current.ts';
-import { DEFAULT_KUBERNETES_VERSION, rowOf } from '../../shared/spec/versions.ts';
+import { DEFAULT_KUBERNETES_VERSION, rowOf } from '../../shared/spec/version-table.ts';
 import { describeInLab, eventually, on } from '../support/lab.ts';
 import { denyAll, deployWeb, expectWebAnswers } from '../support/workloads.ts';
 

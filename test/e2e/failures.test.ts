@@ -4,7 +4,7 @@ import { expect, it, onTestFinished } from 'vitest';
 import { runningEngine, stopEngine } from '../../infra/embedded/launcher.ts';
 import { ARCH } from '../../infra/lab/cache.ts';
 import { hostCommand, powerOff, powerOn, rebuildHost } from '../../infra/lab/index.ts';
-import { PendingError } from '../../shared/errors.ts';
+import { PendingError } from '../../shared/base/errors.ts';
 import { runJob } from '../../shared/host/jobs.ts';
 import componentsScript from '../../shared/host/scripts/components.sh?raw';
 import fenceScript from '../../shared/host/scripts/fence.sh?raw';

@@ -2,17 +2,21 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { nameOf, pathOf } from '../../shared/addons/object.ts';
-import { sha256 } from '../../shared/digest.ts';
-import { controllerProblems, definitionProblems, foreignFaults } from '../../shared/flux/controllers.ts';
-import { deployKeyName, deployKeysIn } from '../../shared/flux/deploy-keys.ts';
-import { objectOf } from '../../shared/flux/kinds.ts';
-import { applyInOrder, stamp, survey } from '../../shared/flux/ownership.ts';
-import { planFlux } from '../../shared/flux/plan.ts';
-import { CONTROLLERS } from '../../shared/flux/schema.ts';
-import { unitsOf } from '../../shared/flux/wanted.ts';
+import { sha256 } from '../../shared/base/digest.ts';
+import { nameOf, pathOf } from '../../shared/base/kube-object.ts';
 import { KubeClient } from '../../shared/kube/client.ts';
 import { readLive } from '../../shared/kube/owned.ts';
+import {
+  controllerProblems,
+  definitionProblems,
+  foreignFaults,
+} from '../../shared/parts/flux/controllers.ts';
+import { deployKeyName, deployKeysIn } from '../../shared/parts/flux/deploy-keys.ts';
+import { objectOf } from '../../shared/parts/flux/kinds.ts';
+import { applyInOrder, stamp, survey } from '../../shared/parts/flux/ownership.ts';
+import { planFlux } from '../../shared/parts/flux/plan.ts';
+import { unitsOf } from '../../shared/parts/flux/wanted.ts';
+import { CONTROLLERS } from '../../shared/spec/blocks/flux.ts';
 import { CERTIFICATE, CHART, GIT, HTTPS_URL, KNOWN_HOSTS, SSH_URL, textsOf } from '../flux/fixtures.ts';
 import { SOURCE_FORMS } from '../flux/source-forms.ts';
 import { type ApiServer, apiServerSkipReason, startApiServer } from '../support/api-server.ts';

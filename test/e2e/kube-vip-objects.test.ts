@@ -8,7 +8,7 @@ import {
   objectsToApply,
   objectsToRemove,
   revokeUnusedRights,
-} from '../../shared/kube-vip/objects.ts';
+} from '../../shared/parts/kube-vip/objects.ts';
 import { ARGUMENTS, ARP, BGP, NODES, podOf, VERSIONS, withArgument } from '../kube-vip/fixtures.ts';
 import { apiServerSkipReason, startApiServer } from '../support/api-server.ts';
 import { contentOf, render, specWith } from '../support/fixtures.ts';

@@ -6,7 +6,7 @@ import { beforeEach, expect, it, onTestFinished } from 'vitest';
 import { loadSpecText } from '../../cli/spec-file.ts';
 import { labUnavailableReason } from '../../infra/lab/index.ts';
 import { run } from '../../infra/lab/run.ts';
-import { ERROR_NAMES } from '../../shared/errors.ts';
+import { ERROR_NAMES } from '../../shared/base/errors.ts';
 import { withAcceptedKeys } from '../../shared/spec/accepted-keys.ts';
 import { Connections } from '../../shared/ssh/connections.ts';
 import { ALL_ROLES } from '../support/fixtures.ts';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { membershipPrunes, planMembership } from '../../shared/etcd/membership.ts';
 import { renderEtcd } from '../../shared/host/components/etcd.ts';
+import { membershipPrunes, planMembership } from '../../shared/plan/etcd/membership.ts';
 import { planWaves } from '../../shared/plan/waves.ts';
 import { ALL_ROLES, generationOf, nodeAt, renderInput, specWith } from '../support/fixtures.ts';
 

@@ -2,9 +2,9 @@
 import { afterEach, beforeEach, describe, expect, it } from 'vitest';
 import type { FleetApplyRequest, Rollout } from '../../shared/contract/fleet.ts';
 import type { Labels } from '../../shared/contract/selector.ts';
-import { planPins } from '../../shared/fleet/pins.ts';
-import type { Pin } from '../../shared/fleet/stored.ts';
-import type { Cluster } from '../../shared/store/clusters.ts';
+import type { Cluster } from '../../shared/model/cluster.ts';
+import type { Pin } from '../../shared/model/fleet.ts';
+import { planPins } from '../../shared/parts/flux/pins.ts';
 import { generationOf, specWith } from '../support/fixtures.ts';
 import { eventually, specAt, TestHome } from '../support/home.ts';
 import { closedPort, silentPort } from '../support/loopback.ts';

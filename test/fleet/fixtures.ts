@@ -1,6 +1,6 @@
 import type { Labels } from '../../shared/contract/selector.ts';
-import type { Proposal } from '../../shared/fleet/preview.ts';
-import { blankCluster, type Cluster } from '../../shared/store/clusters.ts';
+import { blankCluster, type Cluster } from '../../shared/model/cluster.ts';
+import type { Proposal } from '../../shared/operations/fleet/preview.ts';
 import type { Definition, FleetHead } from '../../shared/store/fleet.ts';
 
 /** Never fetched: the tests that use it have no Flux. */

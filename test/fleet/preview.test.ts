@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { dropToken } from '../../shared/contract/fleet.ts';
-import { type Proposal, previewOf } from '../../shared/fleet/preview.ts';
-import type { Cluster } from '../../shared/store/clusters.ts';
+import type { Cluster } from '../../shared/model/cluster.ts';
+import { type Proposal, previewOf } from '../../shared/operations/fleet/preview.ts';
 import { SEEDED } from '../support/fixtures.ts';
 import { clusterWith, headAt, proposalOf } from './fixtures.ts';
 

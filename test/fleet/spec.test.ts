@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { fleetFileOf } from '../../shared/fleet/file.ts';
-import { variablesOf, withVariables } from '../../shared/fleet/variables.ts';
-import { fluxConfigurationSchema } from '../../shared/flux/schema.ts';
-import { variableName } from '../../shared/flux/values.ts';
-import { parseSpec } from '../../shared/spec/parse.ts';
+import { variablesOf, withVariables } from '../../shared/parts/flux/variables.ts';
+import { fluxConfigurationSchema } from '../../shared/spec/blocks/flux.ts';
+import { variableName } from '../../shared/spec/blocks/flux-values.ts';
+import { fleetFileOf } from '../../shared/spec/fleet-file.ts';
+import { parseSpec } from '../../shared/validate/parse.ts';
 import { ALL_ROLES, nodeAt, SEEDED } from '../support/fixtures.ts';
 import { configurationAt, fleetFile } from './fixtures.ts';
 

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { MAX_HISTORY_EVENTS } from '../../infra/embedded/interpreter/limits.ts';
-import { MAX_WAVE_SIZE, MAX_WAVES, pollSeconds, splitIntoWaves } from '../../shared/fleet/waves.ts';
+import { pollSeconds, splitIntoWaves } from '../../shared/operations/fleet/waves.ts';
+import { MAX_WAVE_SIZE, MAX_WAVES } from '../../shared/spec/waves.ts';
 import { SEEDED } from '../support/fixtures.ts';
 
 const clustersOf = (count: number) =>

@@ -1,9 +1,9 @@
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { fluxStatus } from '../../cli/format-flux.ts';
-import { createDeployKeys, withDeployKeys } from '../../shared/flux/deploy-keys.ts';
-import { repositoryPublicKeys, saveReports } from '../../shared/flux/reports.ts';
-import { unitStatusOf } from '../../shared/flux/unit-status.ts';
-import { unitsOf } from '../../shared/flux/wanted.ts';
+import { createDeployKeys, withDeployKeys } from '../../shared/parts/flux/deploy-keys.ts';
+import { repositoryPublicKeys, saveReports } from '../../shared/parts/flux/reports.ts';
+import { unitStatusOf } from '../../shared/parts/flux/unit-status.ts';
+import { unitsOf } from '../../shared/parts/flux/wanted.ts';
 import type { ClusterState } from '../../shared/store/cluster-state.ts';
 import { specWith } from '../support/fixtures.ts';
 import { TestHome } from '../support/home.ts';

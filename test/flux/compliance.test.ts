@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest';
-import { nameOf } from '../../shared/addons/object.ts';
+import { nameOf } from '../../shared/base/kube-object.ts';
 import { configurationStatusSchema, extensionStatusSchema } from '../../shared/contract/flux.ts';
-import { fluxObjectSchema } from '../../shared/flux/live.ts';
-import { stamp } from '../../shared/flux/ownership.ts';
-import { unitStatusOf } from '../../shared/flux/unit-status.ts';
-import { unitsOf } from '../../shared/flux/wanted.ts';
+import { fluxObjectSchema } from '../../shared/parts/flux/live.ts';
+import { stamp } from '../../shared/parts/flux/ownership.ts';
+import { unitStatusOf } from '../../shared/parts/flux/unit-status.ts';
+import { unitsOf } from '../../shared/parts/flux/wanted.ts';
 import { specWith } from '../support/fixtures.ts';
 import { CHART, GIT } from './fixtures.ts';
 

@@ -1,9 +1,9 @@
 import { generateKeyPairSync } from 'node:crypto';
-import { type KubeObject, nameOf } from '../../shared/addons/object.ts';
-import { dataOf, decoded } from '../../shared/flux/secrets.ts';
-import { unitsOf } from '../../shared/flux/wanted.ts';
+import { type KubeObject, nameOf } from '../../shared/base/kube-object.ts';
+import { dataOf, decoded } from '../../shared/parts/flux/secrets.ts';
+import { unitsOf } from '../../shared/parts/flux/wanted.ts';
 import { createAuthority } from '../../shared/pki/certificates.ts';
-import { parseSpec } from '../../shared/spec/parse.ts';
+import { parseSpec } from '../../shared/validate/parse.ts';
 import { ALL_ROLES, nodeAt, specWith } from '../support/fixtures.ts';
 
 export const CERTIFICATE = (await createAuthority('ca')).certificate;

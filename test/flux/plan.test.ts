@@ -2,12 +2,12 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
-import { nameOf } from '../../shared/addons/object.ts';
-import { sha256 } from '../../shared/digest.ts';
-import { objectOf } from '../../shared/flux/kinds.ts';
-import { planFlux } from '../../shared/flux/plan.ts';
-import { chooseVersion, fetchManifest, manifestUrl } from '../../shared/flux/release.ts';
-import { objectsOf, storedFluxSchema } from '../../shared/flux/stored.ts';
+import { sha256 } from '../../shared/base/digest.ts';
+import { nameOf } from '../../shared/base/kube-object.ts';
+import { objectsOf, storedFluxSchema } from '../../shared/model/flux.ts';
+import { objectOf } from '../../shared/parts/flux/kinds.ts';
+import { planFlux } from '../../shared/parts/flux/plan.ts';
+import { chooseVersion, fetchManifest, manifestUrl } from '../../shared/parts/flux/release.ts';
 import { SEEDED, specWith } from '../support/fixtures.ts';
 import { CHART, GIT } from './fixtures.ts';
 

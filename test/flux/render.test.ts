@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { publicKeyOf } from '../../shared/flux/deploy-keys.ts';
-import { expand, parseValues, stepsOf, valuesFile } from '../../shared/flux/helm-values.ts';
-import { redactorFor, secretOf } from '../../shared/flux/secrets.ts';
-import { parseFlags } from '../../shared/flux/source-control.ts';
-import { controllersOf, unitsOf } from '../../shared/flux/wanted.ts';
+import { publicKeyOf } from '../../shared/parts/flux/deploy-keys.ts';
+import { expand, parseValues, stepsOf, valuesFile } from '../../shared/parts/flux/helm-values.ts';
+import { redactorFor, secretOf } from '../../shared/parts/flux/secrets.ts';
+import { parseFlags } from '../../shared/parts/flux/source-control.ts';
+import { controllersOf, unitsOf } from '../../shared/parts/flux/wanted.ts';
 import { hostileText, SEEDED, specWith } from '../support/fixtures.ts';
 import { CHART, GIT, HTTPS_URL, KNOWN_HOSTS, PRIVATE_KEY, rendered, SSH_URL, textsOf } from './fixtures.ts';
 import { SOURCE_FORMS } from './source-forms.ts';

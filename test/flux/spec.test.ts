@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { findCycle } from '../../shared/flux/cycles.ts';
-import { parseSpec } from '../../shared/spec/parse.ts';
+import { findCycle } from '../../shared/parts/flux/checks/cycles.ts';
 import { maskSecrets } from '../../shared/spec/secrets.ts';
+import { parseSpec } from '../../shared/validate/parse.ts';
 import { ONE_NODE } from '../spec/fixtures.ts';
 import { SEEDED, specWith } from '../support/fixtures.ts';
 import {

@@ -2,10 +2,10 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { afterAll, expect, it } from 'vitest';
 import { z } from 'zod';
 import { shapeOf } from '../../shared/format/shape.ts';
-import { parseSpec } from '../../shared/spec/parse.ts';
+import { blankCluster } from '../../shared/model/cluster.ts';
 import { specSchema } from '../../shared/spec/schema.ts';
 import { storedSpecSchema } from '../../shared/spec/stored.ts';
-import { blankCluster } from '../../shared/store/clusters.ts';
+import { parseSpec } from '../../shared/validate/parse.ts';
 import { generationOf, specWith } from '../support/fixtures.ts';
 import { TestHome } from '../support/home.ts';
 

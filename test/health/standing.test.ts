@@ -4,7 +4,7 @@ import { summaryOf } from '../../functions/api/status.ts';
 import { healthTypeSchema } from '../../shared/contract/health.ts';
 import { migrateItem } from '../../shared/format/migrations.ts';
 import { currentNodes, hasNews, healthNotice, verdictOn } from '../../shared/health/standing.ts';
-import { blankCluster, clusterSchema } from '../../shared/store/clusters.ts';
+import { blankCluster, clusterSchema } from '../../shared/model/cluster.ts';
 import { SEEDED } from '../support/fixtures.ts';
 import { healthOf } from '../support/health.ts';
 

@@ -5,7 +5,7 @@ import { keepHouse, MAX_LOG_BYTES } from '../../infra/embedded/housekeeping.ts';
 import { stateMachineArn } from '../../infra/embedded/interpreter/arns.ts';
 import { TICKS_KEPT } from '../../infra/embedded/runtime.ts';
 import { checkHome } from '../../infra/embedded/storage/check.ts';
-import { blankCluster } from '../../shared/store/clusters.ts';
+import { blankCluster } from '../../shared/model/cluster.ts';
 import { TestHome } from '../support/home.ts';
 import { itemsOf, LARGE } from '../support/home-files.ts';
 

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { hostChanges } from '../../shared/host/drift.ts';
-import type { Facts } from '../../shared/host/observation.ts';
 import { phaseScript } from '../../shared/host/provision.ts';
+import type { Facts } from '../../shared/model/observation.ts';
 import type { Spec } from '../../shared/spec/schema.ts';
 import {
   ALL_ROLES,

@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { sha256 } from '../../shared/digest.ts';
-import { PendingError, PermanentError, TransientError } from '../../shared/errors.ts';
+import { sha256 } from '../../shared/base/digest.ts';
+import { PendingError, PermanentError, TransientError } from '../../shared/base/errors.ts';
 import { findDigest, mirrored } from '../../shared/host/artifacts.ts';
 import { outputOf } from '../../shared/host/jobs.ts';
-import { parseFacts } from '../../shared/host/observation.ts';
+import { parseFacts } from '../../shared/model/observation.ts';
 import { SEEDED } from '../support/fixtures.ts';
 
 describe('checksum files', () => {

@@ -12,11 +12,11 @@ import {
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { beforeEach, expect, it, onTestFinished } from 'vitest';
-import { sha256 } from '../../shared/digest.ts';
+import { sha256 } from '../../shared/base/digest.ts';
+import { assign, call } from '../../shared/base/shell.ts';
 import { downloader } from '../../shared/host/download.ts';
 import { pruningFunctions } from '../../shared/host/prune.ts';
 import fenceScript from '../../shared/host/scripts/fence.sh?raw';
-import { assign, call } from '../../shared/ssh/shell.ts';
 import { specWith } from '../support/fixtures.ts';
 
 let root;

@@ -10,9 +10,9 @@ import { componentOfPath, type HostRendering, renderHost } from '../../shared/ho
 import { environmentFile, execWord } from '../../shared/host/systemd.ts';
 import { generateClusterKeys } from '../../shared/pki/cluster-keys.ts';
 import { completeCertificates } from '../../shared/pki/node-certificates.ts';
-import { againstPaths } from '../../shared/spec/flags/against-paths.ts';
 import type { Spec } from '../../shared/spec/schema.ts';
 import type { Session } from '../../shared/ssh/session.ts';
+import { againstPaths } from '../../shared/validate/flags/against-paths.ts';
 import {
   ALL_ROLES,
   anyNodes,

@@ -6,10 +6,10 @@ import { dirname, join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { dropInNotes, hindrancesOf } from '../../shared/host/hindrances.ts';
 import { surroundingsInspection } from '../../shared/host/surroundings.ts';
-import { readSurroundings, surroundingsSchema } from '../../shared/host/surroundings-facts.ts';
+import { readSurroundings, surroundingsSchema } from '../../shared/model/surroundings.ts';
+import { restrain } from '../../shared/plan/deferral.ts';
 import { checkRoutesAndResolvers } from '../../shared/plan/preflight-routes.ts';
-import { restrain } from '../../shared/repair/deferral.ts';
-import { inspectionWarnings } from '../../shared/repair/warnings.ts';
+import { inspectionWarnings } from '../../shared/plan/warnings.ts';
 import { factsOf, nodeOf, specWith } from '../support/fixtures.ts';
 
 const ETC = '/etc/systemd/system';

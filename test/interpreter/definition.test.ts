@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { parseDefinition } from '../../infra/embedded/interpreter/language/definition.ts';
+import { parseDefinition } from '../../infra/embedded/interpreter/language/parse.ts';
 import { graph, map, parallel, pass, task, wait } from './cases/case.ts';
 
 const one = (state: object): object => graph({ A: state });

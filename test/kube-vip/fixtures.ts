@@ -1,4 +1,4 @@
-import { renderManifest } from '../../shared/kube-vip/render.ts';
+import { renderManifest } from '../../shared/operations/render-kube-vip.ts';
 import { ALL_ROLES, nodeAt } from '../support/fixtures.ts';
 
 export const VIP = '192.0.2.100';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { renderManifest } from '../../shared/kube-vip/render.ts';
+import { renderManifest } from '../../shared/operations/render-kube-vip.ts';
 import { ALL_ROLES, hostileLine, nodeAt, SEEDED } from '../support/fixtures.ts';
 import { ARGUMENTS, ARP, BGP, NODES, podOf, VERSIONS, VIP, variablesOf, withArgument } from './fixtures.ts';
 

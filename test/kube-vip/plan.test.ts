@@ -1,12 +1,12 @@
 import { describe, expect, it } from 'vitest';
 import { formatPlan } from '../../cli/format-plan.ts';
 import type { Phase } from '../../shared/contract/plan.ts';
-import { type Facts, parseFacts } from '../../shared/host/observation.ts';
 import { phaseScript } from '../../shared/host/provision.ts';
-import type { Generation } from '../../shared/plan/generation.ts';
+import { blankCluster } from '../../shared/model/cluster.ts';
+import type { Generation } from '../../shared/model/generation.ts';
+import { type Facts, parseFacts } from '../../shared/model/observation.ts';
 import { makePlan } from '../../shared/plan/planner.ts';
 import type { Spec } from '../../shared/spec/schema.ts';
-import { blankCluster } from '../../shared/store/clusters.ts';
 import {
   ALL_ROLES,
   contentOf,

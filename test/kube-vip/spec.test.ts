@@ -1,9 +1,10 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { peersComplaint, peersOf, withoutPasswords } from '../../shared/kube-vip/peers.ts';
-import { parseSpec } from '../../shared/spec/parse.ts';
+import { withoutPasswords } from '../../shared/parts/kube-vip/passwords.ts';
+import { peersComplaint, peersOf } from '../../shared/spec/kube-vip/peers.ts';
 import { specSchema } from '../../shared/spec/schema.ts';
 import { maskSecrets } from '../../shared/spec/secrets.ts';
+import { parseSpec } from '../../shared/validate/parse.ts';
 import { ALL_ROLES, hostileLine, nodeAt, SEEDED, specWith } from '../support/fixtures.ts';
 import { ARP, BGP, NODES, VIP } from './fixtures.ts';
 

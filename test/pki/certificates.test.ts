@@ -1,6 +1,6 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { secondsOf } from '../../shared/duration.ts';
+import { secondsOf } from '../../shared/base/duration.ts';
 import { DAY_MS, issueCertificate } from '../../shared/pki/certificates.ts';
 import { activeOf, generateClusterKeys } from '../../shared/pki/cluster-keys.ts';
 import { completeCertificates, usableCertificates } from '../../shared/pki/node-certificates.ts';

@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { blankCluster } from '../../shared/model/cluster.ts';
+import type { Generation } from '../../shared/model/generation.ts';
+import { planCluster } from '../../shared/operations/plan-cluster.ts';
 import { differencesFrom, MAX_DIFFERENCES, MAX_VALUE_LENGTH } from '../../shared/plan/differences.ts';
-import type { Generation } from '../../shared/plan/generation.ts';
-import { planCluster } from '../../shared/plan/plan-cluster.ts';
-import type { PlanInput } from '../../shared/plan/planner.ts';
+import type { PlanInput } from '../../shared/plan/input.ts';
 import type { Spec } from '../../shared/spec/schema.ts';
-import { blankCluster } from '../../shared/store/clusters.ts';
 import {
   ALL_ROLES,
   digestsOf,

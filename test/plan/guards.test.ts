@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
+import { blankCluster, type Cluster } from '../../shared/model/cluster.ts';
+import { isDue, nextCheckAt } from '../../shared/model/schedule.ts';
 import { addressFaults, confirmationFaults, transitionFaults } from '../../shared/plan/guards.ts';
-import { isDue, nextCheckAt } from '../../shared/plan/schedule.ts';
-import { blankCluster, type Cluster } from '../../shared/store/clusters.ts';
 import { ALL_ROLES, generationOf, nodeAt, specWith } from '../support/fixtures.ts';
 
 describe('a spec that follows a stored one', () => {

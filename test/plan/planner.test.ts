@@ -1,10 +1,11 @@
 import { expect, it } from 'vitest';
-import { TransientError } from '../../shared/errors.ts';
-import type { Facts, Observation } from '../../shared/host/observation.ts';
-import type { Generation } from '../../shared/plan/generation.ts';
-import { makePlan, type PlanInput } from '../../shared/plan/planner.ts';
+import { TransientError } from '../../shared/base/errors.ts';
+import { blankCluster } from '../../shared/model/cluster.ts';
+import type { Generation } from '../../shared/model/generation.ts';
+import type { Facts, Observation } from '../../shared/model/observation.ts';
+import type { PlanInput } from '../../shared/plan/input.ts';
+import { makePlan } from '../../shared/plan/planner.ts';
 import type { Spec } from '../../shared/spec/schema.ts';
-import { blankCluster } from '../../shared/store/clusters.ts';
 import {
   ALL_ROLES,
   digestsOf,

@@ -1,10 +1,11 @@
 import { expect, it } from 'vitest';
-import type { Facts } from '../../shared/host/observation.ts';
 import { renderHost } from '../../shared/host/render.ts';
-import { type Candidate, hostNotes, preflight, resolveInternalAddress } from '../../shared/plan/preflight.ts';
+import { blankCluster } from '../../shared/model/cluster.ts';
+import type { NodeRecord } from '../../shared/model/node.ts';
+import type { Facts } from '../../shared/model/observation.ts';
+import type { Candidate } from '../../shared/plan/candidate.ts';
+import { hostNotes, preflight, resolveInternalAddress } from '../../shared/plan/preflight.ts';
 import { resolveRelease } from '../../shared/spec/versions.ts';
-import type { NodeRecord } from '../../shared/store/cluster-state.ts';
-import { blankCluster } from '../../shared/store/clusters.ts';
 import { factsOf, holding, nodeOf, render, renderInput, specWith } from '../support/fixtures.ts';
 
 const spec = specWith();

@@ -1,8 +1,8 @@
 // If a digest here changes, clusters stop being repaired until someone runs `up`, which then restarts what differs.
 // Such a change needs its upgrade step in CHANGELOG.md.
 import { expect, it } from 'vitest';
-import { sha256 } from '../../shared/digest.ts';
-import type { Facts } from '../../shared/host/observation.ts';
+import { sha256 } from '../../shared/base/digest.ts';
+import type { Facts } from '../../shared/model/observation.ts';
 import { generateClusterKeys } from '../../shared/pki/cluster-keys.ts';
 import { completeCertificates } from '../../shared/pki/node-certificates.ts';
 import { hostDigest, renderingDigest } from '../../shared/plan/rendering-digest.ts';

@@ -1,10 +1,10 @@
 import { beforeAll, expect, it } from 'vitest';
+import { TransientError } from '../../shared/base/errors.ts';
 import { isClusterUnseen } from '../../shared/contract/plan.ts';
-import { TransientError } from '../../shared/errors.ts';
+import { blankCluster } from '../../shared/model/cluster.ts';
+import { respond } from '../../shared/operations/repair/response.ts';
 import { generateClusterKeys } from '../../shared/pki/cluster-keys.ts';
 import { makePlan } from '../../shared/plan/planner.ts';
-import { respond } from '../../shared/repair/response.ts';
-import { blankCluster } from '../../shared/store/clusters.ts';
 import {
   ALL_ROLES,
   digestsOf,

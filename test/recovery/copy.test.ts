@@ -1,8 +1,14 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { generateRecoveryKey, successorOf } from '../../shared/backup/recovery-key.ts';
 import { flagOf, unitFile } from '../../shared/host/systemd.ts';
+import { withAccessOf } from '../../shared/operations/recovery/access.ts';
+import { readCopy, unsealKeys, writeCopy } from '../../shared/operations/recovery/copy.ts';
+import {
+  withNewKeyActive,
+  withNewKeyTrusted,
+  withUsableSuccessors,
+} from '../../shared/operations/rotation/stages.ts';
 import { generateClusterKeys } from '../../shared/pki/cluster-keys.ts';
 import { hasLostKeys, keysOfControlPlane, withKeysFrom } from '../../shared/pki/lost-keys.ts';
 import {
@@ -10,9 +16,7 @@ import {
   completeCertificates,
   usableCertificates,
 } from '../../shared/pki/node-certificates.ts';
-import { withAccessOf } from '../../shared/recovery/access.ts';
-import { readCopy, unsealKeys, writeCopy } from '../../shared/recovery/copy.ts';
-import { withNewKeyActive, withNewKeyTrusted, withUsableSuccessors } from '../../shared/rotation/stages.ts';
+import { generateRecoveryKey, successorOf } from '../../shared/pki/recovery-key.ts';
 import {
   ALL_ROLES,
   generationOf,

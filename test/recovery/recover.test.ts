@@ -2,7 +2,7 @@
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { BenchHome } from '../../bench/simulation/home.ts';
 import { Simulation } from '../../bench/simulation/simulation.ts';
-import { generateRecoveryKey } from '../../shared/backup/recovery-key.ts';
+import { generateRecoveryKey } from '../../shared/pki/recovery-key.ts';
 
 const homes: BenchHome[] = [];
 let simulation: Simulation;

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { budgetRoleOf, budgetsOf, planWaves } from '../../shared/plan/waves.ts';
-import { restrain } from '../../shared/repair/deferral.ts';
+import { restrain } from '../../shared/plan/deferral.ts';
+import { planWaves } from '../../shared/plan/waves.ts';
+import { budgetRoleOf, budgetsOf } from '../../shared/spec/budget.ts';
 import { ALL_ROLES, anyNodes, nodeAt, specWith } from '../support/fixtures.ts';
 
 const NOON = Date.parse('2026-01-01T12:00Z');

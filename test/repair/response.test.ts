@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { respond } from '../../shared/repair/response.ts';
-import { blankCluster } from '../../shared/store/clusters.ts';
+import { blankCluster } from '../../shared/model/cluster.ts';
+import { respond } from '../../shared/operations/repair/response.ts';
 
 const HOUR = 3_600_000;
 const planOf = (...objects) => ({

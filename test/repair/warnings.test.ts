@@ -1,8 +1,8 @@
 import { expect, it } from 'vitest';
+import { blankCluster } from '../../shared/model/cluster.ts';
 import { DAY_MS } from '../../shared/pki/certificates.ts';
 import { generateClusterKeys } from '../../shared/pki/cluster-keys.ts';
-import { inspectionWarnings, warningsOf } from '../../shared/repair/warnings.ts';
-import { blankCluster } from '../../shared/store/clusters.ts';
+import { inspectionWarnings, warningsOf } from '../../shared/plan/warnings.ts';
 import { factsOf, nodeOf, specWith } from '../support/fixtures.ts';
 
 const NOW = Date.now();

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { stringify } from 'yaml';
-import { DAYS } from '../../shared/repair/schema.ts';
-import { isOpen, lengthInMinutes } from '../../shared/repair/window.ts';
-import { parseSpec } from '../../shared/spec/parse.ts';
+import { DAYS } from '../../shared/spec/blocks/reconcile.ts';
+import { isOpen, lengthInMinutes } from '../../shared/spec/window.ts';
+import { parseSpec } from '../../shared/validate/parse.ts';
 import { ALL_ROLES, nodeAt } from '../support/fixtures.ts';
 
 const read = (reconcile) => parseSpec(stringify({ nodes: [nodeAt(1, ALL_ROLES)], reconcile }));

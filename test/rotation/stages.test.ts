@@ -1,16 +1,16 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:tls';
 import { expect, it } from 'vitest';
-import { withKeysToRead } from '../../shared/backup/restore.ts';
 import { renderHost } from '../../shared/host/render.ts';
-import { activeOf, generateClusterKeys, trustBundle } from '../../shared/pki/cluster-keys.ts';
-import { completeCertificates } from '../../shared/pki/node-certificates.ts';
 import {
   withNewKeyActive,
   withNewKeyTrusted,
   withOldKeysRetired,
   withoutCertificatesOf,
-} from '../../shared/rotation/stages.ts';
+} from '../../shared/operations/rotation/stages.ts';
+import { activeOf, generateClusterKeys, trustBundle } from '../../shared/pki/cluster-keys.ts';
+import { completeCertificates } from '../../shared/pki/node-certificates.ts';
+import { withKeysToRead } from '../../shared/plan/restore.ts';
 import { contentOf, nodeOf, renderInput, specWith } from '../support/fixtures.ts';
 
 const spec = specWith();

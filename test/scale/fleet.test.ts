@@ -5,7 +5,8 @@ import { SimulatedFleet } from '../../bench/fleet/fleet.ts';
 import { clusterName, FleetStage } from '../../bench/fleet/stage.ts';
 import { largestPayload } from '../../bench/large-cluster/history.ts';
 import { STEP_HANDLERS } from '../../functions/handlers.ts';
-import { blankCluster, type Cluster, Clusters } from '../../shared/store/clusters.ts';
+import { blankCluster, type Cluster } from '../../shared/model/cluster.ts';
+import { Clusters } from '../../shared/store/clusters.ts';
 
 let stage: FleetStage;
 

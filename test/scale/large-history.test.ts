@@ -6,12 +6,12 @@ import { FUNCTION_ARN_PREFIX } from '../../infra/embedded/function-arns.ts';
 import type { Event } from '../../infra/embedded/interpreter/history.ts';
 import { Run } from '../../infra/embedded/interpreter/run/run.ts';
 import type { Change, Phase } from '../../shared/contract/plan.ts';
+import { newRunId } from '../../shared/model/run.ts';
 import { batchesOf } from '../../shared/plan/batches.ts';
 import { mapItemsOf } from '../../shared/plan/map-items.ts';
 import { planWaves } from '../../shared/plan/waves.ts';
 import { MAX_NODES } from '../../shared/spec/limits.ts';
 import { specSchema } from '../../shared/spec/schema.ts';
-import { newRunId } from '../../shared/store/runs.ts';
 import { MAX_EVENTS, MAX_PAYLOAD_BYTES } from './limits.ts';
 
 const { converge } = JSON.parse(readFileSync('dist/build.json', 'utf8')).machines;

@@ -2,8 +2,8 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, it, onTestFinished } from 'vitest';
-import fluxReleases from '../../shared/flux/releases.json' with { type: 'json' };
-import { NEWEST_MINOR, nextMinor, VERSION_TABLE } from '../../shared/spec/versions.ts';
+import fluxReleases from '../../shared/parts/flux/releases.json' with { type: 'json' };
+import { NEWEST_MINOR, nextMinor, VERSION_TABLE } from '../../shared/spec/version-table.ts';
 import { launch } from '../support/lab.ts';
 
 const RAW = '/raw.githubusercontent.com';

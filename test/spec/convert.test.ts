@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { stringify } from 'yaml';
-import { convertSpec } from '../../shared/convert/convert.ts';
-import { parseSpec } from '../../shared/spec/parse.ts';
-import { DEFAULT_KUBERNETES_VERSION } from '../../shared/spec/versions.ts';
+import { convertSpec } from '../../shared/operations/convert/convert.ts';
+import { DEFAULT_KUBERNETES_VERSION } from '../../shared/spec/version-table.ts';
+import { parseSpec } from '../../shared/validate/parse.ts';
 import { hostileLine, SEEDED } from '../support/fixtures.ts';
 import { ONE_NODE } from './fixtures.ts';
 

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
-import { type Problem, parseSpec } from '../../shared/spec/parse.ts';
 import type { Spec } from '../../shared/spec/schema.ts';
+import { type Problem, parseSpec } from '../../shared/validate/parse.ts';
 
 /** Four lines, so that what a test appends starts on line 5. */
 export const ONE_NODE = `nodes:

@@ -1,16 +1,16 @@
 import { expect, it } from 'vitest';
-import { convertSpec } from '../../shared/convert/convert.ts';
-import { generationSchema } from '../../shared/plan/generation.ts';
+import { generationSchema } from '../../shared/model/generation.ts';
+import { convertSpec } from '../../shared/operations/convert/convert.ts';
 import { transitionFaults } from '../../shared/plan/guards.ts';
-import { isCovered } from '../../shared/spec/flags/table.ts';
-import { parseSpec } from '../../shared/spec/parse.ts';
 import {
   DEFAULT_KUBERNETES_VERSION,
   NEWEST_MINOR,
   nextMinor,
-  resolveRelease,
   VERSION_TABLE,
-} from '../../shared/spec/versions.ts';
+} from '../../shared/spec/version-table.ts';
+import { resolveRelease } from '../../shared/spec/versions.ts';
+import { isCovered } from '../../shared/validate/flags/table.ts';
+import { parseSpec } from '../../shared/validate/parse.ts';
 import { specWith } from '../support/fixtures.ts';
 import { ONE_NODE, onlyProblem, specOf } from './fixtures.ts';
 

@@ -4,19 +4,19 @@ import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
 import { Parser, parseAllDocuments, stringify } from 'yaml';
 import { mergedKubeconfig } from '../../cli/merge-kubeconfig.ts';
-import { sha256 } from '../../shared/digest.ts';
-import { parseValues } from '../../shared/flux/helm-values.ts';
-import { fetchManifest } from '../../shared/flux/release.ts';
+import { sha256 } from '../../shared/base/digest.ts';
 import {
   isJsonTooDeep,
   isTooDeep,
   MAX_NESTING,
   readYamlDocument,
   readYamlDocuments,
-} from '../../shared/nesting.ts';
-import { parseSpec } from '../../shared/spec/parse.ts';
-import { encryptionRulesOf } from '../../shared/takeover/keys.ts';
-import { readRkeState } from '../../shared/takeover/rke-state.ts';
+} from '../../shared/base/nesting.ts';
+import { encryptionRulesOf } from '../../shared/operations/takeover/keys.ts';
+import { readRkeState } from '../../shared/operations/takeover/rke-state.ts';
+import { parseValues } from '../../shared/parts/flux/helm-values.ts';
+import { fetchManifest } from '../../shared/parts/flux/release.ts';
+import { parseSpec } from '../../shared/validate/parse.ts';
 import { ALL_ROLES, nodeAt } from '../support/fixtures.ts';
 
 const SHAPES: Record<string, (levels: number) => string> = {
@@ -158,5 +158,9 @@ it("leaves the library's own parsers to text that Keelson wrote, or has read alr
         file.endsWith('.ts') &&
         /\bparse(AllDocuments|Document)?\b[^;]*from 'yaml'/.test(readFileSync(file, 'utf8')),
     );
-  expect(users.sort()).toEqual(['cli/console/spec-files.ts', 'cli/dind.ts', 'shared/convert/editor.ts']);
+  expect(users.sort()).toEqual([
+    'cli/console/spec-files.ts',
+    'cli/dind.ts',
+    'shared/operations/convert/editor.ts',
+  ]);
 });

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { parseSpec } from '../../shared/spec/parse.ts';
 import { specSchema } from '../../shared/spec/schema.ts';
 import { starterSpec } from '../../shared/spec/template.ts';
+import { parseSpec } from '../../shared/validate/parse.ts';
 import { ONE_NODE, onlyProblem, specOf } from './fixtures.ts';
 
 describe('defaults', () => {

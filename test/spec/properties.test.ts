@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { stringify } from 'yaml';
-import { parseSpec } from '../../shared/spec/parse.ts';
 import { specSchema } from '../../shared/spec/schema.ts';
 import { starterSpec } from '../../shared/spec/template.ts';
+import { parseSpec } from '../../shared/validate/parse.ts';
 import { ONE_NODE, specOf } from './fixtures.ts';
 
 const RUNS = { seed: 20_251, numRuns: 200 };

@@ -1,11 +1,11 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { convertSpec } from '../../shared/convert/convert.ts';
+import { convertSpec } from '../../shared/operations/convert/convert.ts';
 import { ANY_KEY, fieldName } from '../../shared/spec/field-names.ts';
-import { parseSpec } from '../../shared/spec/parse.ts';
 import { childPath } from '../../shared/spec/problem.ts';
 import { ROLES } from '../../shared/spec/schema.ts';
 import { UNSUPPORTED } from '../../shared/spec/unsupported.ts';
+import { parseSpec } from '../../shared/validate/parse.ts';
 import { fieldReference, statusOf } from '../support/field-reference.ts';
 import { contentOf, render, specWith } from '../support/fixtures.ts';
 

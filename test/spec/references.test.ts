@@ -1,10 +1,10 @@
 import { expect, it } from 'vitest';
-import { fluxRedactorOf } from '../../shared/flux/redaction.ts';
+import { fluxRedactorOf } from '../../shared/parts/flux/redaction.ts';
 import { differencesFrom } from '../../shared/plan/differences.ts';
-import { parseSpec } from '../../shared/spec/parse.ts';
-import { parseResolvedSpec } from '../../shared/spec/resolved.ts';
 import { specSchema } from '../../shared/spec/schema.ts';
 import { maskSecrets, redact } from '../../shared/spec/secrets.ts';
+import { parseSpec } from '../../shared/validate/parse.ts';
+import { parseResolvedSpec } from '../../shared/validate/resolved.ts';
 import { ONE_NODE, onlyProblem } from './fixtures.ts';
 
 const VALUES = { REGION: 'hidden-region', USER: 'hide', VALUES: 'db:\n  dsn: hidden-dsn\n' };

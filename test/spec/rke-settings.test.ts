@@ -1,15 +1,15 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { encryptionFaults, encryptionPrunes } from '../../shared/api-server/encryption.ts';
-import { pendingRestoreFaults } from '../../shared/backup/restore.ts';
-import { cloudSecret } from '../../shared/cloud/secret.ts';
-import { parseManifest } from '../../shared/manifests/parse.ts';
-import { requestedRotations } from '../../shared/rotation/requested.ts';
-import { parseSpec } from '../../shared/spec/parse.ts';
-import { parseResolvedSpec } from '../../shared/spec/resolved.ts';
+import { yaml } from '../../shared/base/yaml.ts';
+import { cloudSecret } from '../../shared/parts/manifests/cloud-secret.ts';
+import { parseManifest } from '../../shared/parts/manifests/parse.ts';
+import { encryptionFaults, encryptionPrunes } from '../../shared/pki/encryption.ts';
+import { pendingRestoreFaults } from '../../shared/plan/restore.ts';
+import { requestedRotations } from '../../shared/plan/rotations.ts';
 import { specSchema } from '../../shared/spec/schema.ts';
 import { maskSecrets } from '../../shared/spec/secrets.ts';
-import { yaml } from '../../shared/yaml.ts';
+import { parseSpec } from '../../shared/validate/parse.ts';
+import { parseResolvedSpec } from '../../shared/validate/resolved.ts';
 import { contentOf, hostileLine, hostileText, render, SEEDED, specWith } from '../support/fixtures.ts';
 import { ONE_NODE, onlyProblem, specOf } from './fixtures.ts';
 

@@ -6,9 +6,9 @@ import ssh2 from 'ssh2';
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
 import { checkSpecFile } from '../../cli/parse-file.ts';
 import { loadSpecFile } from '../../cli/spec-file.ts';
-import { parseSpec } from '../../shared/spec/parse.ts';
-import { parseResolvedSpec, sshIdentityOf } from '../../shared/spec/resolved.ts';
 import { maskSecrets, secretsOf } from '../../shared/spec/secrets.ts';
+import { parseSpec } from '../../shared/validate/parse.ts';
+import { parseResolvedSpec, sshIdentityOf } from '../../shared/validate/resolved.ts';
 import { ONE_NODE, specOf } from './fixtures.ts';
 
 const key = ssh2.utils.generateKeyPairSync('ecdsa', { bits: 256 });

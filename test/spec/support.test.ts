@@ -6,9 +6,9 @@ import {
   minorOf,
   NEWEST_MINOR,
   nextMinor,
-  resolveRelease,
   VERSION_TABLE,
-} from '../../shared/spec/versions.ts';
+} from '../../shared/spec/version-table.ts';
+import { resolveRelease } from '../../shared/spec/versions.ts';
 import { specWith } from '../support/fixtures.ts';
 import { specOf } from './fixtures.ts';
 

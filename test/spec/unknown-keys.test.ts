@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { convertSpec } from '../../shared/convert/convert.ts';
+import { convertSpec } from '../../shared/operations/convert/convert.ts';
 import { ANY_KEY, fieldName, SUPPORTED } from '../../shared/spec/field-names.ts';
-import { parseSpec } from '../../shared/spec/parse.ts';
-import { parseResolvedSpec } from '../../shared/spec/resolved.ts';
 import { unknownKeyIn } from '../../shared/spec/unknown-keys.ts';
+import { parseSpec } from '../../shared/validate/parse.ts';
+import { parseResolvedSpec } from '../../shared/validate/resolved.ts';
 import { SEEDED } from '../support/fixtures.ts';
 import { ONE_NODE, onlyProblem } from './fixtures.ts';
 

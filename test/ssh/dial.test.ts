@@ -3,7 +3,7 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import ssh2 from 'ssh2';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { ERROR_NAMES } from '../../shared/errors.ts';
+import { ERROR_NAMES } from '../../shared/base/errors.ts';
 import { KubeClient } from '../../shared/kube/client.ts';
 import { firstToSucceed } from '../../shared/kube/first-to-succeed.ts';
 import { Connections } from '../../shared/ssh/connections.ts';

@@ -1,7 +1,7 @@
 // The server is the ssh2 library's, not OpenSSH. The scripts run in real bash.
 import { execFileSync } from 'node:child_process';
 import { expect, it, onTestFinished } from 'vitest';
-import { ERROR_NAMES } from '../../shared/errors.ts';
+import { ERROR_NAMES } from '../../shared/base/errors.ts';
 import { Connections } from '../../shared/ssh/connections.ts';
 import { fingerprintOf } from '../../shared/ssh/host-key.ts';
 import type { Session } from '../../shared/ssh/session.ts';

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { assign, call, quote } from '../../shared/ssh/shell.ts';
+import { assign, call, quote } from '../../shared/base/shell.ts';
 import { hostileText, SEEDED } from '../support/fixtures.ts';
 
 function printedBy(script: string): string[] {

@@ -5,10 +5,11 @@ import { afterAll, describe, expect, it } from 'vitest';
 import { z } from 'zod';
 import { TABLE_NAME } from '../../infra/embedded/database.ts';
 import { localClientConfig } from '../../infra/embedded/sockets.ts';
+import type { SealContext } from '../../shared/base/cipher.ts';
 import { FORMAT_VERSION } from '../../shared/format/migrations.ts';
+import { blankCluster, type Lock } from '../../shared/model/cluster.ts';
 import { UNISSUED_KEYS } from '../../shared/pki/cluster-keys.ts';
-import { blankCluster, type Lock } from '../../shared/store/clusters.ts';
-import { type SealContext, Vault } from '../../shared/store/vault.ts';
+import { Vault } from '../../shared/store/vault.ts';
 import { generationOf, specWith } from '../support/fixtures.ts';
 import { recordOf, TestHome } from '../support/home.ts';
 

@@ -6,8 +6,8 @@ import { buildGoPrograms } from '../../infra/lab/go-build.ts';
 import type { Lab } from '../../infra/lab/index.ts';
 import { run } from '../../infra/lab/run.ts';
 import { QUICK_KUBERNETES_VERSION } from '../../infra/lab/shape.ts';
-import { UPSTREAMS, type Upstream, urlOf } from '../../shared/manifests/catalogue.ts';
-import { rowOf } from '../../shared/spec/versions.ts';
+import { UPSTREAMS, type Upstream, urlOf } from '../../shared/parts/manifests/catalogue.ts';
+import { rowOf } from '../../shared/spec/version-table.ts';
 import { publishProgram } from './lab-images.ts';
 import { readUpstream } from './upstream-manifests.ts';
 

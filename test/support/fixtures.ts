@@ -1,15 +1,15 @@
 import { spawnSync } from 'node:child_process';
 import fc from 'fast-check';
-import { sha256 } from '../../shared/digest.ts';
+import { sha256 } from '../../shared/base/digest.ts';
 import { directoryOf } from '../../shared/host/artifacts.ts';
 import type { RenderInput } from '../../shared/host/components/component.ts';
-import type { Facts } from '../../shared/host/observation.ts';
 import { type HostRendering, renderHost } from '../../shared/host/render.ts';
+import type { Generation } from '../../shared/model/generation.ts';
+import type { Facts } from '../../shared/model/observation.ts';
 import { UNISSUED_KEYS } from '../../shared/pki/cluster-keys.ts';
-import type { Generation } from '../../shared/plan/generation.ts';
-import { parseSpec } from '../../shared/spec/parse.ts';
 import type { NodeSpec, Role, Spec } from '../../shared/spec/schema.ts';
 import { resolveRelease } from '../../shared/spec/versions.ts';
+import { parseSpec } from '../../shared/validate/parse.ts';
 
 export const SEEDED = { seed: 20_240_607, numRuns: 40 };
 export const ALL_ROLES: Role[] = ['etcd', 'controlplane', 'worker'];

@@ -1,11 +1,11 @@
-// Asks the real programs what they accept, for shared/spec/flags/table.json.
+// Asks the real programs what they accept, for shared/validate/flags/table.json.
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { ensureKubernetesBin } from '../../infra/lab/cache.ts';
-import { PROGRAMS } from '../../shared/spec/flags/given.ts';
-import { minorOf } from '../../shared/spec/versions.ts';
+import { minorOf } from '../../shared/spec/version-table.ts';
+import { PROGRAMS } from '../../shared/validate/flags/given.ts';
 import { startApiServer } from './api-server.ts';
 import { launch, succeeded } from './lab.ts';
 

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { buildGoPrograms, goUnavailableReason } from '../../infra/lab/go-build.ts';
 import type { Lab } from '../../infra/lab/index.ts';
-import { sha256 } from '../../shared/digest.ts';
+import { sha256 } from '../../shared/base/digest.ts';
 import { publishProgram } from './lab-images.ts';
 import { suppliedProgram } from './supplied-programs.ts';
 

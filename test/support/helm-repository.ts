@@ -1,5 +1,5 @@
 // A Helm repository is an index and the charts' archives, on any web server.
-import { sha256 } from '../../shared/digest.ts';
+import { sha256 } from '../../shared/base/digest.ts';
 import { archiveOf, type Files, writeFiles } from './files.ts';
 
 export function chartArchive(name: string, version: string, templates: Files): Promise<Buffer> {

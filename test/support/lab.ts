@@ -12,7 +12,7 @@ import { goUnavailableReason } from '../../infra/lab/go-build.ts';
 import { hostCommand, labCommand, labDown, labUnavailableReason, labUp } from '../../infra/lab/index.ts';
 import { cacheDirectory } from '../../infra/lab/layout.ts';
 import { vmsUnavailableReason } from '../../infra/lab/requirements.ts';
-import { quote } from '../../shared/ssh/shell.ts';
+import { quote } from '../../shared/base/shell.ts';
 
 const KEEP_OPEN = Symbol('the test writes to standard input');
 

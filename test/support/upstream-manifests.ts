@@ -1,7 +1,7 @@
 // Other people's files, which are kept outside the repository.
 import { existsSync, readFileSync } from 'node:fs';
-import { UPSTREAMS, urlOf } from '../../shared/manifests/catalogue.ts';
-import { VERSION_TABLE } from '../../shared/spec/versions.ts';
+import { UPSTREAMS, urlOf } from '../../shared/parts/manifests/catalogue.ts';
+import { VERSION_TABLE } from '../../shared/spec/version-table.ts';
 
 const FOLDER = new URL('../../../shared/data/manifests/', import.meta.url);
 /** The files are those of this minor. */

@@ -2,8 +2,8 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: Flux substitutes these.
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { holdFlux } from '../../shared/flux/hold.ts';
 import { KubeClient } from '../../shared/kube/client.ts';
+import { holdFlux } from '../../shared/parts/flux/hold.ts';
 import { MASK } from '../../shared/spec/access-values.ts';
 import {
   configMap,

@@ -1,7 +1,7 @@
 // What needs a kernel of its own. Emulation is slow, so the tests share one cluster, and run in order.
 import { afterEach, expect, it } from 'vitest';
 import { powerOff, powerOn } from '../../infra/lab/index.ts';
-import { DEFAULT_KUBERNETES_VERSION } from '../../shared/spec/versions.ts';
+import { DEFAULT_KUBERNETES_VERSION } from '../../shared/spec/version-table.ts';
 import { describeInLab, eventually, type Operator, on, succeeded } from '../support/lab.ts';
 import { readSecret, setSecret } from '../support/operations.ts';
 import { denyAll } from '../support/workloads.ts';

@@ -1,6 +1,6 @@
 import { stringify } from 'yaml';
-import { readRkeState } from '../../shared/takeover/rke-state.ts';
-import { successorSpec } from '../../shared/takeover/successor-spec.ts';
+import { readRkeState } from '../../shared/operations/takeover/rke-state.ts';
+import { successorSpec } from '../../shared/operations/takeover/successor-spec.ts';
 import { rkeState } from '../support/rke/state.ts';
 
 export const { state, clusterYml } = await rkeState({

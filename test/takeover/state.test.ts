@@ -2,11 +2,11 @@ import { existsSync, readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { encryptionConfiguration } from '../../shared/api-server/encryption.ts';
-import { takeoverFaults, versionObstacle } from '../../shared/takeover/guards.ts';
-import { inheritedKeys } from '../../shared/takeover/keys.ts';
-import { readRkeState } from '../../shared/takeover/rke-state.ts';
-import { successorSpec } from '../../shared/takeover/successor-spec.ts';
+import { takeoverFaults, versionObstacle } from '../../shared/operations/takeover/guards.ts';
+import { inheritedKeys } from '../../shared/operations/takeover/keys.ts';
+import { readRkeState } from '../../shared/operations/takeover/rke-state.ts';
+import { successorSpec } from '../../shared/operations/takeover/successor-spec.ts';
+import { encryptionConfiguration } from '../../shared/pki/encryption.ts';
 import { SEEDED } from '../support/fixtures.ts';
 import { clusterYml, state, stateWith, successorWith } from './fixtures.ts';
 

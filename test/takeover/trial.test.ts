@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { hostChanges } from '../../shared/host/drift.ts';
+import { RKE_CONTAINERS } from '../../shared/host/rke/containers.ts';
 import { planWaves } from '../../shared/plan/waves.ts';
-import { RKE_CONTAINERS } from '../../shared/takeover/containers.ts';
 import { anyNodes, digestsOf, factsOf, render, SEEDED, specWith } from '../support/fixtures.ts';
 import { SSH_KEY, specAt, TestHome } from '../support/home.ts';
 import { closedPort } from '../support/loopback.ts';

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { HELD_BACK } from '../../infra/lab/current.ts';
 import { publishRelease } from '../../infra/lab/index.ts';
-import { VERSION_TABLE } from '../../shared/spec/versions.ts';
+import { VERSION_TABLE } from '../../shared/spec/version-table.ts';
 import { describeInLab, on, succeeded } from '../support/lab.ts';
 import { addedSince, deployWeb, expectWebAnswers, footprint } from '../support/workloads.ts';
 

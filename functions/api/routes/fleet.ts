@@ -9,7 +9,7 @@ import {
   rolloutSchema,
 } from '../../../shared/contract/fleet.ts';
 import { pageSchema } from '../../../shared/contract/requests.ts';
-import { name } from '../../../shared/flux/values.ts';
+import { name } from '../../../shared/spec/blocks/flux-values.ts';
 import { body, execution, headers, json, paging, refused, started } from './common.ts';
 
 const configuration = z.object({ configuration: name });

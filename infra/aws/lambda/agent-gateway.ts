@@ -1,5 +1,5 @@
-import type { AgentGateway } from '../../../shared/agent/gateway.ts';
-import { PermanentError } from '../../../shared/errors.ts';
+import { PermanentError } from '../../../shared/base/errors.ts';
+import type { AgentGateway } from '../../../shared/parts/agent/gateway.ts';
 
 function cannotListen(): PermanentError {
   return new PermanentError({

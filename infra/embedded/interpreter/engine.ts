@@ -5,7 +5,7 @@ import { Driver } from './driver.ts';
 import { ApiError, type Failure, messageOf } from './errors.ts';
 import type { Event, Status } from './history.ts';
 import { callHandler, type Invoke } from './lambda.ts';
-import { parseDefinition } from './language/definition.ts';
+import { parseDefinition } from './language/parse.ts';
 import { MAX_PAYLOAD_BYTES } from './limits.ts';
 import type { Description, Journal } from './store/journal.ts';
 import { type ListOptions, Store, type StoreOptions } from './store/store.ts';

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { PermanentError } from '../../../shared/errors.ts';
+import { PermanentError } from '../../../shared/base/errors.ts';
 
 const NEW_HOME =
   "move the home's folder aside, and run 'keelson home restore -f BACKUP'. With no backup, run 'keelson recover -f cluster.yml' in the new home, for each cluster.";

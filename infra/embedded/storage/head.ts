@@ -3,7 +3,7 @@
 import { constants, fdatasyncSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
-import { PermanentError } from '../../../shared/errors.ts';
+import { PermanentError } from '../../../shared/base/errors.ts';
 import { withFile } from '../interpreter/store/files.ts';
 import { ALTERED, DamageError, readRequired } from './faults.ts';
 

@@ -15,8 +15,8 @@ import {
 } from 'node:fs';
 import { basename, join, relative } from 'node:path';
 import { ClassicLevel } from 'classic-level';
+import { decrypt, NONCE_BYTES, type SealContext } from '../../../shared/base/cipher.ts';
 import { keyPairSchema } from '../../../shared/pki/certificates.ts';
-import { decrypt, NONCE_BYTES, type SealContext } from '../../../shared/store/vault.ts';
 import { runOfInput } from '../../../shared/store/workflows.ts';
 import { blobPath, namesIn } from '../files.ts';
 import type { Home } from '../home.ts';

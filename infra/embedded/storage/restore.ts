@@ -4,7 +4,7 @@ import { basename, dirname, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { extract } from 'tar-stream';
-import { PermanentError } from '../../../shared/errors.ts';
+import { PermanentError } from '../../../shared/base/errors.ts';
 import { type Home, pathsAt } from '../home.ts';
 import { syncDirectory } from '../interpreter/store/files.ts';
 import { checkHome } from './check.ts';

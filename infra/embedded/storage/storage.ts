@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { PermanentError } from '../../../shared/errors.ts';
+import { PermanentError } from '../../../shared/base/errors.ts';
 import type { Home } from '../home.ts';
 import { syncDirectory } from '../interpreter/store/files.ts';
 import { codeOf, DamageError, MISSING, readRequired } from './faults.ts';

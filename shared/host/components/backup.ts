@@ -1,6 +1,6 @@
-import { backupFunctions } from '../../backup/script.ts';
-import { backupSettingsOf } from '../../backup/settings.ts';
-import { call } from '../../ssh/shell.ts';
+import { call } from '../../base/shell.ts';
+import { backupSettingsOf } from '../../spec/backup-settings.ts';
+import { backupFunctions } from '../backup-script.ts';
 import { UNIT_HEADER } from '../systemd.ts';
 import { type Component, Folder, type HostFile, type RenderInput, unitPath } from './component.ts';
 

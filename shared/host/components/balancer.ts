@@ -1,8 +1,8 @@
-import { sha256 } from '../../digest.ts';
+import { sha256 } from '../../base/digest.ts';
+import { call } from '../../base/shell.ts';
+import { yaml } from '../../base/yaml.ts';
 import { hasIntermediate, trustBundle } from '../../pki/cluster-keys.ts';
-import { call } from '../../ssh/shell.ts';
-import { yaml } from '../../yaml.ts';
-import { API_PORT, BALANCER_PORT, BALANCER_STATUS_PORT } from '../ports.ts';
+import { API_PORT, BALANCER_PORT, BALANCER_STATUS_PORT } from '../../spec/ports.ts';
 import { type Component, curl, Folder, type RenderInput, staticPodPath } from './component.ts';
 
 const DIRECTORY = '/etc/keelson/haproxy';

@@ -1,14 +1,14 @@
+import { call } from '../../base/shell.ts';
+import { yaml } from '../../base/yaml.ts';
 import type { Phase } from '../../contract/plan.ts';
-import type { EtcdOrigin } from '../../etcd/stored.ts';
+import type { EtcdOrigin } from '../../model/etcd.ts';
+import type { Measures } from '../../model/measures.ts';
+import type { Facts } from '../../model/observation.ts';
 import type { ClusterKeys } from '../../pki/cluster-keys.ts';
 import type { CertificateName, NodeCertificates } from '../../pki/node-certificates.ts';
+import { API_PORT, BALANCER_PORT } from '../../spec/ports.ts';
 import type { NodeSpec, Spec } from '../../spec/schema.ts';
 import type { Release } from '../../spec/versions.ts';
-import { call } from '../../ssh/shell.ts';
-import { yaml } from '../../yaml.ts';
-import type { Measures } from '../measures.ts';
-import type { Facts } from '../observation.ts';
-import { API_PORT, BALANCER_PORT } from '../ports.ts';
 import { environmentFile, type UnitOptions, unitFile } from '../systemd.ts';
 
 export interface RenderInput {

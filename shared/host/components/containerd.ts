@@ -1,6 +1,6 @@
-import { usesBuiltinNetwork } from '../../addons/network-settings.ts';
+import { usesBuiltinNetwork } from '../../spec/network-settings.ts';
 import type { Spec } from '../../spec/schema.ts';
-import { isAtLeast } from '../../spec/versions.ts';
+import { isAtLeast } from '../../spec/version-table.ts';
 import { binOf } from '../artifacts.ts';
 import { proxyEnvironment } from '../proxy.ts';
 import {

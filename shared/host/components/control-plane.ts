@@ -1,12 +1,12 @@
-import { admissionPlugins } from '../../api-server/admission.ts';
-import { encryptionConfiguration } from '../../api-server/encryption.ts';
-import { configuredFlags } from '../../api-server/flags.ts';
+import { yaml } from '../../base/yaml.ts';
 import { activeOf, trustBundle } from '../../pki/cluster-keys.ts';
+import { encryptionConfiguration } from '../../pki/encryption.ts';
 import { frontProxyUserOf } from '../../pki/node-certificates.ts';
+import { admissionPlugins } from '../../spec/admission.ts';
+import { API_PORT } from '../../spec/ports.ts';
 import type { Spec } from '../../spec/schema.ts';
-import { yaml } from '../../yaml.ts';
 import { binOf } from '../artifacts.ts';
-import { API_PORT } from '../ports.ts';
+import { configuredFlags } from './api-server-flags.ts';
 import {
   CIPHER_SUITES,
   type Component,

@@ -1,9 +1,9 @@
+import { call } from '../../base/shell.ts';
+import { isOutOfSpace } from '../../model/observation.ts';
 import { trustBundle } from '../../pki/cluster-keys.ts';
+import { ETCD_CLIENT_PORT, ETCD_PEER_PORT } from '../../spec/ports.ts';
 import type { NodeSpec, Spec } from '../../spec/schema.ts';
-import { call } from '../../ssh/shell.ts';
 import { binOf } from '../artifacts.ts';
-import { isOutOfSpace } from '../observation.ts';
-import { ETCD_CLIENT_PORT, ETCD_PEER_PORT } from '../ports.ts';
 import {
   type Component,
   commandLine,

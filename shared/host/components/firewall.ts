@@ -1,7 +1,7 @@
+import { call } from '../../base/shell.ts';
+import type { Facts } from '../../model/observation.ts';
+import { inboundPorts } from '../../spec/ports.ts';
 import type { Spec } from '../../spec/schema.ts';
-import { call } from '../../ssh/shell.ts';
-import type { Facts } from '../observation.ts';
-import { inboundPorts } from '../ports.ts';
 import { type Component, Folder, type RenderInput } from './component.ts';
 
 const IP_IN_IP = 4;

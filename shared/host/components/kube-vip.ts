@@ -1,14 +1,13 @@
-import { sha256 } from '../../digest.ts';
+import { sha256 } from '../../base/digest.ts';
+import { call } from '../../base/shell.ts';
+import { yaml } from '../../base/yaml.ts';
 import { renderKubeconfig } from '../../kube/kubeconfig.ts';
-import { interfaceOn } from '../../kube-vip/interfaces.ts';
-import { kubeVipPod, OWN_KUBECONFIG, settingsOn } from '../../kube-vip/manifest.ts';
-import type { KubeVipSpec } from '../../kube-vip/schema.ts';
-import { apiAddressOf, podNameOf, timeoutSecondsOf } from '../../kube-vip/settings.ts';
-import { imageOf } from '../../kube-vip/version.ts';
 import { trustBundle } from '../../pki/cluster-keys.ts';
-import { call } from '../../ssh/shell.ts';
-import { yaml } from '../../yaml.ts';
-import { API_PORT } from '../ports.ts';
+import type { KubeVipSpec } from '../../spec/blocks/kube-vip.ts';
+import { apiAddressOf, imageOf, podNameOf, timeoutSecondsOf } from '../../spec/kube-vip/settings.ts';
+import { API_PORT } from '../../spec/ports.ts';
+import { interfaceOn } from '../kube-vip/interfaces.ts';
+import { kubeVipPod, OWN_KUBECONFIG, settingsOn } from '../kube-vip/manifest.ts';
 import { type Component, configPath, Folder, type RenderInput, staticPodPath } from './component.ts';
 
 /** Tells the host's scripts which address to take off the interfaces, even once the spec names another or none. */

@@ -1,11 +1,11 @@
+import { yaml } from '../../base/yaml.ts';
 import { taintsOf } from '../../kube/node-metadata.ts';
+import type { Facts } from '../../model/observation.ts';
 import { trustBundle } from '../../pki/cluster-keys.ts';
+import { KUBELET_PORT } from '../../spec/ports.ts';
 import type { Spec } from '../../spec/schema.ts';
-import { isAtLeast } from '../../spec/versions.ts';
-import { yaml } from '../../yaml.ts';
+import { isAtLeast } from '../../spec/version-table.ts';
 import { binOf } from '../artifacts.ts';
-import type { Facts } from '../observation.ts';
-import { KUBELET_PORT } from '../ports.ts';
 import {
   CIPHER_SUITES,
   CONTAINERD_SOCKET,

@@ -1,6 +1,6 @@
+import { call } from '../../base/shell.ts';
 import { trustBundle } from '../../pki/cluster-keys.ts';
-import { isAtLeast } from '../../spec/versions.ts';
-import { call } from '../../ssh/shell.ts';
+import { isAtLeast } from '../../spec/version-table.ts';
 import { binOf } from '../artifacts.ts';
 import { podMtuOf } from '../measures.ts';
 import ownSetsScript from '../scripts/own-ipsets.sh?raw';

@@ -1,5 +1,5 @@
-import { PROBE_LABELS } from '../../addons/probe.ts';
-import { yaml } from '../../yaml.ts';
+import { yaml } from '../../base/yaml.ts';
+import { PROBE_LABELS } from '../../spec/probe.ts';
 import { type Component, type RenderInput, staticPodPath } from './component.ts';
 
 const NOBODY = 65_535;

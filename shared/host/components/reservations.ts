@@ -1,6 +1,7 @@
 // What the kubelet keeps back from pods, so that they cannot starve what runs beside them.
+
+import type { HostSize } from '../../model/measures.ts';
 import type { NodeSpec } from '../../spec/schema.ts';
-import type { HostSize } from '../measures.ts';
 
 /** Shares, so that the smallest host keeps room for pods; limits, so that the largest wastes none. */
 const CLAIMS = {

@@ -1,6 +1,6 @@
-import { usesBuiltinNetwork } from '../../addons/network-settings.ts';
+import { call } from '../../base/shell.ts';
+import { usesBuiltinNetwork } from '../../spec/network-settings.ts';
 import type { NodeSpec, Spec } from '../../spec/schema.ts';
-import { call } from '../../ssh/shell.ts';
 import { binOf } from '../artifacts.ts';
 import { type Component, Folder, type HostFile, type RenderInput } from './component.ts';
 import { CONTAINERD_ROOT, labelsContainers } from './containerd.ts';

@@ -1,4 +1,4 @@
-import { DEFAULT_KUBERNETES_VERSION, NEWEST_MINOR, OLDEST_MINOR } from '../versions.ts';
+import { DEFAULT_KUBERNETES_VERSION, NEWEST_MINOR, OLDEST_MINOR } from '../version-table.ts';
 import { under } from './group.ts';
 
 export const CLUSTER = [

@@ -1,7 +1,7 @@
 // Moves files to the lab's hosts, and runs kubectl against the cluster.
 import { hostCommand, labCommand } from '../../../infra/lab/index.ts';
 import { bash, run } from '../../../infra/lab/run.ts';
-import { quote } from '../../../shared/ssh/shell.ts';
+import { quote } from '../../../shared/base/shell.ts';
 import { launch, succeeded } from '../lab.ts';
 
 export type Kubectl = (args: string[], input?: string) => Promise<string>;

@@ -1,5 +1,5 @@
 // `rke etcd snapshot-save`.
-import { quote } from '../../../shared/ssh/shell.ts';
+import { quote } from '../../../shared/base/shell.ts';
 import { on } from '../lab.ts';
 import { etcdctlEnvironment, SNAPSHOT_VOLUMES } from './containers.ts';
 import { IMAGES, SNAPSHOTS } from './defaults.ts';

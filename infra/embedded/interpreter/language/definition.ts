@@ -1,8 +1,6 @@
 import { z } from 'zod';
-import { ApiError } from '../errors.ts';
 import { choiceRule } from './choice.ts';
 import { count, countSet, expression, path, resultPath, seconds, template, timestamp } from './fields.ts';
-import { graphProblems } from './graph.ts';
 import type { Json } from './paths.ts';
 
 /** A set of states with an entry: a whole machine, a Parallel branch or a Map's processor. */
@@ -133,7 +131,7 @@ const state = z.discriminatedUnion('Type', [
   z.strictObject({ Type: z.literal('Succeed'), ...filtered }),
 ]);
 
-const machine: z.ZodType<Definition> = z.strictObject({
+export const machine: z.ZodType<Definition> = z.strictObject({
   ...graph,
   ...described,
   Version: z.literal('1.0').optional(),
@@ -143,16 +141,3 @@ const machine: z.ZodType<Definition> = z.strictObject({
 export type State = z.infer<typeof state>;
 export type StateOf<Type extends State['Type']> = Extract<State, { Type: Type }>;
 export type Retrier = z.infer<typeof retrier>;
-
-/** Parses a definition, and refuses whatever lies outside the supported subset. */
-export function parseDefinition(name: string, source: unknown): Definition {
-  const { data, error } = machine.safeParse(source);
-  const problems = data
-    ? graphProblems(data)
-    : error.issues.map((issue) => `${issue.path.join('.') || 'top level'}: ${issue.message}`);
-  if (data && problems.length === 0) return data;
-  throw new ApiError(
-    'InvalidDefinition',
-    [`The state machine '${name}' is invalid, or outside the supported subset:`, ...problems].join('\n  '),
-  );
-}

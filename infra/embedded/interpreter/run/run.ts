@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { executionArn, ROLE_ARN, stateMachineArn } from '../arns.ts';
 import { messageOf } from '../errors.ts';
 import type { Event } from '../history.ts';
-import { parseDefinition } from '../language/definition.ts';
+import { parseDefinition } from '../language/parse.ts';
 import type { JsonObject } from '../language/paths.ts';
 import type { Origin, Stimulus, Turn } from '../store/journal.ts';
 import { type Effect, type Outcome, type Routine, Scheduler } from './scheduler.ts';

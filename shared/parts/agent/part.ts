@@ -1,0 +1,84 @@
+import { describeFault, PermanentError } from '../../base/errors.ts';
+import { nameOf } from '../../base/kube-object.ts';
+import { type StoredAgent, storedAgentSchema } from '../../model/agent.ts';
+import type { PartObservation, PartPlan, PartPlanInput, PartVerdict } from '../part.ts';
+import { agentDrift, foreignAgentFault, foreignLinkFault, liveRuntimeId } from './drift.ts';
+import { agentObjects } from './objects.ts';
+import { presentObjects } from './removal.ts';
+import { agentStatus, verdictOf } from './status.ts';
+
+export const NO_WAY_HERE =
+  'The cluster has no way to reach this home, so no agent is installed. It is optional: all else works without it. ' +
+  'If the cluster can reach this machine, set agent.endpoint, as in https://203.0.113.5:7443.';
+
+export const REVOKED = "The agent's credential is revoked, and stays so until 'keelson agent rotate'.";
+
+async function planRemoval({ cluster, kube }: PartPlanInput): Promise<PartPlan['changes']> {
+  if (!cluster.agent) return [];
+  const present = kube ? await presentObjects(kube, cluster.id) : [];
+  return [...present.map(nameOf), "the agent's credential"].map((object) => ({ action: 'remove', object }));
+}
+
+export async function planAgent(input: PartPlanInput): Promise<PartPlan<StoredAgent>> {
+  const { cluster, spec, previous, isRepair, kube, home } = input;
+  const { agent } = spec;
+  if (!agent?.enabled) return { changes: await planRemoval(input) };
+
+  const address = await home.gateway.addressFor(agent);
+  if (!address && agent.externally_managed && !isRepair) {
+    throw new PermanentError({
+      cause:
+        'An externally managed cluster is known only through its agent, which has no way to reach this home.',
+      remedy: 'Set agent.endpoint to the URL by which the cluster reaches this machine.',
+    });
+  }
+  if (!address)
+    return {
+      stored: isRepair ? previous?.agent : undefined,
+      changes: isRepair ? [] : await planRemoval(input),
+      notes: [NO_WAY_HERE],
+    };
+
+  // Parsed as it will be when it is read back, since each object's digest depends on the order of its keys.
+  const stored = isRepair
+    ? previous?.agent
+    : storedAgentSchema.parse({ objects: agentObjects(spec, agent, cluster.id) });
+  if (!stored) return { changes: [] };
+  if (agent.externally_managed) {
+    const notes = [
+      `Apply the agent yourself: keelson render agent --cluster ${cluster.name} | kubectl apply -f -`,
+    ];
+    return {
+      stored,
+      changes: cluster.agent ? [] : [{ action: 'apply', object: 'an externally managed link' }],
+      notes,
+    };
+  }
+
+  const foreign = kube && (await foreignAgentFault(kube, cluster));
+  if (foreign && !isRepair) throw new PermanentError(foreign);
+  // A repair goes on with everything else.
+  if (foreign) return { stored, changes: [], notes: [describeFault(foreign)] };
+
+  const record = await home.agents.get(cluster.id);
+  if (record?.revokedAt) return { stored, changes: [], notes: [REVOKED] };
+  const { drifted } = await agentDrift(kube, stored.objects, { cluster, address, record });
+  return { stored, changes: drifted.map((object) => ({ action: 'apply', object: nameOf(object) })) };
+}
+
+export async function observeAgent({
+  cluster,
+  home,
+  kube,
+}: Omit<PartObservation, 'kube'> & Partial<PartObservation>): Promise<PartVerdict | undefined> {
+  if (cluster.agent && kube) {
+    const live = await liveRuntimeId(kube);
+    await home.agents.change(cluster.id, (record) =>
+      record && record.liveRuntimeId !== live ? { ...record, liveRuntimeId: live } : undefined,
+    );
+    if (live && live !== cluster.id)
+      return { status: 'False', reason: 'ForeignAgent', message: describeFault(foreignLinkFault(live)) };
+  }
+  const status = await agentStatus(home, cluster);
+  return status && verdictOf(status);
+}

@@ -1,0 +1,50 @@
+import type { Fault } from '../base/errors.ts';
+import type { Plan } from '../contract/plan.ts';
+import type { KubeClient } from '../kube/client.ts';
+import type { ChosenBackup } from '../model/chosen-backup.ts';
+import type { Cluster } from '../model/cluster.ts';
+import type { Generation } from '../model/generation.ts';
+import type { NodeRecord } from '../model/node.ts';
+import type { Observation } from '../model/observation.ts';
+import type { PartHome } from '../parts/part.ts';
+import type { ClusterKeys } from '../pki/cluster-keys.ts';
+import type { Spec } from '../spec/schema.ts';
+import type { Connections } from '../ssh/connections.ts';
+import type { ClusterState } from '../store/cluster-state.ts';
+
+export interface PlanInput {
+  home: PartHome;
+  cluster: Cluster;
+  state: ClusterState;
+  draft: Spec;
+  /** In the order of the draft's nodes. */
+  observations: Observation[];
+  connections: Connections;
+  /** A client that has just answered, so that no other has to be made. */
+  kube?: KubeClient;
+  /** A repair restores the stored generation exactly, with no newer default. */
+  isRepair?: boolean;
+  /** Nobody watches a scheduled repair, so it takes fewer risks. */
+  isScheduled?: boolean;
+  /** A repair that has to reach every host, since keys have changed. */
+  isRotation?: boolean;
+  /** The nodes that a change is to go on without. */
+  skipNodes?: string[];
+  /** Dials a node that has left the spec, which a repair never has. */
+  whyUnreachable?(record: NodeRecord): Promise<Fault | undefined>;
+  /** The repair that follows an import, which has done its work once the hosts know their new home. */
+  isImport?: boolean;
+  /** Set for a restore. */
+  backup?: ChosenBackup;
+  /** For a takeover, until they are stored. */
+  inheritedKeys?: ClusterKeys;
+}
+
+export interface Planned {
+  plan: Plan;
+  generation: Generation;
+  /** Why some hosts were left out. */
+  unseen?: Fault[];
+  /** What a takeover is to restore. */
+  backup?: ChosenBackup;
+}
