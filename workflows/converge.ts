@@ -1,53 +1,87 @@
-import type { IChainable } from 'aws-cdk-lib/aws-stepfunctions';
-import { applyKubeVip } from './kube-vip.ts';
+import keepBackup from '../functions/steps/backup/keep-backup.ts';
+import snapshot from '../functions/steps/backup/snapshot.ts';
+import checkPorts from '../functions/steps/hosts/check-ports.ts';
+import etcdMember from '../functions/steps/hosts/etcd-member.ts';
+import certificates from '../functions/steps/keys/certificates.ts';
+import agent from '../functions/steps/parts/agent.ts';
+import enrol from '../functions/steps/parts/enrol.ts';
+import flux from '../functions/steps/parts/flux.ts';
+import manifests from '../functions/steps/parts/manifests.ts';
+import lock from '../functions/steps/run/lock.ts';
+import plan from '../functions/steps/run/plan.ts';
+import storeSpec from '../functions/steps/run/store-spec.ts';
+import validate from '../functions/steps/run/validate.ts';
+import verify from '../functions/steps/run/verify.ts';
+import check from '../functions/steps/schedule/check.ts';
 import {
-  inspectAndPlan,
-  keepBackup,
-  keepCopy,
+  applyKubeVip,
+  inspectHosts,
+  keepChange,
+  keepKeys,
+  keepResult,
   prepareHosts,
   provisionServers,
   provisionWorkers,
-  validateAndLock,
-  verify,
+  removeNodes,
 } from './phases.ts';
-import type { States } from './states.ts';
+import {
+  at,
+  atBest,
+  call,
+  eachHost,
+  independently,
+  inWaves,
+  onlyIf,
+  unlessWell,
+  type Workflow,
+} from './stages.ts';
 
 /** Creates, changes and repairs a cluster: observe, plan, act. */
-export function converge(states: States): IChainable {
-  const change = states
-    .step('certificates')
-    .next(states.eachHost('Snapshot first', 'snapshot', '$.plan.snapshot'))
-    .next(prepareHosts(states))
-    .next(keepCopy(states, 'of the keys'))
-    .next(states.step('check-ports', { title: 'Check ports behind firewalls' }))
-    .next(states.inWaves('lost etcd members', 'etcd-member', '$.plan.lostMembers', 'Remove lost etcd member'))
-    .next(provisionServers(states))
-    .next(states.inWaves('leaving etcd members', 'etcd-member', '$.plan.leavingMembers'))
-    .next(provisionWorkers(states))
-    .next(states.eachHost('Remove nodes', 'remove', '$.plan.removals'));
-
-  const planAndAct = inspectAndPlan(states)
-    .next(states.step('check-ports'))
-    .next(states.step('store-spec'))
-    .next(states.onlyIf('A cluster that exists?', '$.plan.isLinked', states.step('enrol')))
-    .next(states.onlyIf('Anything to change on hosts?', '$.plan.hasChanges', change))
-    .next(
-      states.independently('Apply manifests, link agent, apply kube-vip and configure Flux', {
-        Addons: states.until('manifests'),
-        Agent: states.until('agent'),
-        KubeVip: applyKubeVip(states),
-        Flux: states.until('flux'),
+export const converge: Workflow = {
+  title: 'Converge',
+  timeoutHours: 24,
+  stages: [
+    validate,
+    lock,
+    unlessWell('A reconcile on request?', at(validate, 'checksFirst'), check, [
+      inspectHosts,
+      plan,
+      checkPorts,
+      storeSpec,
+      onlyIf('A cluster that exists?', at(plan, 'isLinked'), [enrol]),
+      onlyIf('Anything to change on hosts?', at(plan, 'hasChanges'), [
+        certificates,
+        eachHost('Snapshot first', snapshot, at(plan, 'snapshot')),
+        prepareHosts,
+        keepKeys,
+        call(checkPorts, { title: 'Check ports behind firewalls' }),
+        inWaves(
+          'lost etcd members',
+          call(etcdMember, { title: 'Remove lost etcd member' }),
+          at(plan, 'lostMembers'),
+        ),
+        provisionServers,
+        inWaves('leaving etcd members', etcdMember, at(plan, 'leavingMembers')),
+        provisionWorkers,
+        removeNodes,
+      ]),
+      independently('Apply manifests, link agent, apply kube-vip and configure Flux', at(plan, 'parts'), {
+        Addons: manifests,
+        Agent: agent,
+        KubeVip: applyKubeVip,
+        Flux: flux,
       }),
-    )
-    .next(keepCopy(states, 'of the change'))
-    .next(verify(states))
-    .next(keepCopy(states, 'of the result'));
+      keepChange,
+      verify,
+      keepResult,
+    ]),
+    atBest(keepBackup),
+  ],
+};
 
-  const isReconcile = { question: 'A reconcile on request?', path: '$.draft.checksFirst' };
-  return states.recorded(
-    'Converge',
-    validateAndLock(states)
-      .next(states.unlessWell(isReconcile, 'check', planAndAct))
-      .next(keepBackup(states)),
-  );
-}
+/** The first steps of `converge`, with no lock and no write. */
+export const preview: Workflow = {
+  title: 'Preview',
+  timeoutHours: 1,
+  stages: [validate, inspectHosts, plan],
+};

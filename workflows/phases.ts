@@ -1,52 +1,52 @@
-// The stretches that converge, restore, rotate and takeover have in common.
+// The stretches that several workflows have in common.
 
-import { Chain, type IChainable } from 'aws-cdk-lib/aws-stepfunctions';
-import type { States } from './states.ts';
+import controlPlane from '../functions/steps/hosts/control-plane.ts';
+import etcd from '../functions/steps/hosts/etcd.ts';
+import inspect from '../functions/steps/hosts/inspect.ts';
+import prepare from '../functions/steps/hosts/prepare.ts';
+import remove from '../functions/steps/hosts/remove.ts';
+import workers from '../functions/steps/hosts/workers.ts';
+import addons from '../functions/steps/parts/addons.ts';
+import checkKubeVip from '../functions/steps/parts/check-kube-vip.ts';
+import kubeVip from '../functions/steps/parts/kube-vip.ts';
+import keepCopy from '../functions/steps/recovery/keep-copy.ts';
+import plan from '../functions/steps/run/plan.ts';
+import validate from '../functions/steps/run/validate.ts';
+import { at, call, eachHost, inWaves, type Stage, sideBySide } from './stages.ts';
 
-export function validateAndLock(states: States): Chain {
-  return states.step('validate', { resultPath: '$.draft' }).next(states.step('lock'));
-}
+export const inspectHosts: Stage = eachHost('Inspect hosts', inspect, at(validate, 'hosts'));
 
-export function inspectHosts(states: States): Chain {
-  return Chain.start(states.eachHost('Inspect hosts', 'inspect', '$.draft.hosts'));
-}
+export const prepareHosts: Stage = eachHost('Prepare hosts', prepare, at(plan, 'prepare'));
 
-export function inspectAndPlan(states: States): Chain {
-  return inspectHosts(states).next(states.step('plan', { resultPath: '$.plan' }));
-}
+export const provisionServers: Stage = [
+  inWaves('etcd', etcd, at(plan, 'etcd')),
+  inWaves('control planes', controlPlane, at(plan, 'controlplane')),
+];
 
-/** On the control planes, for `keelson recover`. The copy of the result is the state as the run's success will leave it. */
-export function keepCopy(states: States, of: 'of the keys' | 'of the change' | 'of the result'): IChainable {
-  return states.step('keep-copy', {
-    title: `Keep copy ${of}`,
-    constants: { isLast: of === 'of the result' },
-  });
-}
+export const provisionWorkers: Stage = sideBySide('Provision workers and apply add-ons', [
+  inWaves('workers', workers, at(plan, 'node')),
+  // Or the branches' outputs together would hold the plan twice.
+  call(addons, { output: '$' }),
+]);
 
-export function prepareHosts(states: States): IChainable {
-  return states.eachHost('Prepare hosts', 'prepare', '$.plan.prepare');
-}
+export const removeNodes: Stage = eachHost('Remove nodes', remove, at(plan, 'removals'));
 
-export function provisionServers(states: States): Chain {
-  return states
-    .inWaves('etcd', 'etcd', '$.plan.etcd')
-    .next(states.inWaves('control planes', 'control-plane', '$.plan.controlplane'));
-}
+export const applyKubeVip: Stage = [kubeVip, checkKubeVip];
 
-export function provisionWorkers(states: States): IChainable {
-  return states.sideBySide(
-    'Provision workers and apply add-ons',
-    states.inWaves('workers', 'workers', '$.plan.node'),
-    // Or the branches' outputs together would hold the plan twice.
-    states.step('addons', { resultPath: '$' }),
-  );
-}
+// The copies of the state that the control planes keep for `keelson recover`.
 
-export function verify(states: States): IChainable {
-  return states.step('verify', { passes: ['run', 'outcomes'] });
-}
+export const keepKeys: Stage = call(keepCopy, {
+  title: 'Keep copy of the keys',
+  constants: { isLast: false },
+});
 
-/** Comes last, and cannot fail the run. */
-export function keepBackup(states: States): IChainable {
-  return states.atBest('keep-backup');
-}
+export const keepChange: Stage = call(keepCopy, {
+  title: 'Keep copy of the change',
+  constants: { isLast: false },
+});
+
+/** The state as the run's success will leave it. */
+export const keepResult: Stage = call(keepCopy, {
+  title: 'Keep copy of the result',
+  constants: { isLast: true },
+});

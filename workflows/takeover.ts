@@ -1,66 +1,78 @@
-import type { IChainable } from 'aws-cdk-lib/aws-stepfunctions';
+import adoptData from '../functions/steps/backup/adopt-data.ts';
+import keepBackup from '../functions/steps/backup/keep-backup.ts';
+import replaceData from '../functions/steps/backup/replace-data.ts';
+import snapshot from '../functions/steps/backup/snapshot.ts';
+import stageBackup from '../functions/steps/backup/stage-backup.ts';
+import checkPorts from '../functions/steps/hosts/check-ports.ts';
+import certificates from '../functions/steps/keys/certificates.ts';
+import manifests from '../functions/steps/parts/manifests.ts';
+import lock from '../functions/steps/run/lock.ts';
+import plan from '../functions/steps/run/plan.ts';
+import storeSpec from '../functions/steps/run/store-spec.ts';
+import validate from '../functions/steps/run/validate.ts';
+import verify from '../functions/steps/run/verify.ts';
+import handBack from '../functions/steps/takeover/hand-back.ts';
+import planTakeoverEnd from '../functions/steps/takeover/plan-takeover-end.ts';
+import removeRke from '../functions/steps/takeover/remove-rke.ts';
+import takeoverObjects from '../functions/steps/takeover/takeover-objects.ts';
 import {
-  inspectAndPlan,
-  keepBackup,
-  keepCopy,
+  inspectHosts,
+  keepKeys,
+  keepResult,
   prepareHosts,
   provisionServers,
   provisionWorkers,
-  validateAndLock,
-  verify,
 } from './phases.ts';
-import type { States } from './states.ts';
+import { at, atBest, eachHost, independently, inWaves, onlyIf, type Workflow } from './stages.ts';
 
-const FROM_SNAPSHOT = '$.plan.isRestore';
+const fromSnapshot = at(plan, 'isRestore');
 
 /** Builds on RKE's keys and data. In place, each provisioning step first stops the containers that it replaces. */
-export function takeover(states: States): IChainable {
-  const restore = states
-    .step('stage-backup')
-    .next(states.eachHost('Put the data in place', 'replace-data', '$.plan.stopped'));
-  return states.recorded(
-    'Take over',
-    validateAndLock(states)
-      .next(inspectAndPlan(states))
-      .next(states.step('check-ports'))
-      .next(states.step('store-spec'))
-      .next(states.step('certificates'))
-      .next(prepareHosts(states))
-      .next(states.eachHost('Snapshot first', 'snapshot', '$.plan.snapshot'))
-      .next(states.onlyIf('From a snapshot?', FROM_SNAPSHOT, restore))
-      .next(keepCopy(states, 'of the keys'))
-      .next(provisionServers(states))
-      .next(states.onlyIf('Old nodes to forget?', FROM_SNAPSHOT, states.step('adopt-data')))
-      .next(provisionWorkers(states))
-      .next(states.onlyIf('No RKE left to go back to?', FROM_SNAPSHOT, states.step('takeover-objects')))
-      .next(states.independently("Apply the user's add-ons", { Addons: states.until('manifests') }))
-      .next(verify(states))
-      .next(keepCopy(states, 'of the result'))
-      .next(keepBackup(states)),
-  );
-}
+export const takeover: Workflow = {
+  title: 'Take over',
+  timeoutHours: 48,
+  stages: [
+    validate,
+    lock,
+    inspectHosts,
+    plan,
+    checkPorts,
+    storeSpec,
+    certificates,
+    prepareHosts,
+    eachHost('Snapshot first', snapshot, at(plan, 'snapshot')),
+    onlyIf('From a snapshot?', fromSnapshot, [
+      stageBackup,
+      eachHost('Put the data in place', replaceData, at(plan, 'stopped')),
+    ]),
+    keepKeys,
+    provisionServers,
+    onlyIf('Old nodes to forget?', fromSnapshot, [adoptData]),
+    provisionWorkers,
+    onlyIf('No RKE left to go back to?', fromSnapshot, [takeoverObjects]),
+    independently("Apply the user's add-ons", at(plan, 'parts'), { Addons: manifests }),
+    verify,
+    keepResult,
+    atBest(keepBackup),
+  ],
+};
 
 /** Gives up the way back. */
-export function retire(states: States): IChainable {
-  return states.recorded(
-    'Retire RKE',
-    states
-      .step('lock')
-      .next(states.step('plan-takeover-end', { resultPath: '$.plan' }))
-      .next(states.step('takeover-objects'))
-      .next(states.eachHost('Remove RKE from hosts', 'remove-rke', '$.plan.hosts'))
-      .next(keepCopy(states, 'of the result')),
-  );
-}
+export const retire: Workflow = {
+  title: 'Retire RKE',
+  timeoutHours: 6,
+  stages: [
+    lock,
+    planTakeoverEnd,
+    takeoverObjects,
+    eachHost('Remove RKE from hosts', removeRke, at(planTakeoverEnd, 'hosts')),
+    keepResult,
+  ],
+};
 
 /** The way back. Recording the result then deletes the cluster's spec and keys. */
-export function handback(states: States): IChainable {
-  return states.recorded(
-    'Hand back',
-    states
-      .step('lock')
-      .next(states.step('plan-takeover-end', { resultPath: '$.plan' }))
-      .next(states.inWaves('hosts', 'hand-back', '$.plan.waves'))
-      .next(states.step('takeover-objects')),
-  );
-}
+export const handback: Workflow = {
+  title: 'Hand back',
+  timeoutHours: 48,
+  stages: [lock, planTakeoverEnd, inWaves('hosts', handBack, at(planTakeoverEnd, 'waves')), takeoverObjects],
+};

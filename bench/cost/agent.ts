@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { createAgentApp } from '../../functions/agent-api/app.ts';
-import { present } from '../../functions/services.ts';
+import { present } from '../../functions/runtime/services.ts';
 import type { Heartbeat } from '../../shared/contract/heartbeat.ts';
 import { AGENT_NAMESPACE, CREDENTIAL_SECRET } from '../../shared/parts/agent/installation.ts';
 import type { FleetStage } from '../fleet/stage.ts';

@@ -7,15 +7,14 @@ import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import type { EventBridgeClient } from '@aws-sdk/client-eventbridge';
 import type { Context } from 'aws-lambda';
 import { z } from 'zod';
-import { STEP_HANDLERS } from '../../functions/handlers.ts';
-import type { Services } from '../../functions/services.ts';
-import type { StepName } from '../../functions/step-names.ts';
+import type { Services } from '../../functions/runtime/services.ts';
 import { MEMORY_MEBIBYTES } from '../../infra/aws/lambda/environment.ts';
 import { telemetry } from '../../infra/aws/lambda/telemetry.ts';
 import { TABLE_NAME } from '../../infra/embedded/database.ts';
 import type { Event } from '../../infra/embedded/interpreter/history.ts';
 import { localClientConfig } from '../../infra/embedded/sockets.ts';
 import { Table } from '../../shared/store/table.ts';
+import { STEP_HANDLERS } from '../../workflows/workflows.ts';
 import type { BenchHome } from '../simulation/home.ts';
 import { type Counts, countsFrom, type Item } from './prices.ts';
 
@@ -59,8 +58,8 @@ export class Ledger {
       blobs: this.counting('blobRequests', blobs),
       ...this.countingTelemetry(),
     });
-    for (const step of Object.keys(STEP_HANDLERS) as StepName[])
-      STEP_HANDLERS[step] = (event) => this.invoke(() => this.originals.steps[step](event, services));
+    for (const [step, handler] of Object.entries(STEP_HANDLERS))
+      STEP_HANDLERS[step] = (event) => this.invoke(() => handler(event, services));
     subscribe(NEW_SOCKET, this.noteSocket);
   }
 

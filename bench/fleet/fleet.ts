@@ -1,4 +1,4 @@
-import { present } from '../../functions/services.ts';
+import { present } from '../../functions/runtime/services.ts';
 import { largestPayload } from '../large-cluster/history.ts';
 import { Meter, type Usage } from '../large-cluster/meter.ts';
 import { clusterName, type FleetStage, HOSTS } from './stage.ts';

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Services, Store } from '../../functions/services.ts';
+import { type Services, Store } from '../../functions/runtime/services.ts';
 import { stateMachineArn } from '../../infra/embedded/interpreter/arns.ts';
 import type { Event } from '../../infra/embedded/interpreter/history.ts';
 import type { Cluster } from '../../shared/model/cluster.ts';

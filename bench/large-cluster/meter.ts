@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import type { Services } from '../../functions/services.ts';
+import type { Services } from '../../functions/runtime/services.ts';
 
 export interface Usage {
   /** As JSON, which is more than DynamoDB counts. */

@@ -1,7 +1,7 @@
 // Where the steps of a measured run execute.
-import { STEP_HANDLERS } from '../../functions/handlers.ts';
-import type { Handler } from '../../functions/services.ts';
-import type { StepName } from '../../functions/step-names.ts';
+
+import { type Handler, present } from '../../functions/runtime/services.ts';
+import { STEP_HANDLERS } from '../../workflows/workflows.ts';
 import { Child } from '../simulation/child.ts';
 import type { BenchHome } from '../simulation/home.ts';
 import { Meter, type Usage } from './meter.ts';
@@ -26,10 +26,12 @@ export function embedded({ runtime }: BenchHome): Placement {
 }
 
 /** Every home of this process has its steps called one at a time, until the result is called. */
-export function takeTurns(handlerOf = (step: StepName): Handler => STEP_HANDLERS[step]): () => void {
+export function takeTurns(
+  handlerOf = (step: string): Handler => present(STEP_HANDLERS[step], step),
+): () => void {
   const originals = { ...STEP_HANDLERS };
   let queue: Promise<unknown> = Promise.resolve();
-  for (const step of Object.keys(originals) as StepName[]) {
+  for (const step of Object.keys(originals)) {
     const handler = handlerOf(step);
     STEP_HANDLERS[step] = (event, services) => {
       const result = queue.then(() => handler(event, services));

@@ -1,9 +1,8 @@
 // Stands in for Lambda: a process that holds nothing but one call of a step, so that what it uses is that step's.
+
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { SFNClient } from '@aws-sdk/client-sfn';
-import { STEP_HANDLERS } from '../../functions/handlers.ts';
-import { present, type Services } from '../../functions/services.ts';
-import type { StepName } from '../../functions/step-names.ts';
+import { present, type Services } from '../../functions/runtime/services.ts';
 import { agentGateway } from '../../infra/aws/lambda/agent-gateway.ts';
 import { TABLE_NAME } from '../../infra/embedded/database.ts';
 import { blobDirectory, dataKeysOf } from '../../infra/embedded/files.ts';
@@ -13,18 +12,19 @@ import { localClientConfig } from '../../infra/embedded/sockets.ts';
 import { readKey } from '../../infra/embedded/storage/key.ts';
 import { Table } from '../../shared/store/table.ts';
 import { Workflows } from '../../shared/store/workflows.ts';
+import { STEP_HANDLERS } from '../../workflows/workflows.ts';
 import { serveParent } from '../simulation/child.ts';
 import { Meter, type Usage } from './meter.ts';
 
 export interface StepCommands {
   open(home: Home): Promise<void>;
-  invoke(step: StepName, event: unknown): Promise<object>;
+  invoke(step: string, event: unknown): Promise<object>;
   /** Of each call since it was last asked. */
-  takeUsage(): Promise<[StepName, Usage][]>;
+  takeUsage(): Promise<[string, Usage][]>;
 }
 
 let opened: { services: Services; meter: Meter } | undefined;
-const calls: [StepName, Usage][] = [];
+const calls: [string, Usage][] = [];
 
 async function ignore(): Promise<void> {}
 
@@ -46,7 +46,9 @@ serveParent<StepCommands>({
   invoke(step, event) {
     const { services, meter } = present(opened, 'The home');
     meter.start();
-    return STEP_HANDLERS[step](event, services).finally(() => calls.push([step, meter.stop()]));
+    return present(STEP_HANDLERS[step], step)(event, services).finally(() =>
+      calls.push([step, meter.stop()]),
+    );
   },
   takeUsage: async () => calls.splice(0),
 });

@@ -6,8 +6,8 @@ import { heartbeatSchema, MAX_HEARTBEAT_BYTES } from '../../shared/contract/hear
 import { clusterNameSchema } from '../../shared/spec/schema.ts';
 import type { AgentRecord } from '../../shared/store/agents.ts';
 import { answerErrors } from '../api/errors.ts';
-import { Refusal } from '../refusal.ts';
-import { type Services, Store } from '../services.ts';
+import { Refusal } from '../runtime/refusal.ts';
+import { type Services, Store } from '../runtime/services.ts';
 import { scopeRefusal } from './admission.ts';
 
 export const HEARTBEAT_ROUTE = { method: 'POST', path: '/v1/clusters/{name}/heartbeat' };

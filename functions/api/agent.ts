@@ -8,9 +8,9 @@ import type { Cluster } from '../../shared/model/cluster.ts';
 import { whyNotRepairable } from '../../shared/model/schedule.ts';
 import { installedObjects, newToken } from '../../shared/parts/agent/installation.ts';
 import { agentStatus } from '../../shared/parts/agent/status.ts';
-import { Refusal } from '../refusal.ts';
-import type { Store } from '../services.ts';
-import { startRepair, startRun } from '../start-run.ts';
+import { Refusal } from '../runtime/refusal.ts';
+import type { Store } from '../runtime/services.ts';
+import { startRepair, startRun } from '../runtime/start-run.ts';
 import { type ApiEnvironment, requireCluster } from './environment.ts';
 import { routes } from './routes.ts';
 

@@ -15,8 +15,8 @@ import { issueCertificate } from '../../shared/pki/certificates.ts';
 import { activeOf, trustBundle } from '../../shared/pki/cluster-keys.ts';
 import { apiAddressOf } from '../../shared/spec/kube-vip/settings.ts';
 import { isLinked, type NodeSpec, type Spec } from '../../shared/spec/schema.ts';
-import { Refusal } from '../refusal.ts';
-import type { Store } from '../services.ts';
+import { Refusal } from '../runtime/refusal.ts';
+import type { Store } from '../runtime/services.ts';
 import { type ApiEnvironment, requireCluster } from './environment.ts';
 import { routes } from './routes.ts';
 

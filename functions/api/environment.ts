@@ -1,7 +1,7 @@
 import type { Cluster } from '../../shared/model/cluster.ts';
-import { Refusal } from '../refusal.ts';
-import type { RunRequest } from '../run-request.ts';
-import type { Services, Store } from '../services.ts';
+import { Refusal } from '../runtime/refusal.ts';
+import type { RunRequest } from '../runtime/run-request.ts';
+import type { Services, Store } from '../runtime/services.ts';
 
 export interface ApiEnvironment {
   Bindings: {

@@ -2,8 +2,8 @@ import type { Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { PermanentError } from '../../shared/base/errors.ts';
 import type { ApiErrorBody } from '../../shared/contract/requests.ts';
-import { Refusal } from '../refusal.ts';
-import type { Services } from '../services.ts';
+import { Refusal } from '../runtime/refusal.ts';
+import type { Services } from '../runtime/services.ts';
 
 function toRefusal(error: Error): Refusal | undefined {
   if (error instanceof Refusal) return error;

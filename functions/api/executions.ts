@@ -1,9 +1,9 @@
 import type { OpenAPIHono } from '@hono/zod-openapi';
 import { type Execution, type ExecutionDetail, executionSchema } from '../../shared/contract/execution.ts';
 import type { Run } from '../../shared/model/run.ts';
-import { conclude } from '../conclude.ts';
-import { Refusal } from '../refusal.ts';
-import type { Store } from '../services.ts';
+import { conclude } from '../runtime/conclude.ts';
+import { Refusal } from '../runtime/refusal.ts';
+import type { Store } from '../runtime/services.ts';
 import type { ApiEnvironment } from './environment.ts';
 import { routes } from './routes.ts';
 

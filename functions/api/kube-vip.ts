@@ -1,6 +1,6 @@
 import type { OpenAPIHono } from '@hono/zod-openapi';
 import { renderManifest } from '../../shared/operations/render-kube-vip.ts';
-import { Refusal } from '../refusal.ts';
+import { Refusal } from '../runtime/refusal.ts';
 import type { ApiEnvironment } from './environment.ts';
 import { routes } from './routes.ts';
 

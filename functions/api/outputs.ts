@@ -12,7 +12,7 @@ import { isServer } from '../../shared/plan/guards.ts';
 import type { Role, Spec } from '../../shared/spec/schema.ts';
 import { maskSecrets } from '../../shared/spec/secrets.ts';
 import type { ClusterState } from '../../shared/store/cluster-state.ts';
-import { present } from '../services.ts';
+import { present } from '../runtime/services.ts';
 import { type Access, issueAccess } from './credentials.ts';
 import { type ApiEnvironment, requireCluster } from './environment.ts';
 import { routes } from './routes.ts';

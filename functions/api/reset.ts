@@ -1,7 +1,7 @@
 import type { OpenAPIHono } from '@hono/zod-openapi';
 import { executionSchema } from '../../shared/contract/execution.ts';
-import { Refusal } from '../refusal.ts';
-import { startRun } from '../start-run.ts';
+import { Refusal } from '../runtime/refusal.ts';
+import { startRun } from '../runtime/start-run.ts';
 import { draftFrom } from './clusters.ts';
 import type { ApiEnvironment } from './environment.ts';
 import { routes } from './routes.ts';

@@ -2,8 +2,8 @@ import type { OpenAPIHono } from '@hono/zod-openapi';
 import { counted } from '../../shared/contract/counted.ts';
 import type { EndpointConnection, ScopeDetail } from '../../shared/contract/scopes.ts';
 import { MAX_CONNECTIONS } from '../../shared/store/scopes.ts';
-import { Refusal } from '../refusal.ts';
-import type { Store } from '../services.ts';
+import { Refusal } from '../runtime/refusal.ts';
+import type { Store } from '../runtime/services.ts';
 import type { ApiEnvironment } from './environment.ts';
 import { routes } from './routes.ts';
 

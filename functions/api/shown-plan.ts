@@ -1,8 +1,8 @@
 import { differingNames, specBasis } from '../../shared/plan/basis.ts';
 import type { Spec } from '../../shared/spec/schema.ts';
-import { Refusal } from '../refusal.ts';
-import type { Store } from '../services.ts';
-import { readShownPlan } from '../shown-plan.ts';
+import { Refusal } from '../runtime/refusal.ts';
+import type { Store } from '../runtime/services.ts';
+import { readShownPlan } from '../runtime/shown-plan.ts';
 
 /** Refuses at once a request that is not the one that was planned. The run compares the rest, under the lock. */
 export async function requireSameAsPlanned(

@@ -10,9 +10,9 @@ import { fleetSchema } from '../../shared/spec/blocks/fleet.ts';
 import { secondsOfWait } from '../../shared/spec/blocks/flux-values.ts';
 import type { FleetFile } from '../../shared/spec/fleet-file.ts';
 import type { Definition, FleetHead, Target, Wave } from '../../shared/store/fleet.ts';
-import { Refusal } from '../refusal.ts';
-import { present, type Services, Store } from '../services.ts';
-import { startRun } from '../start-run.ts';
+import { Refusal } from '../runtime/refusal.ts';
+import { present, type Services, Store } from '../runtime/services.ts';
+import { startRun } from '../runtime/start-run.ts';
 
 /** Longer than a request can take from claiming a configuration to storing its run. */
 const CLAIM_MS = 60_000;

@@ -5,8 +5,8 @@ import type { Cluster } from '../../shared/model/cluster.ts';
 import { laterThan } from '../../shared/model/marks.ts';
 import { whyNotRepairable } from '../../shared/model/schedule.ts';
 import { packArchive, restoreArchive, unpackArchive } from '../../shared/store/archive.ts';
-import { Refusal } from '../refusal.ts';
-import { startRepair } from '../start-run.ts';
+import { Refusal } from '../runtime/refusal.ts';
+import { startRepair } from '../runtime/start-run.ts';
 import { type ApiEnvironment, busy, requireCluster } from './environment.ts';
 import { routes } from './routes.ts';
 

@@ -28,7 +28,7 @@ export interface ApiOptions {
 
 interface ApiProps extends ApiOptions {
   deployment: string;
-  functions: Record<ApiFunctionName, IFunction>;
+  functionOf(name: ApiFunctionName): IFunction;
 }
 
 /** It only denies. An Allow here would admit every principal of the account, whatever its own policies say. */
@@ -44,11 +44,11 @@ export class Api extends Construct {
 
   constructor(scope: Construct, id: string, props: ApiProps) {
     super(scope, id);
-    const { deployment, functions, endpoint, requestsPerSecond = 100, setAccountLogRole = true } = props;
+    const { deployment, functionOf, endpoint, requestsPerSecond = 100, setAccountLogRole = true } = props;
     const rest = new Rest(this, 'Rest', {
       name: deployment,
       authorization: AuthorizationType.IAM,
-      methods: ROUTES.map(({ method, path, servedBy }) => ({ method, path, handler: functions[servedBy] })),
+      methods: ROUTES.map(({ method, path, servedBy }) => ({ method, path, handler: functionOf(servedBy) })),
       privateLink: endpoint && { endpoints: [endpoint], policy: onlyThrough(endpoint) },
       requestsPerSecond,
       logs: new LogGroup(this, 'AccessLogs', { retention: RetentionDays.ONE_YEAR, removalPolicy: RETAINED }),

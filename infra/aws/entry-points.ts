@@ -1,7 +1,19 @@
-import { FUNCTION_NAMES, type FunctionName } from './needs.ts';
+import { readdirSync } from 'node:fs';
+import { FUNCTION_NAMES } from './needs.ts';
 import { isApiFunction } from './routes.ts';
 
-function sourceOf(name: FunctionName): string {
+/** A function's file has its name. */
+function fileOf(name: string): string {
+  const files = ['functions/steps', 'functions/events'].flatMap((folder) =>
+    readdirSync(folder, { recursive: true }).map((path) => `${folder}/${path}`),
+  );
+  const [file, ...others] = files.filter((path) => path.endsWith(`/${name}.ts`));
+  if (!file || others.length > 0)
+    throw new Error(`The function ${name} needs exactly one file of that name.`);
+  return file;
+}
+
+function sourceOf(name: string): string {
   if (name === 'agent-api') {
     return `import { agentApiHandler } from './infra/aws/lambda/agent-api.ts';
 export const handler = agentApiHandler();`;
@@ -10,9 +22,9 @@ export const handler = agentApiHandler();`;
     return `import { apiHandler } from './infra/aws/lambda/api.ts';
 export const handler = apiHandler('${name}');`;
   }
-  return `import { handler as step } from './functions/${name}.ts';
+  return `import step from './${fileOf(name)}';
 import { stepHandler } from './infra/aws/lambda/step.ts';
-export const handler = stepHandler('${name}', step);`;
+export const handler = stepHandler(step);`;
 }
 
 /** For the build: the source of each function's entry point, with paths from the package's root. */

@@ -6,9 +6,10 @@ import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import * as lambda from 'aws-cdk-lib/aws-lambda';
 import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
-import { STEP_TIMEOUT } from '../../workflows/states.ts';
+import type { Need } from '../../functions/runtime/need.ts';
+import { STEP_TIMEOUT } from '../machines.ts';
 import { MEMORY_MEBIBYTES, type Settings } from './lambda/environment.ts';
-import { FUNCTION_NAMES, type FunctionName, NEEDS } from './needs.ts';
+import { NEEDS } from './needs.ts';
 import { networkStatements, statementsFor, statesArn } from './permissions.ts';
 import { isApiFunction } from './routes.ts';
 import { RETAINED, type Storage } from './storage.ts';
@@ -50,7 +51,7 @@ export class Functions extends Construct {
     removalPolicy: RETAINED,
   });
   readonly securityGroups: ISecurityGroup[] = [];
-  readonly byName: Record<FunctionName, lambda.Function>;
+  private readonly byName: Map<string, lambda.Function>;
 
   constructor(scope: Construct, id: string, { deployment, storage, agentUrl, network }: FunctionsProps) {
     super(scope, id);
@@ -70,11 +71,11 @@ export class Functions extends Construct {
       ];
     }
 
-    const create = (name: FunctionName): lambda.Function => {
+    const create = ([name, needs]: [string, Need[]]): lambda.Function => {
       const parent = new Construct(this, name);
-      const placement = network && NEEDS[name].some((need) => need.dials) ? network : undefined;
+      const placement = network && needs.some((need) => need.dials) ? network : undefined;
       const role = new Role(parent, 'Role', { assumedBy: new ServicePrincipal('lambda.amazonaws.com') });
-      const statements = statementsFor(NEEDS[name], storage, deployment);
+      const statements = statementsFor(needs, storage, deployment);
       for (const statement of [...statements, ...(placement ? networkStatements() : [])]) {
         role.addToPolicy(statement);
       }
@@ -98,7 +99,12 @@ export class Functions extends Construct {
         }),
       });
     };
-    const entries = FUNCTION_NAMES.map((name) => [name, create(name)]);
-    this.byName = Object.fromEntries(entries) as Record<FunctionName, lambda.Function>;
+    this.byName = new Map(Object.entries(NEEDS).map((entry) => [entry[0], create(entry)]));
+  }
+
+  named(name: string): lambda.Function {
+    const found = this.byName.get(name);
+    if (!found) throw new Error(`There is no function ${name}.`);
+    return found;
   }
 }

@@ -10,7 +10,8 @@ import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import type { StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
-import { createMachine, MACHINE_NAMES, type MachineName } from '../../workflows/machines.ts';
+import { MACHINE_NAMES, type MachineName } from '../../workflows/workflows.ts';
+import { createMachine } from '../machines.ts';
 import { AgentApi, type AgentApiOptions } from './agent-api.ts';
 import { Api, type ApiOptions } from './api.ts';
 import { Functions, type HostNetwork } from './functions.ts';
@@ -72,7 +73,7 @@ export class Keelson extends Construct {
     });
     const machines = MACHINE_NAMES.map((machine) => [
       machine,
-      createMachine(this, machine, (step) => functions.byName[step], {
+      createMachine(this, machine, (step) => functions.named(step), {
         stateMachineName: `${deployment}-${machine}`,
       }),
     ]);
@@ -92,7 +93,7 @@ export class Keelson extends Construct {
     new Rule(this, 'Sweep', {
       description: 'Deletes the large values that no item names',
       schedule: Schedule.rate(Duration.days(1)),
-      targets: [new targets.LambdaFunction(functions.byName['sweep-blobs'])],
+      targets: [new targets.LambdaFunction(functions.named('sweep-blobs'))],
     });
     new Rule(this, 'Ended', {
       description: 'Frees the lock and records the result of an execution that did not do so itself',
@@ -104,16 +105,20 @@ export class Keelson extends Construct {
           stateMachineArn: Object.values(this.machines).map((machine) => machine.stateMachineArn),
         },
       },
-      targets: [new targets.LambdaFunction(functions.byName.finish)],
+      targets: [new targets.LambdaFunction(functions.named('finish'))],
     });
 
-    const api = new Api(this, 'Api', { ...props.api, deployment, functions: functions.byName });
+    const api = new Api(this, 'Api', {
+      ...props.api,
+      deployment,
+      functionOf: (name) => functions.named(name),
+    });
     this.url = api.url;
     this.api = api.rest;
     this.agents = new AgentApi(this, 'Agents', {
       ...props.agents,
       deployment,
-      handler: functions.byName['agent-api'],
+      handler: functions.named('agent-api'),
       operators: api,
     });
     this.policies = new Policies(this, 'Policies', api.rest);

@@ -6,7 +6,7 @@ import { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import type { StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
-import type { MachineName } from '../../workflows/machines.ts';
+import type { MachineName } from '../../workflows/workflows.ts';
 import type { AgentApi } from './agent-api.ts';
 import type { Functions } from './functions.ts';
 import { METRIC_NAMESPACE, METRICS } from './lambda/environment.ts';
@@ -97,7 +97,7 @@ export class Monitoring extends Construct {
     alarm(
       'ResultLost',
       "A stopped execution could not be recorded. 'keelson cancel' records it.",
-      functions.byName.finish.metric('AsyncEventsDropped', { statistic: 'Sum' }),
+      functions.named('finish').metric('AsyncEventsDropped', { statistic: 'Sum' }),
     );
 
     const eachMachine = (

@@ -1,7 +1,7 @@
 import { ArnFormat, Stack } from 'aws-cdk-lib';
 import { Effect, PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import type { Need } from '../../functions/runtime/need.ts';
 import { EVENT_SOURCE } from './lambda/environment.ts';
-import type { Need } from './needs.ts';
 import type { Storage } from './storage.ts';
 
 type Listed = Exclude<keyof Need, 'surveys' | 'publishes' | 'dials'>;

@@ -3,7 +3,7 @@ import { createServer, type Server } from 'node:https';
 import { urlToHttpOptions } from 'node:url';
 import { getRequestListener } from '@hono/node-server';
 import { createAgentApp } from '../../functions/agent-api/app.ts';
-import { type Services, Store } from '../../functions/services.ts';
+import { type Services, Store } from '../../functions/runtime/services.ts';
 import { messageOf, TransientError } from '../../shared/base/errors.ts';
 import type { AgentAddress, AgentGateway } from '../../shared/parts/agent/gateway.ts';
 import { createAuthority, type KeyPair, keyPairSchema } from '../../shared/pki/certificates.ts';

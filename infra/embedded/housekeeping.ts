@@ -1,7 +1,7 @@
 // What TTL, lifecycle rules and a log group's retention do on AWS.
 import { copyFileSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { handler as sweepBlobs } from '../../functions/sweep-blobs.ts';
+import sweepBlobs from '../../functions/events/sweep-blobs.ts';
 import { messageOf } from '../../shared/base/errors.ts';
 import { modifiedAt, namesIn } from './files.ts';
 import type { Home } from './home.ts';
@@ -33,7 +33,7 @@ function removeStale(folder: string, isKept: (path: string) => boolean = () => f
 async function sweepDaily(home: Home, { services, storage }: Runtime): Promise<void> {
   const stamp = join(home.sockets, 'swept');
   if (Math.abs(Date.now() - modifiedAt(stamp)) < DAY_MS) return;
-  await sweepBlobs({ time: new Date().toISOString() }, services);
+  await sweepBlobs.handler({ time: new Date().toISOString() }, services);
   // No item names a file that was never registered: a crash or an earlier release has left it.
   removeStale(home.blobs, (path) => storage.files.has(path) || !BLOB_FILE.test(basename(path)));
   writeFileSync(stamp, new Date().toISOString());

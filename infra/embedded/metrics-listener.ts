@@ -4,7 +4,7 @@ import { urlToHttpOptions } from 'node:url';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import { prometheusContentType } from 'prom-client';
-import type { Services } from '../../functions/services.ts';
+import type { Services } from '../../functions/runtime/services.ts';
 import { messageOf } from '../../shared/base/errors.ts';
 
 const LIMITS = { headersTimeout: 10_000, requestTimeout: 20_000, connectionsCheckingInterval: 5000 };

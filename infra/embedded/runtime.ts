@@ -1,11 +1,11 @@
 import { SFNClient } from '@aws-sdk/client-sfn';
-import { handler as finish } from '../../functions/finish.ts';
-import { STEP_HANDLERS } from '../../functions/handlers.ts';
-import type { Handler, Services } from '../../functions/services.ts';
+import finish from '../../functions/events/finish.ts';
+import type { Services } from '../../functions/runtime/services.ts';
 import { PermanentError } from '../../shared/base/errors.ts';
 import type { Notice, OutcomeEvent } from '../../shared/contract/events.ts';
 import { Runs } from '../../shared/store/runs.ts';
 import { runOfInput, Workflows } from '../../shared/store/workflows.ts';
+import { STEP_HANDLERS } from '../../workflows/workflows.ts';
 import { AgentListeners } from './agent-listeners.ts';
 import { openDatabase } from './database.ts';
 import { blobDirectory, dataKeysOf } from './files.ts';
@@ -100,7 +100,6 @@ async function start(
     log,
   };
 
-  const handlers: Record<string, Handler | undefined> = STEP_HANDLERS;
   const engine: Engine = await Engine.open({
     directory: home.executions,
     files,
@@ -109,7 +108,7 @@ async function start(
     // By the build.
     areChecked: true,
     invoke: async (resource, payload) => {
-      const handler = handlers[resource.slice(FUNCTION_ARN_PREFIX.length)];
+      const handler = STEP_HANDLERS[resource.slice(FUNCTION_ARN_PREFIX.length)];
       if (!handler) throw new Error(`There is no function ${resource}.`);
       const output = await handler(payload, services);
       // The journal is synced. It must never say that a step is done while the step's writes could still be lost.
@@ -117,7 +116,7 @@ async function start(
       return output;
     },
     onFinished: async (detail) => {
-      await finish({ detail }, services);
+      await finish.handler({ detail }, services);
       await listeners.synchronize();
     },
   });

@@ -1,4 +1,4 @@
-import type { Services } from '../../functions/services.ts';
+import type { Services } from '../../functions/runtime/services.ts';
 import { messageOf } from '../../shared/base/errors.ts';
 import { newRunId } from '../../shared/model/run.ts';
 import { type Engine, stateMachineArn } from './interpreter/engine.ts';

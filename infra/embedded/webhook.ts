@@ -6,7 +6,7 @@ import { basename, join } from 'node:path';
 import { urlToHttpOptions } from 'node:url';
 import pRetry from 'p-retry';
 import { z } from 'zod';
-import type { Services } from '../../functions/services.ts';
+import type { Services } from '../../functions/runtime/services.ts';
 import { messageOf } from '../../shared/base/errors.ts';
 import { type FileRegister, NO_REGISTER, sumOf, syncDirectory } from './interpreter/store/files.ts';
 import type { HomeEvent } from './runtime.ts';

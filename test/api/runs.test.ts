@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect, it } from 'vitest';
-import { handler as finish } from '../../functions/finish.ts';
-import { STEP_HANDLERS } from '../../functions/handlers.ts';
+import finish from '../../functions/events/finish.ts';
 import { outcomeEventSchema } from '../../shared/contract/events.ts';
 import type { Execution } from '../../shared/contract/execution.ts';
+import { STEP_HANDLERS } from '../../workflows/workflows.ts';
 import { factsOf, generationOf, nodeOf } from '../support/fixtures.ts';
 import { eventually, SSH_KEY, specAt, TestHome } from '../support/home.ts';
 import { closedPort, silentPort } from '../support/loopback.ts';
@@ -161,9 +161,9 @@ it('refuses the steps of a run that lost its lock before its end was recorded', 
 it("records a time-out of a run's own execution, and not of one that copied its input", async () => {
   const run = await home.seedLockHolder('late');
   const detail = { status: 'TIMED_OUT', input: JSON.stringify({ run }) };
-  await finish({ detail: { ...detail, executionArn: `${run.executionArn}-copy` } }, services);
+  await finish.handler({ detail: { ...detail, executionArn: `${run.executionArn}-copy` } }, services);
   expect((await home.cluster('late')).lock?.runId).toBe(run.id);
-  await finish({ detail: { ...detail, executionArn: run.executionArn } }, services);
+  await finish.handler({ detail: { ...detail, executionArn: run.executionArn } }, services);
   expect((await home.cluster('late')).lock).toBeUndefined();
   expect((await client.execution('late', run.id)).status).toBe('TIMED_OUT');
 });

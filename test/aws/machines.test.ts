@@ -3,7 +3,7 @@ import { getLanguageService, TextDocument } from 'amazon-states-language-service
 import validate from 'asl-validator';
 import { describe, expect, it } from 'vitest';
 import { FUNCTION_ARN_PREFIX } from '../../infra/embedded/function-arns.ts';
-import { MACHINE_NAMES } from '../../workflows/machines.ts';
+import { MACHINE_NAMES } from '../../workflows/workflows.ts';
 import { COVERED_FEATURES } from '../interpreter/cases/index.ts';
 import { arn, synthesize, Template } from '../support/aws-template.ts';
 

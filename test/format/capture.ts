@@ -25,7 +25,7 @@ const release = dirname(dirname(cli));
 function sealedKeysOf(archive: string): string | undefined {
   if (!existsSync(join(release, 'shared/backup'))) return undefined;
   const contents = `
-    import { backupFunctions } from './shared/host/backup-script.ts';
+    import { backupFunctions } from './shared/backup/script.ts';
     import { unpackArchive } from './shared/store/archive.ts';
     const { generation, keys } = unpackArchive(${JSON.stringify(archive)});
     console.log(backupFunctions({ ...generation, keys, node: generation.spec.nodes[0] }));`;

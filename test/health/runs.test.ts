@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { conclude } from '../../functions/conclude.ts';
+import { conclude } from '../../functions/runtime/conclude.ts';
 import { healthOf } from '../support/health.ts';
 import { specAt, TestHome } from '../support/home.ts';
 import { closedPort } from '../support/loopback.ts';

@@ -4,9 +4,9 @@ import { afterAll, afterEach, beforeAll, describe, expect, it, vi } from 'vitest
 import { SimulatedFleet } from '../../bench/fleet/fleet.ts';
 import { clusterName, FleetStage } from '../../bench/fleet/stage.ts';
 import { largestPayload } from '../../bench/large-cluster/history.ts';
-import { STEP_HANDLERS } from '../../functions/handlers.ts';
 import { blankCluster, type Cluster } from '../../shared/model/cluster.ts';
 import { Clusters } from '../../shared/store/clusters.ts';
+import { STEP_HANDLERS } from '../../workflows/workflows.ts';
 
 let stage: FleetStage;
 

@@ -4,7 +4,7 @@ import { embedded } from '../../bench/large-cluster/placement.ts';
 import { openTrial, type Stage } from '../../bench/large-cluster/trial.ts';
 import { BenchHome } from '../../bench/simulation/home.ts';
 import { Simulation } from '../../bench/simulation/simulation.ts';
-import { StepContext } from '../../functions/step-context.ts';
+import { StepContext } from '../../functions/runtime/step-context.ts';
 import { expectWithinLimits } from './limits.ts';
 
 const NODES = 12;

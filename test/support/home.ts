@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { vi } from 'vitest';
 import { createApp } from '../../functions/api/app.ts';
-import { type Services, Store } from '../../functions/services.ts';
+import { type Services, Store } from '../../functions/runtime/services.ts';
 import { type Home, homeAt } from '../../infra/embedded/home.ts';
 import { openRuntime, type Runtime } from '../../infra/embedded/runtime.ts';
 import { KeelsonClient } from '../../shared/contract/client.ts';

@@ -5,7 +5,7 @@ import { KMSClient } from '@aws-sdk/client-kms';
 import { S3Client } from '@aws-sdk/client-s3';
 import { SFNClient } from '@aws-sdk/client-sfn';
 import type { Context } from 'aws-lambda';
-import type { Services } from '../../../functions/services.ts';
+import type { Services } from '../../../functions/runtime/services.ts';
 import { Table } from '../../../shared/store/table.ts';
 import { Workflows } from '../../../shared/store/workflows.ts';
 import { agentGateway } from './agent-gateway.ts';

@@ -1,7 +1,7 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
 import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics';
 import { type EventBridgeClient, PutEventsCommand } from '@aws-sdk/client-eventbridge';
-import type { Services } from '../../../functions/services.ts';
+import type { Services } from '../../../functions/runtime/services.ts';
 import type { OutcomeEvent } from '../../../shared/contract/events.ts';
 import {
   EVENT_SOURCE,

@@ -1,3 +1,0 @@
-import { provisionStep } from './provision-step.ts';
-
-export const handler = provisionStep('control-plane', 'controlplane');

@@ -1,0 +1,106 @@
+import { messageOf } from '../../shared/base/errors.ts';
+import type { ExecutionStatus, Failure, Operation } from '../../shared/contract/execution.ts';
+import type { Cluster } from '../../shared/model/cluster.ts';
+import { inDoubt } from '../../shared/model/health.ts';
+import type { Run } from '../../shared/model/run.ts';
+import { nextCheckAt } from '../../shared/model/schedule.ts';
+import { type Services, Store } from './services.ts';
+
+export const VERIFY_TITLE = 'Verify';
+
+export interface Outcome {
+  status: Exclude<ExecutionStatus, 'RUNNING'>;
+  failure?: Failure;
+}
+
+async function announce(services: Services, run: Run, outcome: Outcome): Promise<void> {
+  const {
+    id: executionId,
+    cluster,
+    clusterId,
+    executionArn,
+    operation,
+    repair = false,
+    requestedBy,
+    generation,
+  } = run;
+  const durationSeconds = (Date.now() - Date.parse(run.startedAt)) / 1000;
+  const subject = {
+    cluster,
+    clusterId,
+    executionId,
+    executionArn,
+    operation,
+    repair,
+    requestedBy,
+    generation,
+  };
+  try {
+    await services.publish({ ...subject, ...outcome, durationSeconds });
+  } catch (error) {
+    // The result is stored, and must not be turned into a failure.
+    services.log('Unexpected error', { cluster, run: executionId, detail: messageOf(error) });
+  }
+}
+
+/** The operations that compare every host with the spec. No other may clear what a check has found. */
+const INSPECTING: Operation[] = ['converge', 'restore', 'rotate', 'takeover'];
+
+export function afterSuccess(cluster: Cluster, { operation, repair }: Run): Partial<Cluster> {
+  if (operation === 'recover') return { failure: undefined };
+  const applied = { appliedGeneration: cluster.generation };
+  if (!INSPECTING.includes(operation)) {
+    return {
+      ...applied,
+      ...(cluster.failure?.operation === operation && { failure: undefined }),
+      ...(operation === 'retire' && { takeover: undefined }),
+    };
+  }
+  // A repair leaves the back-off alone, so that drift which keeps coming back is repaired ever less often.
+  const troubledChecks = repair ? cluster.troubledChecks : 0;
+  return {
+    ...applied,
+    failure: undefined,
+    ...(!repair && { repairCounts: undefined }),
+    isRekeying: undefined,
+    isRestoring: undefined,
+    drift: undefined,
+    repairHalt: undefined,
+    troubledChecks,
+    nextCheckAt: nextCheckAt({ ...cluster, troubledChecks }, Date.now()),
+  };
+}
+
+/** A run has a generation once it has begun to change things. Verify stores what it saw, whether it fails or not. */
+function afterFailure(
+  { health }: Cluster,
+  { operation, generation }: Run,
+  failure?: Failure,
+): Partial<Cluster> {
+  const isUnverified =
+    INSPECTING.includes(operation) && generation !== undefined && failure?.step !== VERIFY_TITLE;
+  return { failure: failure && { ...failure, operation }, ...(isUnverified && { health: inDoubt(health) }) };
+}
+
+/** Frees a run's lock and records how it ended. Safe to repeat, and it never touches a newer run's work. */
+export async function conclude(services: Services, run: Run, { status, failure }: Outcome): Promise<void> {
+  const store = new Store(services);
+  const cluster = await store.clusters.get(run.cluster);
+  // The lock goes first, so that whoever sees the result can act on it at once.
+  if (cluster?.lock?.runId === run.id) {
+    if (status !== 'SUCCEEDED') {
+      await store.clusters.release(cluster, afterFailure(cluster, run, failure));
+    } else if (run.operation === 'destroy' || run.operation === 'handback') {
+      if (cluster.agent) await store.agents.delete(cluster.id);
+      await store.copiesOf(cluster).deleteAll();
+      await store.stateOf(cluster).deleteAll();
+      await store.clusters.delete(cluster);
+    } else {
+      await store.clusters.release(cluster, afterSuccess(cluster, run));
+    }
+  }
+  await store.dataOf(run).discardScratch();
+  const isFirst = await store.runs.update(run, { status, failure, finishedAt: new Date().toISOString() });
+  await services.flush();
+  if (isFirst) await announce(services, run, { status, failure });
+}

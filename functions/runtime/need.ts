@@ -1,0 +1,40 @@
+import type { SealContext } from '../../shared/base/cipher.ts';
+import type { Operation } from '../../shared/contract/execution.ts';
+
+/** The partition keys of shared/store. */
+export type Partition =
+  | 'CLUSTERS'
+  | 'FLEET'
+  | 'ROLLOUT#*'
+  | 'SCOPES'
+  | 'SCOPE-MEMBERS'
+  | `${'CLUSTER' | 'KEYS' | 'COPIES' | 'AGENT' | 'ENDPOINTS' | 'RUN' | 'RUNS' | 'PROGRESS' | 'REQUESTS' | 'AUDIT'}#*`;
+export type Purpose = SealContext['purpose'];
+
+/** Something that a function does, and so that its role allows. */
+export interface Need {
+  get?: Partition[];
+  query?: Partition[];
+  put?: Partition[];
+  update?: Partition[];
+  delete?: Partition[];
+  /** Decrypts values of these purposes, and reads their blobs. */
+  open?: Purpose[];
+  seal?: Purpose[];
+  /** Deletes their blobs. */
+  discard?: Purpose[];
+  /** What it does with the parts of the home's backups. */
+  copies?: ('GetObject' | 'PutObject' | 'DeleteObject')[];
+  start?: Operation[];
+  describe?: Operation[];
+  stop?: Operation[];
+  /** Reads their executions' histories and definitions. */
+  review?: Operation[];
+  /** Lists every blob and reads every item. What is sealed stays so. */
+  surveys?: true;
+  publishes?: true;
+  /** Connects to hosts or to a linked cluster, and so runs in the VPC if there is one. */
+  dials?: true;
+}
+
+export type Needs = (Need | Need[])[];

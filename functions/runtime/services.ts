@@ -1,0 +1,74 @@
+import type { Notice, OutcomeEvent } from '../../shared/contract/events.ts';
+import type { Cluster } from '../../shared/model/cluster.ts';
+import type { Run, RunReference } from '../../shared/model/run.ts';
+import type { AgentGateway } from '../../shared/parts/agent/gateway.ts';
+import { Agents } from '../../shared/store/agents.ts';
+import { BackupCopies } from '../../shared/store/backup-copies.ts';
+import { ClusterState } from '../../shared/store/cluster-state.ts';
+import { Clusters } from '../../shared/store/clusters.ts';
+import { Fleet } from '../../shared/store/fleet.ts';
+import { RunData } from '../../shared/store/run-data.ts';
+import { Runs } from '../../shared/store/runs.ts';
+import { Scopes } from '../../shared/store/scopes.ts';
+import type { Table } from '../../shared/store/table.ts';
+import { type Blobs, type DataKeys, Vault } from '../../shared/store/vault.ts';
+import type { Workflows } from '../../shared/store/workflows.ts';
+
+/** All that differs between AWS and an embedded home. */
+export interface Services {
+  table: Table;
+  dataKeys: DataKeys;
+  blobs: Blobs;
+  workflows: Workflows;
+  gateway: AgentGateway;
+  /** The socket of the owner's SSH agent. Only an embedded home has one. */
+  sshAgent?: string;
+  /** The runs that were interrupted, and are going on again. Only an embedded home is ever interrupted. */
+  resumedRuns?(): RunReference[];
+  /** Returns once everything stored so far would survive a power cut. */
+  flush(): Promise<void>;
+  publish(event: OutcomeEvent): Promise<void>;
+  notify(notice: Notice): Promise<void>;
+  log(message: string, fields: Record<string, unknown>): void;
+}
+
+export type Handler = (event: unknown, services: Services) => Promise<object>;
+
+/** The stored state, as one step or request sees it. */
+export class Store {
+  readonly clusters: Clusters;
+  readonly runs: Runs;
+  readonly agents: Agents;
+  readonly scopes: Scopes;
+  readonly fleet: Fleet;
+  readonly gateway: AgentGateway;
+  private readonly vault: Vault;
+
+  constructor(private readonly services: Services) {
+    this.clusters = new Clusters(services.table);
+    this.runs = new Runs(services.table);
+    this.agents = new Agents(services.table);
+    this.scopes = new Scopes(services.table);
+    this.gateway = services.gateway;
+    this.vault = new Vault(services.dataKeys, services.blobs);
+    this.fleet = new Fleet(services.table, this.vault);
+  }
+
+  stateOf(cluster: Cluster): ClusterState {
+    return new ClusterState(this.services.table, this.vault, cluster);
+  }
+
+  copiesOf({ id }: Cluster): BackupCopies {
+    return new BackupCopies(this.services.table, this.services.blobs, id);
+  }
+
+  dataOf(run: Pick<Run, 'id' | 'clusterId'>): RunData {
+    return new RunData(this.services.table, this.vault, run);
+  }
+}
+
+/** For what an earlier step must have stored. */
+export function present<Value>(value: Value | undefined, what: string): Value {
+  if (value === undefined) throw new Error(`${what} is missing from the stored state.`);
+  return value;
+}

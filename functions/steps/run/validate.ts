@@ -1,0 +1,50 @@
+import { type Fault, refuse } from '../../../shared/base/errors.ts';
+import { counted } from '../../../shared/contract/counted.ts';
+import type { Operation } from '../../../shared/contract/execution.ts';
+import { standingFaults } from '../../../shared/model/standing.ts';
+import { batchesOf, FULL_BATCH } from '../../../shared/plan/batches.ts';
+import { transitionFaults } from '../../../shared/plan/guards.ts';
+import { pendingRestoreFaults } from '../../../shared/plan/restore.ts';
+import { isLinked, type Spec } from '../../../shared/spec/schema.ts';
+import * as may from '../../runtime/may.ts';
+import { clusterStep } from '../../runtime/step.ts';
+import type { StepContext } from '../../runtime/step-context.ts';
+
+/** They replace the stored spec with the hosts', so it need not even be readable. */
+const FROM_HOSTS: Operation[] = ['survey', 'recover'];
+
+async function successionFaults({ state, cluster }: StepContext, draft: Spec): Promise<Fault[]> {
+  const [stored, applied] = await Promise.all([
+    state.generation(),
+    state.generation(cluster.appliedGeneration),
+  ]);
+  return [...transitionFaults(stored, draft, applied), ...pendingRestoreFaults(applied?.spec, draft)];
+}
+
+/** Refuses a spec that cannot follow the stored one, before any host is dialled. */
+export default clusterStep(
+  {
+    name: 'validate',
+    title: 'Validate',
+    output: '$.draft',
+    needsLock: false,
+    needs: [may.readDraft, may.readGeneration],
+  },
+  async (context) => {
+    const draft = await context.draft();
+    const { cluster, run } = context;
+    // Any other run is judged once it has the lock.
+    if (run.operation === 'plan') refuse(standingFaults(cluster, run));
+    if (isLinked(draft) && run.skipNodes?.length)
+      refuse([{ cause: 'A linked cluster has no hosts to skip.', remedy: 'Leave --skip-node out.' }]);
+    if (!run.repair && !context.isRestore && !FROM_HOSTS.includes(run.operation))
+      refuse(await successionFaults(context, draft));
+    const names = draft.nodes.map((node) => node.hostname_override);
+    return {
+      summary: counted(names.length, 'node'),
+      // Each step has a connection of its own to a bastion, which may limit them, or ban whom it refuses often.
+      hosts: batchesOf(names, names, draft.bastion_host ? FULL_BATCH : 1),
+      checksFirst: run.checksFirst ?? false,
+    };
+  },
+);
