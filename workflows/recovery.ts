@@ -1,3 +1,4 @@
+import keepBackup from '../functions/steps/backup/keep-backup.ts';
 import agent from '../functions/steps/parts/agent.ts';
 import recover from '../functions/steps/recovery/recover.ts';
 import survey from '../functions/steps/recovery/survey.ts';
@@ -5,7 +6,7 @@ import checkHealth from '../functions/steps/run/check-health.ts';
 import lock from '../functions/steps/run/lock.ts';
 import validate from '../functions/steps/run/validate.ts';
 import { inspectHosts, keepResult } from './phases.ts';
-import { at, independently, type Workflow } from './stages.ts';
+import { at, atBest, independently, type Workflow } from './stages.ts';
 
 /** Finds what a recovery would take over, with no lock and no write. */
 export const search: Workflow = {
@@ -26,5 +27,6 @@ export const recovery: Workflow = {
     independently('Point the agent at this home', at(recover, 'parts'), { Agent: agent }),
     keepResult,
     checkHealth,
+    atBest(keepBackup),
   ],
 };

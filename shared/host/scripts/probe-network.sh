@@ -6,13 +6,21 @@
 # Nothing listens in a probe pod, so a peer that is reached answers with a refusal.
 CLOSED_PORT=9
 
+# newest_in POD_ID. containerd may have lost track of an earlier sandbox, which then runs on with no network.
+newest_in() {
+  local cgroup stat
+  grep -ls "pod$1" /proc/[0-9]*/cgroup | while read -r cgroup; do
+    read -ra stat <"${cgroup%/*}/stat" && echo "${stat[21]} ${cgroup%/*}"
+  done 2>/dev/null | sort -n | tail -n 1 | grep -oE '/proc/[0-9]+'
+}
+
 # A static pod's id has no dashes, so no other pod can pose as this one.
 probe_process() {
   local folder id
   for folder in /var/lib/kubelet/pods/*/containers/keelson-probe; do
     id=${folder%/containers/*}
     id=${id##*/}
-    [[ $id =~ ^[0-9a-f]+$ ]] && grep -ls "pod$id" /proc/[0-9]*/cgroup | head -n 1 | grep -oE '^/proc/[0-9]+' && return
+    [[ $id =~ ^[0-9a-f]+$ ]] && newest_in "$id" && return
   done
 }
 
