@@ -1,3 +1,3 @@
 import { runBundled } from './run-bundled.mjs';
 
-await runBundled('.cache/capture', 'test/format/capture.ts');
+await runBundled('.cache/capture', 'test/shared/format/capture.ts');

@@ -9,7 +9,7 @@ import { expect, it, onTestFinished } from 'vitest';
 import { repeated } from '../../cli/definitions/common.ts';
 import { refuseRepeatedOptions } from '../../cli/definitions/repeated-options.ts';
 import { proxyEnvironment } from '../../shared/host/proxy.ts';
-import { ONE_NODE } from '../spec/fixtures.ts';
+import { ONE_NODE } from '../shared/spec/fixtures.ts';
 import { specWith } from '../support/fixtures.ts';
 import { launch } from '../support/lab.ts';
 

@@ -5,7 +5,7 @@ import type { Machine } from '../../console/execution/graph.ts';
 import { stateMachineArn } from '../../infra/embedded/interpreter/arns.ts';
 import type { HistoryEvent } from '../../shared/contract/history.ts';
 import { Workflows } from '../../shared/store/workflows.ts';
-import { idle, Sandbox } from '../interpreter/harness.ts';
+import { idle, Sandbox } from '../infra/embedded/interpreter/harness.ts';
 
 export const MACHINES: Record<string, Machine> = JSON.parse(
   readFileSync(new URL('../../dist/build.json', import.meta.url), 'utf8'),

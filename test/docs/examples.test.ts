@@ -1,7 +1,7 @@
 import { dirname, join } from 'node:path';
 import { expect, it } from 'vitest';
 import { parseSpec } from '../../shared/validate/parse.ts';
-import { ONE_NODE } from '../spec/fixtures.ts';
+import { ONE_NODE } from '../shared/spec/fixtures.ts';
 import { markedIn } from '../support/json-schema.ts';
 import { filesIn, PAGES, read } from './pages.ts';
 

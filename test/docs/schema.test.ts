@@ -5,7 +5,7 @@ import { expect, it, onTestFinished } from 'vitest';
 import { DESCRIPTIONS, isCloudSetting } from '../../shared/spec/descriptions/index.ts';
 import { SUPPORTED } from '../../shared/spec/field-names.ts';
 import { parseSpec } from '../../shared/validate/parse.ts';
-import { ONE_NODE, specOf } from '../spec/fixtures.ts';
+import { ONE_NODE, specOf } from '../shared/spec/fixtures.ts';
 import { CLI, runNode } from '../support/aws-deployment.ts';
 import { markedIn } from '../support/json-schema.ts';
 

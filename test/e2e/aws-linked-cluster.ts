@@ -18,7 +18,7 @@ import {
   CREDENTIAL_SECRET,
   INSTALLATION,
 } from '../../shared/parts/agent/installation.ts';
-import { fleetFile } from '../fleet/fixtures.ts';
+import { fleetFile } from '../shared/operations/fleet/fixtures.ts';
 import { type ApiServer, apiServerSkipReason, startApiServer } from '../support/api-server.ts';
 import { type Deployment, USED_WITH_FLUX, USED_WITHOUT_HOSTS } from '../support/aws-deployment.ts';
 import { proxyEvent } from '../support/aws-gateway.ts';

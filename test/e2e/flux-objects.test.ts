@@ -17,8 +17,16 @@ import { applyInOrder, stamp, survey } from '../../shared/parts/flux/ownership.t
 import { planFlux } from '../../shared/parts/flux/plan.ts';
 import { unitsOf } from '../../shared/parts/flux/wanted.ts';
 import { CONTROLLERS } from '../../shared/spec/blocks/flux.ts';
-import { CERTIFICATE, CHART, GIT, HTTPS_URL, KNOWN_HOSTS, SSH_URL, textsOf } from '../flux/fixtures.ts';
-import { SOURCE_FORMS } from '../flux/source-forms.ts';
+import {
+  CERTIFICATE,
+  CHART,
+  GIT,
+  HTTPS_URL,
+  KNOWN_HOSTS,
+  SSH_URL,
+  textsOf,
+} from '../shared/parts/flux/fixtures.ts';
+import { SOURCE_FORMS } from '../shared/parts/flux/source-forms.ts';
 import { type ApiServer, apiServerSkipReason, startApiServer } from '../support/api-server.ts';
 import { specWith } from '../support/fixtures.ts';
 import { connectionTo } from '../support/flux-processes.ts';

@@ -1,9 +1,9 @@
 import { CreateStateMachineCommand, SFNClient } from '@aws-sdk/client-sfn';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import type { Case, Result } from '../interpreter/cases/case.ts';
-import { handle } from '../interpreter/cases/handlers.ts';
-import { CASES, observe, runOnInterpreter } from '../interpreter/cases/index.ts';
-import { Sandbox } from '../interpreter/harness.ts';
+import type { Case, Result } from '../infra/embedded/interpreter/cases/case.ts';
+import { handle } from '../infra/embedded/interpreter/cases/handlers.ts';
+import { CASES, observe, runOnInterpreter } from '../infra/embedded/interpreter/cases/index.ts';
+import { Sandbox } from '../infra/embedded/interpreter/harness.ts';
 import { MOTO_ACCOUNT, type Moto, motoSkipReason, startMoto } from '../support/moto.ts';
 
 const skipReason = motoSkipReason();

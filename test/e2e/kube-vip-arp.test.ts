@@ -8,7 +8,7 @@ import {
   holdersOf,
   loadBalancer,
   longestGap,
-} from '../kube-vip/virtual-ip.ts';
+} from '../shared/parts/kube-vip/virtual-ip.ts';
 import { eventually, on, succeeded } from '../support/lab.ts';
 import { publishKubeVip } from '../support/supplied-programs.ts';
 import { deployWeb } from '../support/workloads.ts';

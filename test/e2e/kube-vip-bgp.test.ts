@@ -7,7 +7,7 @@ import {
   expectWebAt,
   holdersOf,
   loadBalancer,
-} from '../kube-vip/virtual-ip.ts';
+} from '../shared/parts/kube-vip/virtual-ip.ts';
 import { startBird } from '../support/bird.ts';
 import { eventually, on, succeeded } from '../support/lab.ts';
 import { everythingWritten, placesHolding } from '../support/secret-search.ts';

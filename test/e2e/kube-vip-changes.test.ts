@@ -1,6 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { CONTROL_PLANES, describeWithKubeVip, holdersOf, longestGap } from '../kube-vip/virtual-ip.ts';
+import {
+  CONTROL_PLANES,
+  describeWithKubeVip,
+  holdersOf,
+  longestGap,
+} from '../shared/parts/kube-vip/virtual-ip.ts';
 import { on } from '../support/lab.ts';
 import { publishKubeVip } from '../support/supplied-programs.ts';
 

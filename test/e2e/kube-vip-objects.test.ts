@@ -9,7 +9,15 @@ import {
   objectsToRemove,
   revokeUnusedRights,
 } from '../../shared/parts/kube-vip/objects.ts';
-import { ARGUMENTS, ARP, BGP, NODES, podOf, VERSIONS, withArgument } from '../kube-vip/fixtures.ts';
+import {
+  ARGUMENTS,
+  ARP,
+  BGP,
+  NODES,
+  podOf,
+  VERSIONS,
+  withArgument,
+} from '../shared/parts/kube-vip/fixtures.ts';
 import { apiServerSkipReason, startApiServer } from '../support/api-server.ts';
 import { contentOf, render, specWith } from '../support/fixtures.ts';
 import { eventually } from '../support/lab.ts';

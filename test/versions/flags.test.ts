@@ -14,7 +14,7 @@ import { DEFAULT_KUBERNETES_VERSION, NEWEST_MINOR, VERSION_TABLE } from '../../s
 import { PROGRAMS } from '../../shared/validate/flags/given.ts';
 import { namesIn, standingOf } from '../../shared/validate/flags/table.ts';
 import { parseSpec } from '../../shared/validate/parse.ts';
-import { ONE_NODE } from '../spec/fixtures.ts';
+import { ONE_NODE } from '../shared/spec/fixtures.ts';
 import { startApiServer } from '../support/api-server.ts';
 import { outputOf } from '../support/flag-survey.ts';
 
