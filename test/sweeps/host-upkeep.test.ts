@@ -8,6 +8,7 @@ import { addedSince, footprint, pod, restartedDuring } from '../support/workload
 import { LAST_RELEASE, withRelease } from '../versions/releases.ts';
 
 const HOSTS = ['c1', 'w1'];
+const BUNDLES = '/run/keelson/containerd/io.containerd.runtime.v2.task/k8s.io';
 
 describeInLab('old programs, and hosts that no home can clean', { controlPlanes: 1, workers: 1 }, (world) => {
   const untouched = {};
@@ -57,21 +58,27 @@ describeInLab('old programs, and hosts that no home can clean', { controlPlanes:
     await me.apply(pod('old', 'w1', lab.images.busybox, 'until rm /tmp/end 2>/dev/null; do sleep 1; done'));
     await me.kubectl('wait', '--for=condition=Ready', 'pod/old', '--timeout=120s');
 
+    // What an earlier release left.
+    await on('w1', `cp -a /opt/keelson/runc-${first} /opt/keelson/runc-1.0.0`);
+    let ofPods;
+
     const restarted = await restartedDuring(HOSTS, async () => {
       for (const runc of [second, third, fourth]) {
+        ofPods = (await on('w1', `cat ${BUNDLES}/*/options.json`)).match(/(?<=runc-)[\d.]+/g);
         publishRunc(runc);
         me.spec.artifacts.versions = { ...me.spec.artifacts.versions, runc };
         await me.up();
       }
     });
 
-    expect(await versions('w1')).toBe(`${first} ${third} ${fourth}`);
-    expect(restarted.filter((unit) => !/containerd|kubelet/.test(unit))).toEqual([]);
+    expect(new Set((await versions('w1')).split(' '))).toEqual(new Set([...ofPods, third, fourth]));
+    expect(restarted.filter((unit) => !/containerd/.test(unit))).toEqual([]);
     await me.expectNoChanges();
-    await me.kubectl('exec', 'old', '--', 'touch', '/tmp/end');
-    await eventually(async () =>
-      expect(await me.kubectl('get', 'pod/old', '--no-headers')).toMatch(/1\/1 +Running +1 /),
-    );
+    const container = () => me.kubectl('get', 'pod/old', '-o=jsonpath={..containerStatuses[0].containerID}');
+    const before = await container();
+    await eventually(() => me.kubectl('exec', 'old', '--', 'touch', '/tmp/end'));
+    await eventually(async () => expect(await container()).not.toBe(before));
+    await eventually(() => me.kubectl('exec', 'old', '--', 'true'));
   });
 
   it('refuses a node of a cluster in this home, under any name', async () => {
