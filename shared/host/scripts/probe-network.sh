@@ -16,18 +16,12 @@ newest_in() {
 
 # A static pod's id has no dashes, so no other pod can pose as this one.
 probe_process() {
-  local folder id process first=""
+  local folder id
   for folder in /var/lib/kubelet/pods/*/containers/keelson-probe; do
     id=${folder%/containers/*}
     id=${id##*/}
-    [[ $id =~ ^[0-9a-f]+$ ]] || continue
-    for process in $(grep -ls "pod$id" /proc/[0-9]*/cgroup | cut -d / -f 1-3); do
-      # A sandbox that containerd lost track of stays in the pod's cgroup, without its interface.
-      grep -qs eth0: "$process/net/dev" && echo "$process" && return
-      first=${first:-$process}
-    done
+    [[ $id =~ ^[0-9a-f]+$ ]] && newest_in "$id" && return
   done
-  [[ -n $first ]] && echo "$first"
 }
 
 # knock ADDRESS PORT prints why it could not connect, if it could not.
