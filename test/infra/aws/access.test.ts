@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { HEARTBEAT_ROUTE } from '../../../functions/agent-api/app.ts';
+import { createApp } from '../../../functions/api/app.ts';
 import { NEEDS } from '../../../infra/aws/needs.ts';
 import { alsoAllows } from '../../../infra/aws/policies.ts';
 import { ROUTES, type Route } from '../../../infra/aws/routes.ts';
@@ -10,43 +10,68 @@ const template = new Template(synthesize());
 const closed = new Template(synthesize(PRIVATE_OPTIONS));
 const api = template.api();
 
-/** Includes the names that would make one route's path look like another's. */
-const PARAMETERS = ['edge', ...new Set(ROUTES.flatMap(({ path }) => /\/(\w+)$/.exec(path)?.[1] ?? []))];
+const titleOf = ({ method, path }): string => `${method} ${path}`;
+const EVERY_ROUTE = api.methods.map(titleOf);
 
-async function reachable(statements: Statement[]): Promise<string[]> {
-  const names = new Set<string>();
-  for (const { name, method, path } of ROUTES) {
-    for (const instance of new Set(PARAMETERS.map((value) => path.replace(/\{\w+\}/g, value)))) {
-      if (await isAllowed(template, statements, invocation(api, method, instance))) names.add(name);
-    }
+// Written out here, so that a route which is given the wrong permission fails.
+const HAND_OUT_CREDENTIALS = [
+  'POST /v1/clusters/{name}/kubeconfig',
+  'POST /v1/clusters/{name}/outputs',
+  'POST /v1/clusters/{name}/generations/{generation}/spec',
+  'POST /v1/clusters/{name}/agent/manifest',
+];
+const CARRY_KEYS = [
+  'POST /v1/clusters/{name}/recovery-key',
+  'POST /v1/clusters/{name}/export',
+  'POST /v1/clusters/{name}/import',
+];
+const SECRET = [...HAND_OUT_CREDENTIALS, ...CARRY_KEYS];
+const changesNothing = (route: string): boolean =>
+  !SECRET.includes(route) && (route.startsWith('GET ') || route === 'POST /v1/render/kube-vip');
+
+/** With a plain name, or with one that makes the path end as one of the policy's own does. */
+async function reaches(statements: Statement[], { method, path }): Promise<boolean> {
+  const endings = statements
+    .flatMap(({ Resource }) => Resource)
+    .filter((resource) => resource.includes(`/${method}/`))
+    .flatMap((resource) => /\/([\w-]+)$/.exec(resource)?.[1] ?? []);
+  for (const instance of new Set(['edge', ...endings].map((name) => path.replace(/\{\w+\}/g, name)))) {
+    if (await isAllowed(template, statements, invocation(api, method, instance))) return true;
   }
-  return [...names];
-}
-
-function routesWith(...permissions: string[]): string[] {
-  return ROUTES.filter(({ permission }) => permissions.includes(permission)).map(({ name }) => name);
+  return false;
 }
 
 describe('the API', () => {
-  it('has a method with IAM authorization for each route, and no other', () => {
-    const expected = ROUTES.map(({ method, path, servedBy }) => ({
-      method,
-      path,
-      servedBy,
-      authorization: 'AWS_IAM',
-    }));
+  it('has a method with IAM authorization for each route that is served, and no other', () => {
+    const served = createApp()
+      .routes.filter(({ method }) => method !== 'ALL')
+      .map(({ method, path }) => titleOf({ method, path: path.replace(/:(\w+)/g, '{$1}') }));
 
-    expect(new Set(api.methods)).toEqual(new Set(expected));
+    expect(new Set(EVERY_ROUTE)).toEqual(new Set(served));
+    expect(api.methods.filter(({ authorization }) => authorization !== 'AWS_IAM')).toEqual([]);
+  });
+
+  it('sends only the routes that hand out a secret to the functions that can open one', () => {
+    const routesOf = (name: string): Set<string> =>
+      new Set(api.methods.filter(({ servedBy }) => servedBy === name).map(titleOf));
+
+    expect(routesOf('credentials-api')).toEqual(new Set(HAND_OUT_CREDENTIALS));
+    expect(routesOf('transfer-api')).toEqual(new Set(CARRY_KEYS));
+    expect(routesOf('api').size).toBe(EVERY_ROUTE.length - SECRET.length);
   });
 
   it.for([
-    ['Viewer', routesWith('read')],
-    ['Operator', routesWith('read', 'operate')],
-    ['KubeconfigReader', ['kubeconfig', 'outputs', 'readGeneration', 'issueAgentManifest']],
-    ['Administrator', ROUTES.map(({ name }) => name)],
-  ] as const)('gives the %s policy its routes, whatever a cluster is named', async ([policy, expected]) => {
-    expect(await reachable(template.policy(policy))).toEqual(expected);
-    expect(template.policy(policy).map(({ Action }) => Action)).toEqual(['execute-api:Invoke']);
+    ['Viewer', 'what changes nothing', EVERY_ROUTE.filter(changesNothing)],
+    ['Operator', 'all but secrets', EVERY_ROUTE.filter((route) => !SECRET.includes(route))],
+    ['KubeconfigReader', 'credentials alone', HAND_OUT_CREDENTIALS],
+    ['Administrator', 'everything', EVERY_ROUTE],
+  ] as const)('gives the %s policy %s, whatever a cluster is named', async ([policy, , expected]) => {
+    const statements = template.policy(policy);
+    const reached = new Set<string>();
+    for (const route of api.methods) if (await reaches(statements, route)) reached.add(titleOf(route));
+
+    expect(reached).toEqual(new Set(expected));
+    expect(statements.map(({ Action }) => Action)).toEqual(['execute-api:Invoke']);
   });
 
   it.for([
@@ -74,7 +99,12 @@ describe('the API', () => {
 });
 
 describe("the agents' APIs", () => {
-  const heartbeat = { ...HEARTBEAT_ROUTE, authorization: 'NONE', servedBy: 'agent-api' };
+  const heartbeat = {
+    method: 'POST',
+    path: '/v1/clusters/{name}/heartbeat',
+    authorization: 'NONE',
+    servedBy: 'agent-api',
+  };
   const admits = (stack: Template, endpoint: string): Promise<boolean> =>
     isAllowed(stack, [], {
       ...invocation(stack.api('private'), 'POST', '/v1/clusters/edge/heartbeat'),

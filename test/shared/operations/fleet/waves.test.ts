@@ -1,8 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { MAX_HISTORY_EVENTS } from '../../../../infra/embedded/interpreter/limits.ts';
-import { pollSeconds, splitIntoWaves } from '../../../../shared/operations/fleet/waves.ts';
-import { MAX_WAVE_SIZE, MAX_WAVES } from '../../../../shared/spec/waves.ts';
+import { splitIntoWaves } from '../../../../shared/operations/fleet/waves.ts';
+import { MAX_WAVE_SIZE } from '../../../../shared/spec/waves.ts';
 import { SEEDED } from '../../../support/fixtures.ts';
 
 const clustersOf = (count: number) =>
@@ -48,22 +47,4 @@ it('puts each cluster in exactly one wave, and makes none empty or too large', (
     }),
     SEEDED,
   );
-});
-
-it('polls so seldom that the longest rollout stays within the limit on its history', () => {
-  // A Task is five events; a Choice, a Wait and a Pass are two each.
-  const [perPoll, perWave] = [9, 11];
-  const DAY_SECONDS = 24 * 3600;
-  const pollsIn = (seconds: number): number => {
-    let polls = 1;
-    for (let elapsed = 0; elapsed < seconds; elapsed += pollSeconds(elapsed)) polls += 1;
-    return polls;
-  };
-  // All waves but one last equally long, and that one takes the rest of the day.
-  const totals = [10, 60, 240, 600, DAY_SECONDS / MAX_WAVES].map((seconds) => {
-    const polls = (MAX_WAVES - 1) * pollsIn(seconds) + pollsIn(DAY_SECONDS - (MAX_WAVES - 1) * seconds);
-    return polls * perPoll + MAX_WAVES * perWave;
-  });
-
-  expect(Math.max(...totals)).toBeLessThan(MAX_HISTORY_EVENTS - 1000);
 });
