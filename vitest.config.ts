@@ -49,7 +49,7 @@ export default defineConfig({
           name: 'e2e',
           include: ['test/e2e/**/*.test.ts'],
           ...inLab,
-          globalSetup: 'test/support/build-ahead.ts',
+          globalSetup: 'test/e2e/build-ahead.ts',
           testTimeout: 600_000,
         },
       },

@@ -3,7 +3,7 @@ import { writeFile } from 'node:fs/promises';
 import type { LabHost } from '../../infra/lab/index.ts';
 import { assign, call } from '../../shared/base/shell.ts';
 import { yamlDocuments } from '../../shared/base/yaml.ts';
-import { publishKubeadm } from '../../test/support/kubeadm-release.ts';
+import { publishKubeadm } from '../../test/support/upstream/kubeadm.ts';
 import hostScript from '../scripts/host.sh?raw';
 import kubeadmScript from '../scripts/kubeadm.sh?raw';
 import type { Site } from '../site.ts';

@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { afterAll, beforeAll, expect, it, vi } from 'vitest';
 import { Archive } from '../../cli/archive.ts';
 import { bugReport, byInterest } from '../../cli/bug-report.ts';
-import { unpack } from '../support/archive.ts';
+import { unpack } from '../support/files.ts';
 import { hostileText, SEEDED } from '../support/fixtures.ts';
 import { recordOf, specAt, TestHome } from '../support/home.ts';
 import { closedPort } from '../support/loopback.ts';

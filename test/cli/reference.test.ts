@@ -5,7 +5,7 @@ import { pathOf, withDescendants } from '../../cli/definitions/common.ts';
 import { argumentsOf, exampleLines } from '../../cli/definitions/help.ts';
 import { keelson } from '../../cli/definitions/keelson.ts';
 import { EXIT_CODES, FIRST_STEPS, GROUPS, VARIABLES } from '../../cli/definitions/overview.ts';
-import { expectFile } from '../support/generated-file.ts';
+import { expectFile } from '../docs/generated-file.ts';
 
 const help = keelson.createHelp();
 const code = (text: string): string => `\`${text}\``;

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { ensureDebianLayer } from '../../infra/lab/cache.ts';
 import { cachedLayer, type Log } from '../../infra/lab/layer.ts';
 import { onPath } from '../../infra/lab/requirements.ts';
-import { publishImage } from '../support/lab-images.ts';
+import { publishImage } from '../support/upstream/images.ts';
 import type { Programs } from './programs.ts';
 import layersScript from './recipes/layers.sh?raw';
 import packagesScript from './recipes/packages.sh?raw';

@@ -3,8 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { GROUPS, type Row, rowOf, search, sorted } from '../../console/fleet/rows.ts';
 import { summaryOf } from '../../functions/api/status.ts';
 import { blankCluster, type Cluster } from '../../shared/model/cluster.ts';
-import { hostileLine, SEEDED } from '../support/fixtures.ts';
-import { healthOf } from '../support/health.ts';
+import { healthOf, hostileLine, SEEDED } from '../support/fixtures.ts';
 
 const NOW = Date.parse('2030-01-01T00:00:00Z');
 

@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import { blankCluster, type Cluster } from '../../shared/model/cluster.ts';
-import { healthOf } from '../support/health.ts';
+import { healthOf } from '../support/fixtures.ts';
 import type { TestHome } from '../support/home.ts';
 
 const DAY_MS = 86_400_000;

@@ -2,7 +2,7 @@ import { dirname, join } from 'node:path';
 import { expect, it } from 'vitest';
 import { parseSpec } from '../../shared/validate/parse.ts';
 import { ONE_NODE } from '../shared/spec/fixtures.ts';
-import { markedIn } from '../support/json-schema.ts';
+import { markedIn } from './json-schema.ts';
 import { filesIn, PAGES, read } from './pages.ts';
 
 it.each(filesIn('examples', /\.yml$/))('%s is valid, names the schema, and is listed', (path) => {

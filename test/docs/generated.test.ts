@@ -3,9 +3,9 @@
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { specJsonSchema } from '../../shared/spec/json-schema.ts';
-import { expectFile } from '../support/generated-file.ts';
-import { specReference } from '../support/spec-reference.ts';
-import { workflowDiagram } from '../support/workflow-diagram.ts';
+import { expectFile } from './generated-file.ts';
+import { specReference } from './spec-reference.ts';
+import { workflowDiagram } from './workflow-diagram.ts';
 
 it('has the present JSON Schema', () => expectFile('schema.json', JSON.stringify(specJsonSchema())));
 

@@ -6,8 +6,8 @@ import { DESCRIPTIONS, isCloudSetting } from '../../shared/spec/descriptions/ind
 import { SUPPORTED } from '../../shared/spec/field-names.ts';
 import { parseSpec } from '../../shared/validate/parse.ts';
 import { ONE_NODE, specOf } from '../shared/spec/fixtures.ts';
-import { CLI, runNode } from '../support/aws-deployment.ts';
-import { markedIn } from '../support/json-schema.ts';
+import { CLI, runNode } from '../support/aws/deployment.ts';
+import { markedIn } from './json-schema.ts';
 
 it('describes every field, and no other', () => {
   expect([...DESCRIPTIONS.keys()].sort()).toEqual(SUPPORTED.filter((field) => !isCloudSetting(field)).sort());

@@ -12,9 +12,9 @@ import { commandLine } from '../../shared/host/components/component.ts';
 import { generateClusterKeys } from '../../shared/pki/cluster-keys.ts';
 import { encryptionConfiguration } from '../../shared/pki/encryption.ts';
 import { admissionPlugins } from '../../shared/spec/admission.ts';
-import { apiServerSkipReason, startApiServer } from '../support/api-server.ts';
 import { specWith } from '../support/fixtures.ts';
 import { eventually } from '../support/lab.ts';
+import { apiServerSkipReason, startApiServer } from '../support/servers/api-server.ts';
 
 const skipReason = apiServerSkipReason();
 

@@ -3,13 +3,13 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { labCommand } from '../../infra/lab/index.ts';
 import type { Execution } from '../../shared/contract/execution.ts';
-import { Deployment, USED_AFTER_TAKEOVER, USED_WITHOUT_HOSTS } from '../support/aws-deployment.ts';
-import { callerArn } from '../support/aws-gateway.ts';
-import { deniedCalls, unnoticedRemovals } from '../support/aws-iam.ts';
+import { Deployment, USED_AFTER_TAKEOVER, USED_WITHOUT_HOSTS } from '../support/aws/deployment.ts';
+import { callerArn } from '../support/aws/gateway.ts';
+import { deniedCalls, unnoticedRemovals } from '../support/aws/iam.ts';
+import { motoSkipReason } from '../support/aws/moto.ts';
+import { recover } from '../support/cluster/operations.ts';
+import { linesOfKeys, placesHolding, secretsOnHosts } from '../support/cluster/secret-search.ts';
 import { describeInLab, launch, on, succeeded } from '../support/lab.ts';
-import { motoSkipReason } from '../support/moto.ts';
-import { recover } from '../support/operations.ts';
-import { linesOfKeys, placesHolding, secretsOnHosts } from '../support/secret-search.ts';
 
 const skipReason = motoSkipReason();
 

@@ -19,11 +19,11 @@ import {
   INSTALLATION,
 } from '../../shared/parts/agent/installation.ts';
 import { fleetFile } from '../shared/operations/fleet/fixtures.ts';
-import { type ApiServer, apiServerSkipReason, startApiServer } from '../support/api-server.ts';
-import { type Deployment, USED_WITH_FLUX, USED_WITHOUT_HOSTS } from '../support/aws-deployment.ts';
-import { proxyEvent } from '../support/aws-gateway.ts';
-import { FLUX_MANIFEST, FLUX_VERSION, fluxManifestSkipReason } from '../support/flux-programs.ts';
-import { linesOfKeys, placesHolding } from '../support/secret-search.ts';
+import { type Deployment, USED_WITH_FLUX, USED_WITHOUT_HOSTS } from '../support/aws/deployment.ts';
+import { proxyEvent } from '../support/aws/gateway.ts';
+import { linesOfKeys, placesHolding } from '../support/cluster/secret-search.ts';
+import { FLUX_MANIFEST, FLUX_VERSION, fluxManifestSkipReason } from '../support/flux/programs.ts';
+import { type ApiServer, apiServerSkipReason, startApiServer } from '../support/servers/api-server.ts';
 
 const skipReason = apiServerSkipReason();
 const fluxSkipReason = fluxManifestSkipReason();

@@ -15,10 +15,10 @@ import { blankCluster } from '../../shared/model/cluster.ts';
 import { generateClusterKeys } from '../../shared/pki/cluster-keys.ts';
 import { specSchema } from '../../shared/spec/schema.ts';
 import { resolveRelease } from '../../shared/spec/versions.ts';
-import { Deployment } from '../support/aws-deployment.ts';
-import { callerArn, proxyEvent } from '../support/aws-gateway.ts';
-import { deniedCalls, unnoticedRemovals } from '../support/aws-iam.ts';
-import { motoSkipReason } from '../support/moto.ts';
+import { Deployment } from '../support/aws/deployment.ts';
+import { callerArn, proxyEvent } from '../support/aws/gateway.ts';
+import { deniedCalls, unnoticedRemovals } from '../support/aws/iam.ts';
+import { motoSkipReason } from '../support/aws/moto.ts';
 import { describeLinkedCluster } from './aws-linked-cluster.ts';
 
 const skipReason = motoSkipReason();

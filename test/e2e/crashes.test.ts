@@ -1,4 +1,4 @@
-import { describeCrashes } from '../support/crashes.ts';
+import { describeCrashes } from '../support/cluster/crashes.ts';
 
 describeCrashes('a seeded sample of crashes', {
   shape: { controlPlanes: 1, workers: 0 },

@@ -1,8 +1,8 @@
 import { expect, it } from 'vitest';
 import { HELD_BACK } from '../../infra/lab/current.ts';
 import { DEFAULT_KUBERNETES_VERSION, rowOf } from '../../shared/spec/version-table.ts';
+import { denyAll, deployWeb, expectWebAnswers } from '../support/cluster/workloads.ts';
 import { describeInLab, eventually, on } from '../support/lab.ts';
-import { denyAll, deployWeb, expectWebAnswers } from '../support/workloads.ts';
 
 const DEFAULTS = { ...rowOf(DEFAULT_KUBERNETES_VERSION), ...HELD_BACK };
 

@@ -2,9 +2,9 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { cordon, uncordon } from '../../shared/kube/cordon.ts';
 import { drain, foreseeDrains } from '../../shared/kube/drain.ts';
-import { apiServerSkipReason, startApiServer } from '../support/api-server.ts';
+import { pod } from '../support/cluster/workloads.ts';
 import { specWith } from '../support/fixtures.ts';
-import { pod } from '../support/workloads.ts';
+import { apiServerSkipReason, startApiServer } from '../support/servers/api-server.ts';
 
 const skipReason = apiServerSkipReason();
 const DEFAULTS = specWith().upgrade_strategy.node_drain_input;

@@ -9,8 +9,8 @@ import { runJob } from '../../shared/host/jobs.ts';
 import componentsScript from '../../shared/host/scripts/components.sh?raw';
 import fenceScript from '../../shared/host/scripts/fence.sh?raw';
 import progressScript from '../../shared/host/scripts/progress.sh?raw';
+import { addedSince, footprint, restartedDuring } from '../support/cluster/workloads.ts';
 import { describeInLab, eventually, launch, on, succeeded } from '../support/lab.ts';
-import { addedSince, footprint, restartedDuring } from '../support/workloads.ts';
 
 const HOSTS = ['c1', 'w1'];
 

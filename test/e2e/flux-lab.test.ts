@@ -3,18 +3,18 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, describe, expect, it, onTestFailed } from 'vitest';
+import { restore } from '../support/cluster/operations.ts';
+import { everythingWritten, placesHolding } from '../support/cluster/secret-search.ts';
 import { archiveOf } from '../support/files.ts';
-import { configMap, namespace, read, statusBecomes } from '../support/flux-cluster.ts';
-import { FLUX_VERSION, fluxSkipReason, publishFlux } from '../support/flux-programs.ts';
-import { type GitServer, startGitServer } from '../support/git-server.ts';
-import { chartArchive, HelmRepository } from '../support/helm-repository.ts';
+import { configMap, namespace, read, statusBecomes } from '../support/flux/cluster.ts';
+import { FLUX_VERSION, fluxSkipReason, publishFlux } from '../support/flux/programs.ts';
 import { describeInLab, eventually, succeeded } from '../support/lab.ts';
-import { publishArtifact } from '../support/lab-images.ts';
-import { restore } from '../support/operations.ts';
-import { type S3Server, startS3Server } from '../support/s3-server.ts';
-import { everythingWritten, placesHolding } from '../support/secret-search.ts';
-import { LAB_NETWORK } from '../support/servers.ts';
-import { suppliedProgram } from '../support/supplied-programs.ts';
+import { LAB_NETWORK } from '../support/servers/daemon.ts';
+import { type GitServer, startGitServer } from '../support/servers/git-server.ts';
+import { chartArchive, HelmRepository } from '../support/servers/helm-repository.ts';
+import { type S3Server, startS3Server } from '../support/servers/s3-server.ts';
+import { publishArtifact } from '../support/upstream/images.ts';
+import { suppliedProgram } from '../support/upstream/supplied-programs.ts';
 
 const reason = fluxSkipReason();
 const helmReason = suppliedProgram('helm-controller').skipReason;

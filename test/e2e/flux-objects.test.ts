@@ -27,12 +27,12 @@ import {
   textsOf,
 } from '../shared/parts/flux/fixtures.ts';
 import { SOURCE_FORMS } from '../shared/parts/flux/source-forms.ts';
-import { type ApiServer, apiServerSkipReason, startApiServer } from '../support/api-server.ts';
 import { specWith } from '../support/fixtures.ts';
-import { connectionTo } from '../support/flux-processes.ts';
-import { FLUX_MANIFEST, FLUX_VERSION, fluxManifestSkipReason } from '../support/flux-programs.ts';
+import { connectionTo } from '../support/flux/processes.ts';
+import { FLUX_MANIFEST, FLUX_VERSION, fluxManifestSkipReason } from '../support/flux/programs.ts';
 import { eventually } from '../support/lab.ts';
 import { newSshKey } from '../support/loopback.ts';
+import { type ApiServer, apiServerSkipReason, startApiServer } from '../support/servers/api-server.ts';
 
 const reason = apiServerSkipReason() ?? fluxManifestSkipReason();
 

@@ -3,7 +3,6 @@ import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it } from 'vitest';
 import { powerOff, powerOn } from '../../infra/lab/index.ts';
-import { describeInLab, eventually, launch, on, succeeded } from '../support/lab.ts';
 import {
   addedSince,
   deployWeb,
@@ -11,7 +10,8 @@ import {
   footprint,
   pod,
   restartedDuring,
-} from '../support/workloads.ts';
+} from '../support/cluster/workloads.ts';
+import { describeInLab, eventually, launch, on, succeeded } from '../support/lab.ts';
 
 const SERVERS = ['c1', 'c2', 'c3'];
 /** Each takes over a minute, so only the sweeps lose them all in turn. */

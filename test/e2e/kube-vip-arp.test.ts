@@ -9,9 +9,9 @@ import {
   loadBalancer,
   longestGap,
 } from '../shared/parts/kube-vip/virtual-ip.ts';
+import { deployWeb } from '../support/cluster/workloads.ts';
 import { eventually, on, succeeded } from '../support/lab.ts';
-import { publishKubeVip } from '../support/supplied-programs.ts';
-import { deployWeb } from '../support/workloads.ts';
+import { publishKubeVip } from '../support/upstream/supplied-programs.ts';
 
 const VIP = '10.77.0.200';
 const SERVICE_IP = '10.77.0.210';

@@ -8,11 +8,11 @@ import {
   holdersOf,
   loadBalancer,
 } from '../shared/parts/kube-vip/virtual-ip.ts';
-import { startBird } from '../support/bird.ts';
+import { everythingWritten, placesHolding } from '../support/cluster/secret-search.ts';
+import { deployWeb } from '../support/cluster/workloads.ts';
 import { eventually, on, succeeded } from '../support/lab.ts';
-import { everythingWritten, placesHolding } from '../support/secret-search.ts';
-import { publishKubeVip } from '../support/supplied-programs.ts';
-import { deployWeb } from '../support/workloads.ts';
+import { publishKubeVip } from '../support/upstream/supplied-programs.ts';
+import { startBird } from './bird.ts';
 
 const VIP = '198.51.100.10';
 const SERVICE_IP = '198.51.100.20';

@@ -7,7 +7,7 @@ import {
   longestGap,
 } from '../shared/parts/kube-vip/virtual-ip.ts';
 import { on } from '../support/lab.ts';
-import { publishKubeVip } from '../support/supplied-programs.ts';
+import { publishKubeVip } from '../support/upstream/supplied-programs.ts';
 
 const VIP = '10.77.0.200';
 const NEXT_VIP = '10.77.0.201';

@@ -18,9 +18,9 @@ import {
   VERSIONS,
   withArgument,
 } from '../shared/parts/kube-vip/fixtures.ts';
-import { apiServerSkipReason, startApiServer } from '../support/api-server.ts';
 import { contentOf, render, specWith } from '../support/fixtures.ts';
 import { eventually } from '../support/lab.ts';
+import { apiServerSkipReason, startApiServer } from '../support/servers/api-server.ts';
 
 const skipReason = apiServerSkipReason();
 

@@ -2,8 +2,8 @@
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { pod, restartedDuring } from '../support/cluster/workloads.ts';
 import { describeInLab, eventually, on, succeeded } from '../support/lab.ts';
-import { pod, restartedDuring } from '../support/workloads.ts';
 
 const VIP = '10.77.0.200';
 const MANIFEST = '/etc/keelson/manifests/kube-vip.yaml';

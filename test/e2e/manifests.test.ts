@@ -7,9 +7,9 @@ import { addonChanges, addonObjects, applyAddonChanges } from '../../shared/part
 import { applyManifests } from '../../shared/parts/manifests/apply.ts';
 import { earlierManifests } from '../../shared/parts/manifests/leftovers.ts';
 import { planManifests } from '../../shared/parts/manifests/part.ts';
-import { apiServerSkipReason, startApiServer } from '../support/api-server.ts';
 import { generationOf, specWith } from '../support/fixtures.ts';
-import { readUpstream, upstreamSkipReason } from '../support/upstream-manifests.ts';
+import { apiServerSkipReason, startApiServer } from '../support/servers/api-server.ts';
+import { readUpstream, upstreamSkipReason } from '../support/upstream/manifests.ts';
 
 const skipReason = apiServerSkipReason() ?? upstreamSkipReason();
 

@@ -1,8 +1,8 @@
 // The built-in network on the default versions, on hosts that are awkward in ways that people have reported.
 import { beforeAll, expect, it } from 'vitest';
-import { hasScripts, makeAwkward, needsScripts } from '../support/awkward.ts';
+import { addedSince, denyAll, deployWeb, expectWebAnswers, footprint } from '../support/cluster/workloads.ts';
 import { describeInLab, eventually, on, succeeded } from '../support/lab.ts';
-import { addedSince, denyAll, deployWeb, expectWebAnswers, footprint } from '../support/workloads.ts';
+import { hasScripts, makeAwkward, needsScripts } from '../support/upstream/awkward-hosts.ts';
 
 const OUTSIDER = 'w3';
 

@@ -10,8 +10,8 @@ import { ERROR_NAMES } from '../../shared/base/errors.ts';
 import { withAcceptedKeys } from '../../shared/spec/accepted-keys.ts';
 import { Connections } from '../../shared/ssh/connections.ts';
 import { ALL_ROLES } from '../support/fixtures.ts';
-import { inServersRoot, serversRoot } from '../support/git-server.ts';
-import { freePorts, LOOPBACK, startDaemon } from '../support/servers.ts';
+import { freePorts, LOOPBACK, startDaemon } from '../support/servers/daemon.ts';
+import { inServersRoot, serversRoot } from '../support/servers/git-server.ts';
 import { encryptKey, makeKey, ownHome, startAgent } from '../support/ssh-keys.ts';
 
 const unavailable = labUnavailableReason();

@@ -14,12 +14,12 @@ import { planManifests } from '../../shared/parts/manifests/part.ts';
 import { planEvictions } from '../../shared/plan/evictions.ts';
 import { podSecurityWarnings } from '../../shared/plan/pod-security.ts';
 import { planRemovals } from '../../shared/plan/removals.ts';
-import { apiServerSkipReason, startApiServer } from '../support/api-server.ts';
+import { pod } from '../support/cluster/workloads.ts';
 import { ALL_ROLES, generationOf, nodeAt, nodeOf, SEEDED, specWith } from '../support/fixtures.ts';
 import { eventually } from '../support/lab.ts';
 import { closedPort } from '../support/loopback.ts';
 import { corednsObjects as corednsOfRke } from '../support/rke/coredns.ts';
-import { pod } from '../support/workloads.ts';
+import { apiServerSkipReason, startApiServer } from '../support/servers/api-server.ts';
 
 const skipReason = apiServerSkipReason();
 const TAINT = { key: 'only', value: 'db', effect: 'NoExecute' };

@@ -142,3 +142,9 @@ export const anyTraits = fc.subarray<Facts['has'][number]>([
 
 /** For planning in a home that has no fleet configuration. */
 export const HOME_WITHOUT_FLEET = { fleet: { heads: async () => [] } };
+
+/** A cluster's stored health, with one check. */
+export function healthOf(isWell, message = '', observedAt = new Date().toISOString()) {
+  const [status, reason] = isWell ? ['True', 'Healthy'] : ['False', 'Degraded'];
+  return { checkedAt: observedAt, checks: [{ type: 'Nodes', status, reason, message, observedAt }] };
+}

@@ -15,8 +15,7 @@ import { newRunId, type Run } from '../../shared/model/run.ts';
 import { type ClusterKeys, generateClusterKeys } from '../../shared/pki/cluster-keys.ts';
 import { completeCertificates } from '../../shared/pki/node-certificates.ts';
 import type { Spec } from '../../shared/spec/schema.ts';
-import { ALL_ROLES, generationOf, nodeAt, nodeOf, specWith } from './fixtures.ts';
-import { healthOf } from './health.ts';
+import { ALL_ROLES, generationOf, healthOf, nodeAt, nodeOf, specWith } from './fixtures.ts';
 import { type Endpoint, newSshKey } from './loopback.ts';
 
 export const SSH_KEY = newSshKey();

@@ -1,10 +1,10 @@
 import { expect, it } from 'vitest';
 import { goUnavailableReason } from '../../infra/lab/go-build.ts';
-import { publishLocalPath, publishMetricsServer, publishTraefik } from '../support/addon-programs.ts';
+import { confirming } from '../support/cluster/operations.ts';
+import { pod } from '../support/cluster/workloads.ts';
 import { describeInLab, eventually, on, succeeded } from '../support/lab.ts';
-import { confirming } from '../support/operations.ts';
-import { upstreamSkipReason } from '../support/upstream-manifests.ts';
-import { pod } from '../support/workloads.ts';
+import { upstreamSkipReason } from '../support/upstream/manifests.ts';
+import { publishLocalPath, publishMetricsServer, publishTraefik } from './addon-programs.ts';
 
 const VOLUMES = '/opt/local-path-provisioner';
 const RESTRICTED = {

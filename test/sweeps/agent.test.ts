@@ -2,9 +2,9 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { kubeadmInit } from '../support/kubeadm.ts';
+import { restartedDuring } from '../support/cluster/workloads.ts';
 import { describeInLab, eventually, on, succeeded } from '../support/lab.ts';
-import { restartedDuring } from '../support/workloads.ts';
+import { kubeadmInit } from './kubeadm.ts';
 
 const OURS = 'namespaces,deployments,secrets,configmaps,serviceaccounts,clusterroles,clusterrolebindings';
 const PROXY_PORT = 8888;

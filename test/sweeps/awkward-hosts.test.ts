@@ -2,8 +2,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
-import { makeAwkward, needsScripts } from '../support/awkward.ts';
 import { describeInLab, eventually, launch, on, succeeded } from '../support/lab.ts';
+import { makeAwkward, needsScripts } from '../support/upstream/awkward-hosts.ts';
 
 const BASTION = 'w12';
 const KUBEADM = '/usr/lib/systemd/system/kubelet.service.d/10-kubeadm.conf';

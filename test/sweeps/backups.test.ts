@@ -3,7 +3,6 @@ import { afterAll, beforeAll, expect, it } from 'vitest';
 import { stopEngine } from '../../infra/embedded/launcher.ts';
 import { powerOff, powerOn, rebuildHost } from '../../infra/lab/index.ts';
 import { createAuthority, DAY_MS, issueCertificate } from '../../shared/pki/certificates.ts';
-import { describeInLab, eventually, on, succeeded } from '../support/lab.ts';
 import {
   confirming,
   etcdctl,
@@ -12,11 +11,12 @@ import {
   rotate,
   setSecret,
   tryRestore,
-} from '../support/operations.ts';
-import { startS3Server } from '../support/s3-server.ts';
-import { everythingWritten, placesHolding } from '../support/secret-search.ts';
-import { LAB_NETWORK } from '../support/servers.ts';
-import { deployWeb, expectWebAnswers, restartedDuring } from '../support/workloads.ts';
+} from '../support/cluster/operations.ts';
+import { everythingWritten, placesHolding } from '../support/cluster/secret-search.ts';
+import { deployWeb, expectWebAnswers, restartedDuring } from '../support/cluster/workloads.ts';
+import { describeInLab, eventually, on, succeeded } from '../support/lab.ts';
+import { LAB_NETWORK } from '../support/servers/daemon.ts';
+import { startS3Server } from '../support/servers/s3-server.ts';
 
 const FOLDER = '/var/lib/keelson/snapshots';
 const ETCD_HOSTS = ['e1', 'e2', 'e3'];

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
+import { rotate } from '../support/cluster/operations.ts';
+import { underTraffic, website } from '../support/cluster/traffic.ts';
 import { describeInLab, eventually } from '../support/lab.ts';
-import { rotate } from '../support/operations.ts';
-import { underTraffic, website } from '../support/traffic.ts';
 
 describeInLab('a CA rotation under traffic', { controlPlanes: 3, workers: 2 }, (world) => {
   it('loses no acknowledged write, while the workload answers throughout', async () => {

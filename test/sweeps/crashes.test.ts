@@ -1,4 +1,4 @@
-import { describeCrashes, OPERATIONS } from '../support/crashes.ts';
+import { describeCrashes, OPERATIONS } from '../support/cluster/crashes.ts';
 
 describeCrashes('a crash at every step', {
   shape: { controlPlanes: 1, workers: 0 },

@@ -1,9 +1,9 @@
 import { expect, it } from 'vitest';
 import { runningEngine } from '../../infra/embedded/launcher.ts';
 import { powerOff, powerOn, rebuildHost } from '../../infra/lab/index.ts';
+import { confirming, etcdctl, readSecret, setSecret, trustRebuilt } from '../support/cluster/operations.ts';
+import { restartedDuring } from '../support/cluster/workloads.ts';
 import { describeInLab, eventually, on, succeeded } from '../support/lab.ts';
-import { confirming, etcdctl, readSecret, setSecret, trustRebuilt } from '../support/operations.ts';
-import { restartedDuring } from '../support/workloads.ts';
 
 describeInLab("changing etcd's members", { controlPlanes: 3, workers: 1 }, (world) => {
   let nodes;

@@ -1,9 +1,9 @@
 // Hosts share this machine's clock, so these tests give certificates short lives and wait.
 import { expect, it } from 'vitest';
 import { stopEngine } from '../../infra/embedded/launcher.ts';
+import { readSecret, rotate, setSecret } from '../support/cluster/operations.ts';
+import { restartedDuring } from '../support/cluster/workloads.ts';
 import { describeInLab, eventually, on } from '../support/lab.ts';
-import { readSecret, rotate, setSecret } from '../support/operations.ts';
-import { restartedDuring } from '../support/workloads.ts';
 
 const HOSTS = ['c1', 'c2', 'c3', 'w1'];
 const SERVING = '/etc/keelson/kube-apiserver/apiserver.crt';

@@ -2,10 +2,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, expect, it } from 'vitest';
 import { powerOff, powerOn, rebuildHost } from '../../infra/lab/index.ts';
-import { FAULTS } from '../support/faults.ts';
-import { IndependentProbe } from '../support/independent-probe.ts';
+import { confirming, etcdctl, restore, trustRebuilt } from '../support/cluster/operations.ts';
 import { describeInLab, eventually, on, succeeded } from '../support/lab.ts';
-import { confirming, etcdctl, restore, trustRebuilt } from '../support/operations.ts';
+import { FAULTS } from './faults.ts';
+import { IndependentProbe } from './independent-probe.ts';
 
 const HEARTBEAT_SECONDS = 10;
 const QUOTA_BYTES = 48 * 2 ** 20;

@@ -4,14 +4,14 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
 import { stopEngine } from '../../infra/embedded/launcher.ts';
-import { type ApiServer, apiServerSkipReason, startApiServer } from '../support/api-server.ts';
-import { configMap } from '../support/flux-cluster.ts';
-import { connectionTo, runFluxPods } from '../support/flux-processes.ts';
-import { FLUX_VERSION, fluxSkipReason, publishFluxManifest } from '../support/flux-programs.ts';
-import { type GitServer, startGitServer } from '../support/git-server.ts';
+import { everythingWritten, placesHolding } from '../support/cluster/secret-search.ts';
+import { configMap } from '../support/flux/cluster.ts';
+import { connectionTo, runFluxPods } from '../support/flux/processes.ts';
+import { FLUX_VERSION, fluxSkipReason, publishFluxManifest } from '../support/flux/programs.ts';
 import { eventually, LocalOperator, succeeded } from '../support/lab.ts';
-import { everythingWritten, placesHolding } from '../support/secret-search.ts';
-import { type Daemon, LOOPBACK } from '../support/servers.ts';
+import { type ApiServer, apiServerSkipReason, startApiServer } from '../support/servers/api-server.ts';
+import { type Daemon, LOOPBACK } from '../support/servers/daemon.ts';
+import { type GitServer, startGitServer } from '../support/servers/git-server.ts';
 
 /** The canary is not the first by name. */
 const LABELS = {

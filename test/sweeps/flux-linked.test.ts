@@ -5,6 +5,7 @@ import { expect, it } from 'vitest';
 import { KubeClient } from '../../shared/kube/client.ts';
 import { holdFlux } from '../../shared/parts/flux/hold.ts';
 import { MASK } from '../../shared/spec/access-values.ts';
+import { everythingWritten, linesOfKeys, placesHolding } from '../support/cluster/secret-search.ts';
 import {
   configMap,
   describeLinked,
@@ -12,11 +13,10 @@ import {
   read,
   statusBecomes,
   upRemoving,
-} from '../support/flux-cluster.ts';
-import { connectionTo } from '../support/flux-processes.ts';
-import { HelmRepository } from '../support/helm-repository.ts';
+} from '../support/flux/cluster.ts';
+import { connectionTo } from '../support/flux/processes.ts';
 import { eventually, succeeded } from '../support/lab.ts';
-import { everythingWritten, linesOfKeys, placesHolding } from '../support/secret-search.ts';
+import { HelmRepository } from '../support/servers/helm-repository.ts';
 
 const TOKEN = 'protected-2f6c1d8e0b7a4953';
 const WAITS = { wait_for_reconciliation: true, reconciliation_wait_duration: '2m' };

@@ -3,7 +3,6 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { rebuildHost } from '../../infra/lab/index.ts';
-import { describeInLab, eventually, on, succeeded } from '../support/lab.ts';
 import {
   confirming,
   readSecret,
@@ -12,8 +11,9 @@ import {
   setSecret,
   trustRebuilt,
   tryRestore,
-} from '../support/operations.ts';
-import { restartedDuring } from '../support/workloads.ts';
+} from '../support/cluster/operations.ts';
+import { restartedDuring } from '../support/cluster/workloads.ts';
+import { describeInLab, eventually, on, succeeded } from '../support/lab.ts';
 
 const FOLDER = '/var/lib/keelson/snapshots';
 

@@ -2,9 +2,9 @@ import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { runningEngine } from '../../infra/embedded/launcher.ts';
+import { confirming } from '../support/cluster/operations.ts';
+import { addedSince, footprint, pod, restartedDuring } from '../support/cluster/workloads.ts';
 import { describeInLab, eventually, on, succeeded } from '../support/lab.ts';
-import { confirming } from '../support/operations.ts';
-import { addedSince, footprint, pod, restartedDuring } from '../support/workloads.ts';
 import { LAST_RELEASE, withRelease } from '../versions/releases.ts';
 
 const HOSTS = ['c1', 'w1'];

@@ -1,9 +1,14 @@
 import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
+import {
+  everythingWritten,
+  linesOfKeys,
+  placesHolding,
+  secretsOnHosts,
+} from '../support/cluster/secret-search.ts';
+import { addedSince, deployWeb, expectWebAnswers, footprint } from '../support/cluster/workloads.ts';
 import { describeInLab, eventually, on, succeeded } from '../support/lab.ts';
-import { everythingWritten, linesOfKeys, placesHolding, secretsOnHosts } from '../support/secret-search.ts';
-import { addedSince, deployWeb, expectWebAnswers, footprint } from '../support/workloads.ts';
 
 describeInLab('a single node', { controlPlanes: 1, workers: 0 }, (world) => {
   it('runs everything, as root, on its own ranges and domain', async () => {

@@ -3,9 +3,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it, onTestFinished } from 'vitest';
-import { apiServerSkipReason, startApiServer } from '../support/api-server.ts';
 import { eventually, LocalOperator, succeeded } from '../support/lab.ts';
 import { closedPort } from '../support/loopback.ts';
+import { apiServerSkipReason, startApiServer } from '../support/servers/api-server.ts';
 
 const skipReason = apiServerSkipReason();
 const OURS = 'deployments,secrets,configmaps,serviceaccounts,clusterroles,clusterrolebindings';

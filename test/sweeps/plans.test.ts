@@ -1,8 +1,8 @@
 import { expect, it } from 'vitest';
 import { powerOff, powerOn } from '../../infra/lab/index.ts';
+import { confirming } from '../support/cluster/operations.ts';
+import { pod } from '../support/cluster/workloads.ts';
 import { describeInLab, eventually, on, succeeded } from '../support/lab.ts';
-import { confirming } from '../support/operations.ts';
-import { pod } from '../support/workloads.ts';
 
 describeInLab('a plan is what will happen', { controlPlanes: 1, workers: 2 }, (world) => {
   const nodeOf = (name) => world.me.spec.nodes.find((node) => node.hostname_override === name);

@@ -2,7 +2,6 @@ import { cpSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { stopEngine } from '../../infra/embedded/launcher.ts';
 import { powerOff, powerOn, publishKubernetes } from '../../infra/lab/index.ts';
-import { describeInLab, eventually, on, succeeded } from '../support/lab.ts';
 import {
   confirming,
   loseHome,
@@ -11,9 +10,10 @@ import {
   recoveryKeyOf,
   rotate,
   setSecret,
-} from '../support/operations.ts';
-import { underTraffic, website } from '../support/traffic.ts';
-import { restartedDuring } from '../support/workloads.ts';
+} from '../support/cluster/operations.ts';
+import { underTraffic, website } from '../support/cluster/traffic.ts';
+import { restartedDuring } from '../support/cluster/workloads.ts';
+import { describeInLab, eventually, on, succeeded } from '../support/lab.ts';
 
 const [FROM, TO] = ['1.33.4', '1.34.3'];
 

@@ -6,9 +6,9 @@ import { sha256 } from '../../shared/base/digest.ts';
 import { call } from '../../shared/base/shell.ts';
 import { yaml } from '../../shared/base/yaml.ts';
 import { createAuthority, DAY_MS, issueCertificate } from '../../shared/pki/certificates.ts';
+import { confirming, readSecret, setSecret } from '../support/cluster/operations.ts';
+import { addedSince, footprint, pod } from '../support/cluster/workloads.ts';
 import { describeInLab, eventually, LocalOperator, on, succeeded } from '../support/lab.ts';
-import { confirming, readSecret, setSecret } from '../support/operations.ts';
-import { addedSince, footprint, pod } from '../support/workloads.ts';
 
 const SERVING = 'cat /etc/keelson/kube-scheduler/scheduler.crt';
 const configMap = (name) => yaml({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name } });

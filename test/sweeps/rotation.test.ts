@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
+import { etcdctl, readSecret, rotate, setSecret } from '../support/cluster/operations.ts';
+import { deployWeb, expectWebAnswers, restartedDuring } from '../support/cluster/workloads.ts';
 import { describeInLab, eventually, on, succeeded } from '../support/lab.ts';
-import { etcdctl, readSecret, rotate, setSecret } from '../support/operations.ts';
-import { deployWeb, expectWebAnswers, restartedDuring } from '../support/workloads.ts';
 
 const HOSTS = ['c1', 'w1'];
 

@@ -3,10 +3,10 @@ import { join, resolve } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { runningEngine, stopEngine } from '../../infra/embedded/launcher.ts';
 import { powerOff, powerOn } from '../../infra/lab/index.ts';
-import { causeDrift, DRIFTS, lastingDrift } from '../support/drifts.ts';
+import { linesOfKeys, placesHolding, secretsOnHosts } from '../support/cluster/secret-search.ts';
+import { restartedDuring } from '../support/cluster/workloads.ts';
 import { describeInLab, eventually, on, succeeded } from '../support/lab.ts';
-import { linesOfKeys, placesHolding, secretsOnHosts } from '../support/secret-search.ts';
-import { restartedDuring } from '../support/workloads.ts';
+import { causeDrift, DRIFTS, lastingDrift } from './drifts.ts';
 
 const HOSTS = ['c1', 'w1'];
 

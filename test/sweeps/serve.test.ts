@@ -4,10 +4,10 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect, it } from 'vitest';
 import { hostCommand, powerOff } from '../../infra/lab/index.ts';
-import { unpack } from '../support/archive.ts';
+import { placesHolding, secretsOnHosts } from '../support/cluster/secret-search.ts';
+import { pod } from '../support/cluster/workloads.ts';
+import { unpack } from '../support/files.ts';
 import { describeInLab, eventually, launch, on, succeeded } from '../support/lab.ts';
-import { placesHolding, secretsOnHosts } from '../support/secret-search.ts';
-import { pod } from '../support/workloads.ts';
 
 const SPEC_SECRET = 'a-secret-of-no-known-shape';
 const RECEIVER = `require('http').createServer((request, response) =>

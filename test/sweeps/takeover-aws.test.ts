@@ -1,11 +1,11 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { labCommand } from '../../infra/lab/index.ts';
-import { Deployment, USED_AFTER_TAKEOVER } from '../support/aws-deployment.ts';
-import { deniedCalls } from '../support/aws-iam.ts';
+import { Deployment, USED_AFTER_TAKEOVER } from '../support/aws/deployment.ts';
+import { deniedCalls } from '../support/aws/iam.ts';
+import { motoSkipReason } from '../support/aws/moto.ts';
+import { restore } from '../support/cluster/operations.ts';
 import { describeInLab, succeeded } from '../support/lab.ts';
-import { motoSkipReason } from '../support/moto.ts';
-import { restore } from '../support/operations.ts';
-import { RKE_VERSION, RkeUser } from '../support/takeover.ts';
+import { RKE_VERSION, RkeUser } from '../support/rke/user.ts';
 
 const skipReason = motoSkipReason();
 

@@ -2,11 +2,11 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { powerOff, rebuildHost } from '../../infra/lab/index.ts';
+import { etcdctl, rotate } from '../support/cluster/operations.ts';
+import { pod } from '../support/cluster/workloads.ts';
 import { describeInLab, eventually, on, succeeded } from '../support/lab.ts';
-import { etcdctl, rotate } from '../support/operations.ts';
 import { addPodNetwork } from '../support/rke/index.ts';
-import { RKE_VERSION, RkeUser } from '../support/takeover.ts';
-import { pod } from '../support/workloads.ts';
+import { RKE_VERSION, RkeUser } from '../support/rke/user.ts';
 
 const SERVER = { name: 'c1', roles: ['etcd', 'controlplane'] };
 const WORKER = { name: 'w1', roles: ['worker'] };

@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { powerOff, powerOn } from '../../infra/lab/index.ts';
+import { etcdctl, rotate } from '../support/cluster/operations.ts';
 import { describeInLab, eventually, on, succeeded } from '../support/lab.ts';
-import { etcdctl, rotate } from '../support/operations.ts';
 import { rkeState } from '../support/rke/state.ts';
-import { RKE_VERSION, RkeUser } from '../support/takeover.ts';
+import { RKE_VERSION, RkeUser } from '../support/rke/user.ts';
 
 const SERVER = ['etcd', 'controlplane'];
 const NODES = [

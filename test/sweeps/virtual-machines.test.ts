@@ -2,9 +2,9 @@
 import { afterEach, expect, it } from 'vitest';
 import { powerOff, powerOn } from '../../infra/lab/index.ts';
 import { DEFAULT_KUBERNETES_VERSION } from '../../shared/spec/version-table.ts';
+import { readSecret, setSecret } from '../support/cluster/operations.ts';
+import { denyAll } from '../support/cluster/workloads.ts';
 import { describeInLab, eventually, type Operator, on, succeeded } from '../support/lab.ts';
-import { readSecret, setSecret } from '../support/operations.ts';
-import { denyAll } from '../support/workloads.ts';
 
 const PATIENCE_MS = 600_000;
 const MODULES = ['overlay', 'br_netfilter', 'vxlan'];

@@ -1,7 +1,6 @@
 // What earlier releases stored and built has to work with this one. They are built from the git history.
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { describeInLab, on, succeeded } from '../support/lab.ts';
 import {
   readSecret,
   recover,
@@ -10,8 +9,9 @@ import {
   rotate,
   setSecret,
   tryRestore,
-} from '../support/operations.ts';
-import { restartedDuring } from '../support/workloads.ts';
+} from '../support/cluster/operations.ts';
+import { restartedDuring } from '../support/cluster/workloads.ts';
+import { describeInLab, on, succeeded } from '../support/lab.ts';
 import { FIRST_RELEASE, LAST_RELEASE, withRelease } from './releases.ts';
 
 const SHAPE = { controlPlanes: 1, workers: 1 };

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { labUnavailableReason } from '../../infra/lab/index.ts';
 import { DEFAULT_KUBERNETES_VERSION } from '../../shared/spec/version-table.ts';
-import { spansOf, surveyEtcd, surveyKubernetes } from '../support/flag-survey.ts';
+import { spansOf, surveyEtcd, surveyKubernetes } from './flag-survey.ts';
 
 /** One release of each minor. */
 const SURVEYED = {

@@ -15,8 +15,8 @@ import { PROGRAMS } from '../../shared/validate/flags/given.ts';
 import { namesIn, standingOf } from '../../shared/validate/flags/table.ts';
 import { parseSpec } from '../../shared/validate/parse.ts';
 import { ONE_NODE } from '../shared/spec/fixtures.ts';
-import { startApiServer } from '../support/api-server.ts';
-import { outputOf } from '../support/flag-survey.ts';
+import { startApiServer } from '../support/servers/api-server.ts';
+import { outputOf } from './flag-survey.ts';
 
 const reason = labUnavailableReason();
 const VERSION = DEFAULT_KUBERNETES_VERSION.slice(1);

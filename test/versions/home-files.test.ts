@@ -4,7 +4,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { describe, expect, it } from 'vitest';
-import { alterByte, filesOf, itemsOf } from '../support/home-files.ts';
+import { alterByte, filesOf, itemsOf } from '../infra/embedded/storage/home-files.ts';
 import { failure, workspace } from '../support/workspace.ts';
 import { FIRST_RELEASE, LAST_RELEASE, releaseCli } from './releases.ts';
 

@@ -1,10 +1,10 @@
 // The way from the last release's default cluster to this one's, a minor at a time.
 import { afterEach, expect, it } from 'vitest';
 import { labUp } from '../../infra/lab/index.ts';
+import { readSecret, setSecret } from '../support/cluster/operations.ts';
+import { underTraffic, website } from '../support/cluster/traffic.ts';
+import { denyAll } from '../support/cluster/workloads.ts';
 import { describeInLab, eventually } from '../support/lab.ts';
-import { readSecret, setSecret } from '../support/operations.ts';
-import { underTraffic, website } from '../support/traffic.ts';
-import { denyAll } from '../support/workloads.ts';
 import { LAST_RELEASE, withRelease } from './releases.ts';
 
 const SHAPE = { controlPlanes: 3, workers: 2, current: true };

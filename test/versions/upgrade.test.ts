@@ -1,9 +1,9 @@
 import { expect, it } from 'vitest';
 import { publishKubernetes, publishRelease } from '../../infra/lab/index.ts';
+import { readSecret, restore, setSecret } from '../support/cluster/operations.ts';
+import { underTraffic, website } from '../support/cluster/traffic.ts';
+import { restartedDuring } from '../support/cluster/workloads.ts';
 import { describeInLab, eventually, on } from '../support/lab.ts';
-import { readSecret, restore, setSecret } from '../support/operations.ts';
-import { underTraffic, website } from '../support/traffic.ts';
-import { restartedDuring } from '../support/workloads.ts';
 
 const HOSTS = ['c1', 'c2', 'c3', 'w1', 'w2'];
 const FROM = { kubernetes: '1.33.4', etcd: '3.5.36' };

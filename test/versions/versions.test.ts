@@ -2,8 +2,8 @@ import { expect, it } from 'vitest';
 import { HELD_BACK } from '../../infra/lab/current.ts';
 import { publishRelease } from '../../infra/lab/index.ts';
 import { VERSION_TABLE } from '../../shared/spec/version-table.ts';
+import { addedSince, deployWeb, expectWebAnswers, footprint } from '../support/cluster/workloads.ts';
 import { describeInLab, on, succeeded } from '../support/lab.ts';
-import { addedSince, deployWeb, expectWebAnswers, footprint } from '../support/workloads.ts';
 
 const SHAPE = { controlPlanes: 1, workers: 1 };
 

@@ -3,8 +3,8 @@ import { createApp } from '../../../functions/api/app.ts';
 import { NEEDS } from '../../../infra/aws/needs.ts';
 import { alsoAllows } from '../../../infra/aws/policies.ts';
 import { ROUTES, type Route } from '../../../infra/aws/routes.ts';
-import { type Access, invocation, isAllowed } from '../../support/aws-iam.ts';
-import { arn, PRIVATE_OPTIONS, type Statement, synthesize, Template } from '../../support/aws-template.ts';
+import { type Access, invocation, isAllowed } from '../../support/aws/iam.ts';
+import { arn, PRIVATE_OPTIONS, type Statement, synthesize, Template } from '../../support/aws/template.ts';
 
 const template = new Template(synthesize());
 const closed = new Template(synthesize(PRIVATE_OPTIONS));

@@ -4,7 +4,7 @@ import validate from 'asl-validator';
 import { describe, expect, it } from 'vitest';
 import { FUNCTION_ARN_PREFIX } from '../../../infra/embedded/function-arns.ts';
 import { MACHINE_NAMES } from '../../../workflows/workflows.ts';
-import { arn, synthesize, Template } from '../../support/aws-template.ts';
+import { arn, synthesize, Template } from '../../support/aws/template.ts';
 import { COVERED_FEATURES } from '../embedded/interpreter/cases/index.ts';
 
 const template = new Template(synthesize());

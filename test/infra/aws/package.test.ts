@@ -4,7 +4,7 @@ import { METRICS } from '../../../infra/aws/lambda/environment.ts';
 import { openApiDocument } from '../../../infra/aws/openapi.ts';
 import { ROUTES } from '../../../infra/aws/routes.ts';
 import { noticeSchema, outcomeEventSchema } from '../../../shared/contract/events.ts';
-import { CLI, runNode } from '../../support/aws-deployment.ts';
+import { CLI, runNode } from '../../support/aws/deployment.ts';
 
 function page(name: string): string {
   return readFileSync(new URL(`../../../docs/${name}`, import.meta.url), 'utf8');

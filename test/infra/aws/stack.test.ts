@@ -4,7 +4,7 @@ import { describe, expect, it } from 'vitest';
 import { Keelson } from '../../../index.ts';
 import { readOptions } from '../../../infra/aws/options.ts';
 import { apiErrorSchema } from '../../../shared/contract/requests.ts';
-import { PRIVATE_OPTIONS, synthesize, Template } from '../../support/aws-template.ts';
+import { PRIVATE_OPTIONS, synthesize, Template } from '../../support/aws/template.ts';
 
 /** The findings of cdk-nag that stand: the rule, where, and why. */
 const EXCEPTIONS: [rule: RegExp, path: RegExp, reason: string][] = [

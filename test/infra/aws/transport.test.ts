@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { awsTransport, regionIn } from '../../../infra/aws/transport.ts';
 import type { ApiRequest } from '../../../shared/contract/client.ts';
-import { signerOf } from '../../support/aws-gateway.ts';
+import { signerOf } from '../../support/aws/gateway.ts';
 
 const LIST: ApiRequest = { method: 'GET', path: '/v1/clusters?after=12%3A00+%23*&limit=5', headers: {} };
 const APPLY: ApiRequest = {

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { conclude } from '../../../functions/runtime/conclude.ts';
-import { healthOf } from '../../support/health.ts';
+import { healthOf } from '../../support/fixtures.ts';
 import { specAt, TestHome } from '../../support/home.ts';
 import { closedPort } from '../../support/loopback.ts';
 

@@ -5,8 +5,7 @@ import { healthTypeSchema } from '../../../shared/contract/health.ts';
 import { migrateItem } from '../../../shared/format/migrations.ts';
 import { currentNodes, hasNews, healthNotice, verdictOn } from '../../../shared/health/standing.ts';
 import { blankCluster, clusterSchema } from '../../../shared/model/cluster.ts';
-import { SEEDED } from '../../support/fixtures.ts';
-import { healthOf } from '../../support/health.ts';
+import { healthOf, SEEDED } from '../../support/fixtures.ts';
 
 const ago = (minutes) => new Date(Date.now() - minutes * 60_000).toISOString();
 const built = (health) => ({

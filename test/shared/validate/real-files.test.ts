@@ -6,8 +6,8 @@ import { childPath } from '../../../shared/spec/problem.ts';
 import { ROLES } from '../../../shared/spec/schema.ts';
 import { UNSUPPORTED } from '../../../shared/spec/unsupported.ts';
 import { parseSpec } from '../../../shared/validate/parse.ts';
-import { fieldReference, statusOf } from '../../support/field-reference.ts';
 import { contentOf, render, specWith } from '../../support/fixtures.ts';
+import { fieldReference, statusOf } from './field-reference.ts';
 
 // Other people's files, which are kept outside the repository.
 const data = new URL('../../../../shared/data/', import.meta.url);

@@ -8,7 +8,7 @@ import { desk, isInstalled } from '../../../cli/terminal.ts';
 import { ALL_ROLES, nodeAt } from '../../../support/fixtures.ts';
 import { eventually, SSH_KEY } from '../../../support/home.ts';
 import { silentPort } from '../../../support/loopback.ts';
-import { freePorts } from '../../../support/servers.ts';
+import { freePorts } from '../../../support/servers/daemon.ts';
 import { receiver } from './receiver.ts';
 
 const shows = ({ seen }, text) => eventually(() => expect(seen.stdout + seen.stderr).toContain(text));

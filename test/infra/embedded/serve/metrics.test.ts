@@ -8,7 +8,7 @@ import { read } from '../../../docs/pages.ts';
 import { hasProgram } from '../../../support/fixtures.ts';
 import { specAt, TestHome } from '../../../support/home.ts';
 import { closedPort } from '../../../support/loopback.ts';
-import { freePorts } from '../../../support/servers.ts';
+import { freePorts } from '../../../support/servers/daemon.ts';
 
 const MANUAL = read('docs/guides/serve.md');
 const WEEK_AGO = Date.now() - 7 * 86_400_000;

@@ -17,7 +17,7 @@ import {
   LARGE,
   removeHome,
   scratchHome,
-} from '../../../support/home-files.ts';
+} from './home-files.ts';
 
 const home = await furnishedHome();
 afterAll(() => home.close());

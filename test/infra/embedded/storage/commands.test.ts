@@ -9,8 +9,8 @@ import { TABLE_NAME } from '../../../../infra/embedded/database.ts';
 import { runningEngine, socketTransport } from '../../../../infra/embedded/launcher.ts';
 import { localClientConfig } from '../../../../infra/embedded/sockets.ts';
 import { KeelsonClient } from '../../../../shared/contract/client.ts';
-import { alterByte, filesOf, itemsOf } from '../../../support/home-files.ts';
 import { failure, nodes, PATIENTLY, SSH_KEY, workspace } from '../../../support/workspace.ts';
+import { alterByte, filesOf, itemsOf } from './home-files.ts';
 
 it('backs a running home up, names its damage, and restores it', async () => {
   const { keelson, write, home, directory, stopEngines } = workspace();

@@ -5,15 +5,8 @@ import { checkHome } from '../../../../infra/embedded/storage/check.ts';
 import { Webhook } from '../../../../infra/embedded/webhook.ts';
 import { formatWebhookFile, readWebhookFile } from '../../../../infra/embedded/webhook-file.ts';
 import { TestHome } from '../../../support/home.ts';
-import {
-  afterHarm,
-  contentOf,
-  filesOf,
-  furnishedHome,
-  HARMS,
-  removeHome,
-} from '../../../support/home-files.ts';
 import { closedPort } from '../../../support/loopback.ts';
+import { afterHarm, contentOf, filesOf, furnishedHome, HARMS, removeHome } from './home-files.ts';
 
 const { port } = await closedPort();
 const URL_TEXT = `http://127.0.0.1:${port}/hook`;

@@ -7,7 +7,7 @@ import { TICKS_KEPT } from '../../../../infra/embedded/runtime.ts';
 import { checkHome } from '../../../../infra/embedded/storage/check.ts';
 import { blankCluster } from '../../../../shared/model/cluster.ts';
 import { TestHome } from '../../../support/home.ts';
-import { itemsOf, LARGE } from '../../../support/home-files.ts';
+import { itemsOf, LARGE } from './home-files.ts';
 
 const DAY_MS = 86_400_000;
 let home;

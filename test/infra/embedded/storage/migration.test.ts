@@ -19,7 +19,7 @@ import {
   HARMS,
   removeHome,
   scratchHome,
-} from '../../../support/home-files.ts';
+} from './home-files.ts';
 
 const read = (home) => contentOf(home, { hasSnapshot: false });
 const source = await furnishedHome();

@@ -5,7 +5,7 @@ import { headPath, readHead } from '../../../../infra/embedded/storage/head.ts';
 import { Records } from '../../../../infra/embedded/storage/records.ts';
 import { openStorage } from '../../../../infra/embedded/storage/storage.ts';
 import { TestHome } from '../../../support/home.ts';
-import { alterByte, removeHome, scratchHome } from '../../../support/home-files.ts';
+import { alterByte, removeHome, scratchHome } from './home-files.ts';
 
 let paths;
 let records;

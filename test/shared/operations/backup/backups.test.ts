@@ -18,8 +18,8 @@ import { fixedSettingsOf } from '../../../../shared/spec/fixed-settings.ts';
 import { maskSecrets } from '../../../../shared/spec/secrets.ts';
 import { resolveRelease } from '../../../../shared/spec/versions.ts';
 import { parseSpec } from '../../../../shared/validate/parse.ts';
+import { linesOfKeys, placesHolding } from '../../../support/cluster/secret-search.ts';
 import { renderInput, specWith } from '../../../support/fixtures.ts';
-import { linesOfKeys, placesHolding } from '../../../support/secret-search.ts';
 import { ONE_NODE } from '../../spec/fixtures.ts';
 
 const withEtcd = (etcd) => specWith({ services: { etcd } });

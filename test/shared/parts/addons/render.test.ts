@@ -9,7 +9,7 @@ import { DIGESTS, UPSTREAMS, urlOf } from '../../../../shared/parts/manifests/ca
 import { renderManifests } from '../../../../shared/parts/manifests/render.ts';
 import { rowOf, VERSION_TABLE } from '../../../../shared/spec/version-table.ts';
 import { generationOf, hostileLine, nodeAt, SEEDED, specWith } from '../../../support/fixtures.ts';
-import { readUpstream, upstreamSkipReason } from '../../../support/upstream-manifests.ts';
+import { readUpstream, upstreamSkipReason } from '../../../support/upstream/manifests.ts';
 
 const ROW = rowOf('1.34');
 const offline = () => Promise.reject(new Error('It downloaded.'));

@@ -1,6 +1,6 @@
 import { afterEach, describe, expect } from 'vitest';
 import { describeInLab, eventually, on } from '../../../support/lab.ts';
-import { suppliedProgram } from '../../../support/supplied-programs.ts';
+import { suppliedProgram } from '../../../support/upstream/supplied-programs.ts';
 
 export const CONTROL_PLANES = ['c1', 'c2', 'c3'];
 

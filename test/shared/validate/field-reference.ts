@@ -1,0 +1,64 @@
+// Writes docs/reference/rke-fields.md from the schema and from the table of fields that have no effect.
+import { ANY_KEY, SUPPORTED } from '../../../shared/spec/field-names.ts';
+import { UNSUPPORTED } from '../../../shared/spec/unsupported.ts';
+
+/** Keelson's own blocks, which have pages of their own. */
+const NOT_RKES =
+  /^(connection|agent|(nodes\.)?kube_vip|flux\w*|extensions|source_control\w*|fleet|reconcile|certificates|artifacts|proxy|trusted_ca|services\.containerd)(\.|$)/;
+
+const EQUIVALENTS: Record<string, string> = {
+  addon_job_timeout: 'How long an object may wait for what it depends on. There are no jobs.',
+  cert_dir: 'Its CA and service-account key are used. Leaf certificates are issued anew.',
+  custom_certs: 'See `cert_dir`.',
+  'cloud_provider.name': 'Every provider is external.',
+  dind: 'The nodes become hosts of the lab.',
+  'dns.linear_autoscaler_params.nodes_per_replica': "Counts the spec's nodes, at each `up`.",
+  prefix_path: 'Holds the data of etcd and the kubelet. The usual paths link to it.',
+};
+
+const REWRITTEN: Record<string, string> = {
+  cluster_yaml: 'A base document, which the other fields override.',
+  nodes_conf: 'An older name for `nodes`, with each node as text.',
+  'services_<service>': 'An older name for `services.<service>`.',
+};
+
+export function statusOf(field: string): [status: string, note: string] | undefined {
+  const row = UNSUPPORTED.get(field);
+  if (row && !row.only) return [row.severity === 'error' ? 'Refused' : 'No effect', row.advice];
+  if (REWRITTEN[field]) return ['Applied', REWRITTEN[field]];
+  if (!SUPPORTED.includes(field)) return undefined;
+  return EQUIVALENTS[field]
+    ? ['Equivalent', EQUIVALENTS[field]]
+    : ['Applied', row ? `For other values: ${row.advice}` : ''];
+}
+
+function table(rows: string[][]): string {
+  const widths = rows[0].map((_, column) => Math.max(3, ...rows.map((row) => row[column].length)));
+  const line = (cells: string[]): string =>
+    `| ${cells.map((cell, column) => cell.padEnd(widths[column])).join(' | ')} |`;
+  return [line(rows[0]), line(widths.map((width) => '-'.repeat(width))), ...rows.slice(1).map(line)].join(
+    '\n',
+  );
+}
+
+export function fieldReference(): string {
+  const all = [...new Set([...SUPPORTED, ...UNSUPPORTED.keys(), ...Object.keys(REWRITTEN)])];
+  const leaves = all
+    .filter((field) => !NOT_RKES.test(field) && !all.some((other) => other.startsWith(`${field}.`)))
+    .sort();
+  const blockOf = (field: string): string =>
+    /^(services\.[^.]+|cloud_provider\.\w+Provider|[^.]+)\./.exec(field)?.[1] ?? '';
+  const sections = [...new Set(leaves.map(blockOf))].sort().map((block) => {
+    const rows = leaves
+      .filter((field) => blockOf(field) === block)
+      .map((field) => [`\`${field.slice(block ? block.length + 1 : 0)}\``, ...statusOf(field)]);
+    return `## ${block ? `\`${block}\`` : 'Top level'}\n\n${table([['Field', 'Status', 'Note'], ...rows])}\n`;
+  });
+  const introduction = `# RKE's fields
+
+What becomes of each field of \`cluster.yml\`. Pulumi's spelling of a field has the same status, and \`${ANY_KEY}\` is a key
+of your choice. A field with no effect gets a warning, unless it is empty or asks for what happens anyway.
+[The reference](spec.md) has the values. \`npm run generate\` writes this page.
+`;
+  return [introduction, ...sections].join('\n');
+}

@@ -1,0 +1,50 @@
+import {
+  CloudFormationClient,
+  CreateStackCommand,
+  DescribeStackResourcesCommand,
+} from '@aws-sdk/client-cloudformation';
+import { CreateBucketCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
+import { MOTO_ACCOUNT, MOTO_REGION, type Moto } from './moto.ts';
+import { synthesize, Template } from './template.ts';
+
+/** moto never runs a function's code, but it does open the archive. */
+const EMPTY_ZIP = Buffer.concat([Buffer.from('PK\x05\x06'), Buffer.alloc(18)]);
+
+async function defaultNetwork({ endpoint }: Moto): Promise<{ vpc?: string; subnets?: string }> {
+  const response = await fetch(endpoint, {
+    method: 'POST',
+    // moto tells its services apart by the scope of the credential.
+    headers: {
+      authorization: `AWS4-HMAC-SHA256 Credential=testing/20260101/${MOTO_REGION}/ec2/aws4_request`,
+    },
+    body: new URLSearchParams({ Action: 'DescribeSubnets', Version: '2016-11-15' }),
+  });
+  const xml = await response.text();
+  return { vpc: /vpc-\w+/.exec(xml)?.[0], subnets: /subnet-\w+/.exec(xml)?.[0] };
+}
+
+/** Deploys the app's template, with its steps in moto's default VPC. */
+export async function deployStack(moto: Moto): Promise<Template> {
+  const context = { ...(await defaultNetwork(moto)), '@aws-cdk/core:bootstrapQualifier': 'test' };
+  const json = synthesize(context);
+  const s3 = new S3Client(moto.clientConfig);
+  const Bucket = `cdk-test-assets-${MOTO_ACCOUNT}-${MOTO_REGION}`;
+  const Key = new Template(json).functions().get('api')?.Code.S3Key;
+  await s3.send(new CreateBucketCommand({ Bucket }));
+  await s3.send(new PutObjectCommand({ Bucket, Key, Body: EMPTY_ZIP }));
+
+  const cloudFormation = new CloudFormationClient({ ...moto.clientConfig, maxAttempts: 1 });
+  const StackName = 'Keelson';
+  // moto skips alarms, which the dashboard refers to. It has no use for the outputs or the bootstrap check.
+  const kept = Object.entries(json.Resources).filter(([, { Type }]) => Type !== 'AWS::CloudWatch::Dashboard');
+  const TemplateBody = JSON.stringify({ Resources: Object.fromEntries(kept) });
+  await cloudFormation.send(
+    new CreateStackCommand({ StackName, TemplateBody, Capabilities: ['CAPABILITY_IAM'] }),
+  );
+  const { StackResources = [] } = await cloudFormation.send(new DescribeStackResourcesCommand({ StackName }));
+  const ids = StackResources.map(({ LogicalResourceId, PhysicalResourceId }) => [
+    LogicalResourceId,
+    PhysicalResourceId,
+  ]);
+  return new Template(json, Object.fromEntries(ids));
+}

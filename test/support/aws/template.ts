@@ -1,0 +1,189 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { App, type Stack } from 'aws-cdk-lib';
+import { createStack } from '../../../infra/aws/stack.ts';
+import { MOTO_ACCOUNT, MOTO_REGION } from './moto.ts';
+
+export const PRIVATE_OPTIONS = {
+  vpc: 'vpc-0a1b2c3d',
+  subnets: 'subnet-0a1b2c3d,subnet-1a1b2c3d',
+  privateApi: 'true',
+  alarmTopic: `arn:aws:sns:${MOTO_REGION}:${MOTO_ACCOUNT}:alarms`,
+};
+
+export interface Resource {
+  Type: string;
+  // biome-ignore lint/suspicious/noExplicitAny: each of CloudFormation's types has a shape of its own
+  Properties: Record<string, any>;
+  DependsOn?: string[];
+  DeletionPolicy?: string;
+  UpdateReplacePolicy?: string;
+}
+
+export interface TemplateJson {
+  Resources: Record<string, Resource>;
+  Outputs: Record<string, { Value: unknown }>;
+}
+
+export interface Statement {
+  Effect: string;
+  Action: string | string[];
+  Resource: string | string[];
+  Condition?: object;
+}
+
+export interface RestApi {
+  ref: string;
+  Properties: Resource['Properties'];
+  stage: Resource['Properties'];
+  responses: Resource['Properties'][];
+  methods: { method: string; path: string; authorization: string; servedBy: string }[];
+}
+
+const API_NAMES = { operators: 'Keelson', public: 'Keelson-agents', private: 'Keelson-agents-private' };
+
+/** Synthesizes the app. `prepare` may add to it first. */
+export function synthesize(
+  context: Record<string, unknown> = {},
+  prepare?: (stack: Stack) => void,
+): TemplateJson {
+  const outdir = mkdtempSync(join(tmpdir(), 'keelson-cdk-'));
+  // AWS's validator takes ten seconds. The test of `keelson deploy` runs it.
+  process.env.CDK_VALIDATION = 'false';
+  try {
+    const stack = createStack({ outdir, context, autoSynth: false });
+    prepare?.(stack);
+    return (App.of(stack) as App).synth().getStackByName(stack.stackName).template;
+  } finally {
+    delete process.env.CDK_VALIDATION;
+    rmSync(outdir, { recursive: true, force: true });
+  }
+}
+
+export function arn(service: string, resource: string): string {
+  return `arn:aws:${service}:${MOTO_REGION}:${MOTO_ACCOUNT}:${resource}`;
+}
+
+const PSEUDO_PARAMETERS: Record<string, string | undefined> = {
+  'AWS::Partition': 'aws',
+  'AWS::Region': MOTO_REGION,
+  'AWS::AccountId': MOTO_ACCOUNT,
+  'AWS::URLSuffix': 'amazonaws.com',
+};
+
+const ARNS: Record<string, ((name: string) => string) | undefined> = {
+  'AWS::DynamoDB::Table': (name) => arn('dynamodb', `table/${name}`),
+  'AWS::KMS::Key': (name) => arn('kms', `key/${name}`),
+  'AWS::S3::Bucket': (name) => `arn:aws:s3:::${name}`,
+  'AWS::Lambda::Function': (name) => arn('lambda', `function:${name}`),
+  'AWS::Logs::LogGroup': (name) => arn('logs', `log-group:${name}:*`),
+};
+
+/** A template with its references resolved: to `physicalIds` where they are known, or else to logical ids. */
+export class Template {
+  private readonly resolved = new Map<string, ReturnType<Template['all']>>();
+
+  constructor(
+    readonly json: TemplateJson,
+    private readonly physicalIds: Record<string, string | undefined> = {},
+  ) {}
+
+  /** The resources of a type, each with its resolved properties and what a `Ref` to it gives. */
+  all(type: string): (Resource & { id: string; ref: string })[] {
+    const found =
+      this.resolved.get(type) ??
+      Object.entries(this.json.Resources)
+        .filter(([, { Type }]) => Type === type)
+        .map(([id, resource]) => ({ ...(this.resolve(resource) as Resource), id, ref: this.ref(id) }));
+    this.resolved.set(type, found);
+    return found;
+  }
+
+  only(type: string): Resource & { id: string; ref: string } {
+    const [first, ...others] = this.all(type);
+    if (!first || others.length > 0) throw new Error(`The template does not have exactly one ${type}.`);
+    return first;
+  }
+
+  output(name: string): string {
+    return String(this.resolve(this.json.Outputs[name]?.Value));
+  }
+
+  /** The properties of each function, by the name of its bundle. */
+  functions(): Map<string, Resource['Properties']> {
+    const all = this.all('AWS::Lambda::Function').map(({ Properties }) => Properties);
+    return new Map(all.map((properties) => [properties.Handler.split('.')[0], properties]));
+  }
+
+  /** The bundle of the function that an ARN, or an integration's URI, names. */
+  functionAt(target: string): string {
+    const name = /:function:([\w-]+)/.exec(target)?.[1];
+    const found = [...this.functions()].find(([, { FunctionName }]) => FunctionName === name);
+    if (!found) throw new Error(`The template has no function ${target}.`);
+    return found[0];
+  }
+
+  /** All that a function's role allows. */
+  statementsOf(name: string): Statement[] {
+    const role = this.functions().get(name)?.Role;
+    return this.all('AWS::IAM::Policy')
+      .filter(({ Properties }) => Properties.Roles.some((ref: string) => `${ref}.Arn` === role))
+      .flatMap(({ Properties }) => Properties.PolicyDocument.Statement);
+  }
+
+  /** The managed policy that an output of the stack names. */
+  policy(name: string): Statement[] {
+    const policies = this.all('AWS::IAM::ManagedPolicy');
+    return policies.find(({ ref }) => ref === this.output(`${name}Policy`))?.Properties.PolicyDocument
+      .Statement;
+  }
+
+  /** The operators' API, or one of the agents'. */
+  api(which: keyof typeof API_NAMES = 'operators'): RestApi {
+    const api = this.all('AWS::ApiGateway::RestApi').find(
+      (each) => each.Properties.Name === API_NAMES[which],
+    );
+    if (!api) throw new Error(`The template has no ${which} API.`);
+    const own = (type: string): Resource['Properties'][] =>
+      this.all(`AWS::ApiGateway::${type}`)
+        .map(({ Properties }) => Properties)
+        .filter(({ RestApiId }) => RestApiId === api.ref);
+    const resources = new Map(
+      this.all('AWS::ApiGateway::Resource').map((each) => [each.ref, each.Properties]),
+    );
+    const pathOf = (ref: string): string => {
+      const resource = resources.get(ref);
+      return resource ? `${pathOf(resource.ParentId)}/${resource.PathPart}` : '';
+    };
+    const methods = own('Method').map(({ HttpMethod, ResourceId, AuthorizationType, Integration }) => ({
+      method: HttpMethod,
+      path: pathOf(ResourceId),
+      authorization: AuthorizationType,
+      servedBy: this.functionAt(Integration.Uri),
+    }));
+    return { ...api, stage: own('Stage')[0] ?? {}, responses: own('GatewayResponse'), methods };
+  }
+
+  private ref(id: string): string {
+    const { FunctionName, StateMachineName } = this.json.Resources[id]?.Properties ?? {};
+    if (StateMachineName) return arn('states', `stateMachine:${StateMachineName}`);
+    return PSEUDO_PARAMETERS[id] ?? FunctionName ?? this.physicalIds[id] ?? id;
+  }
+
+  private resolve(value: unknown): unknown {
+    if (Array.isArray(value)) return value.map((item) => this.resolve(item));
+    if (typeof value !== 'object' || value === null) return value;
+    if ('Ref' in value) return this.ref(String(value.Ref));
+    if ('Fn::Join' in value) {
+      const [separator, parts] = this.resolve(value['Fn::Join']) as [string, string[]];
+      return parts.join(separator);
+    }
+    if ('Fn::GetAtt' in value) {
+      const [id, attribute] = value['Fn::GetAtt'] as [string, string];
+      const arnOf = attribute === 'Arn' ? ARNS[this.json.Resources[id]?.Type ?? ''] : undefined;
+      return arnOf?.(this.ref(id)) ?? `${this.ref(id)}.${attribute}`;
+    }
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, this.resolve(item)]));
+  }
+}
