@@ -63,7 +63,7 @@ function readTable() {
   const table = z.record(z.string(), rowSchema).parse(json('../shared/spec/version-table.json'));
   const releases = z
     .array(z.object({ flux: z.string(), kubernetes: z.string() }))
-    .parse(json('../shared/flux/releases.json'));
+    .parse(json('../shared/parts/flux/releases.json'));
   for (const [minor, row] of Object.entries(table)) {
     const fitting = releases.find(({ kubernetes }) => compare(minor, kubernetes) >= 0);
     if (fitting) row.flux = fitting.flux;
