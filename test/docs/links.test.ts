@@ -1,9 +1,7 @@
 import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { expect, it } from 'vitest';
-import { filesIn, PAGES, read } from './pages.ts';
-
-const proseOf = (page: string): string => read(page).replace(/^```.*?^```/gms, '');
+import { filesIn, PAGES, proseOf, read } from './pages.ts';
 
 /** As GitHub makes them, with a number after one that repeats. */
 function anchorsOf(page: string): string[] {
@@ -19,7 +17,7 @@ function anchorsOf(page: string): string[] {
   });
 }
 
-it.each(PAGES)('%s links only to files and headings that exist', (page) => {
+it.each([...PAGES, 'CHANGELOG.md'])('%s links only to files and headings that exist', (page) => {
   const links = [...proseOf(page).matchAll(/\]\((?!\w+:)([^)\s]+)\)/g)].map(([, link]) => link);
   const broken = links.filter((link) => {
     const [file, anchor] = link.split('#');
@@ -29,9 +27,11 @@ it.each(PAGES)('%s links only to files and headings that exist', (page) => {
   expect(broken).toEqual([]);
 });
 
-it('lists every page in the README', () => {
-  const readme = read('README.md');
-  expect(PAGES.slice(1).filter((page) => !readme.includes(`](${page})`))).toEqual([]);
+it('lists every page in the index', () => {
+  const index = read('docs/README.md');
+  const pages = filesIn('docs', /\/.*\/.*\.md$/).map((page) => relative('docs', page));
+
+  expect(pages.filter((page) => !index.includes(`](${page})`))).toEqual([]);
 });
 
 it('quotes in Troubleshooting only messages that the code has', () => {

@@ -1,0 +1,41 @@
+// The tables of the reference that come straight from the product's data.
+import { openApiDocument } from '../../infra/aws/openapi.ts';
+import { VERSION_TABLE } from '../../shared/spec/versions.ts';
+
+function table(headings: string[], rows: string[][]): string {
+  return [headings, headings.map(() => '---'), ...rows].map((row) => `| ${row.join(' | ')} |\n`).join('');
+}
+
+export function routeTable(): string {
+  const rows = Object.entries(openApiDocument().paths).flatMap(([path, operations]) =>
+    Object.entries(operations).map(([method, { tags, summary }]) => [
+      `\`${method.toUpperCase()} ${path}\``,
+      tags[0],
+      summary,
+    ]),
+  );
+  return table(['Route', 'Permission', 'Purpose'], rows);
+}
+
+const TITLES = {
+  endOfSupport: 'End of support',
+  newestPatch: 'Newest known patch',
+  cni_plugins: 'CNI plugins',
+  kube_router: 'kube-router',
+  coredns: 'CoreDNS',
+  haproxy: 'HAProxy',
+  calico: 'Calico and canal',
+  metrics_server: 'metrics-server',
+  traefik: 'Traefik',
+  local_path: 'local-path provisioner',
+  busybox: 'BusyBox',
+};
+
+export function versionTable(): string {
+  const minors = Object.values(VERSION_TABLE);
+  const rows = Object.keys(minors[0]).map((key) => [
+    TITLES[key] ?? key,
+    ...minors.map((minor) => minor[key]),
+  ]);
+  return table(['Kubernetes', ...Object.keys(VERSION_TABLE)], rows);
+}
