@@ -1,6 +1,6 @@
 // The tables of the reference that come straight from the product's data.
 import { openApiDocument } from '../../infra/aws/openapi.ts';
-import { VERSION_TABLE } from '../../shared/spec/versions.ts';
+import { VERSION_TABLE } from '../../shared/spec/version-table.ts';
 
 function table(headings: string[], rows: string[][]): string {
   return [headings, headings.map(() => '---'), ...rows].map((row) => `| ${row.join(' | ')} |\n`).join('');
