@@ -34,6 +34,10 @@ it('lists every page in the index', () => {
   expect(pages.filter((page) => !index.includes(`](${page})`))).toEqual([]);
 });
 
+it.each(filesIn('docs/guides', /\.md$/))('%s begins with its commands', (page) => {
+  expect(read(page)).toMatch(/^# .+\n\n```sh\n/);
+});
+
 it('quotes in Troubleshooting only messages that the code has', () => {
   const folders = ['cli', 'functions', 'infra', 'shared'];
   const code = folders
