@@ -10,7 +10,7 @@ it.each(filesIn('examples', /\.yml$/))('%s is valid, names the schema, and is li
 
   expect([parseSpec(text).problems, markedIn(text)]).toEqual([[], []]);
   expect(join(dirname(path), /\$schema=(\S+)/.exec(text)[1])).toBe('schema.json');
-  expect(read('docs/start/tutorial.md')).toContain(`(../${path})`);
+  expect(read('docs/start/tutorial.md')).toContain(`(../../${path})`);
 });
 
 const blocks = PAGES.flatMap((page) =>
