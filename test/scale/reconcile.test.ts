@@ -1,4 +1,4 @@
-// On simulated hosts, which count what a reconcile asks of them.
+// On simulated hosts, which count what a plan or a reconcile asks of them.
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { BenchHome } from '../../bench/simulation/home.ts';
 import { Simulation } from '../../bench/simulation/simulation.ts';
@@ -6,6 +6,7 @@ import { Simulation } from '../../bench/simulation/simulation.ts';
 let simulation: Simulation;
 let home: BenchHome;
 let spec;
+let built;
 
 const countsDuring = async (start) => {
   await simulation.takeCounts('five');
@@ -19,10 +20,18 @@ beforeAll(async () => {
   simulation = new Simulation();
   home = await BenchHome.open();
   spec = await simulation.addCluster('five', { nodes: 6 });
-  await home.succeeded(home.client.apply('five', { spec: { ...spec, nodes: spec.nodes.slice(0, 5) } }));
+  built = { ...spec, nodes: spec.nodes.slice(0, 5) };
+  await home.succeeded(home.client.apply('five', { spec: built }));
 });
 
 afterAll(() => Promise.all([home.close(), simulation.close()]));
+
+it('plans no change with one round trip to a worker, and writes nothing there', async () => {
+  const { execution, hosts } = await countsDuring(() => home.client.plan('five', built));
+
+  expect(execution.plan).toMatchObject({ hosts: [], addons: [], hasChanges: false });
+  expect(hosts.w1).toMatchObject({ connections: 1, roundTrips: 1, writes: 0 });
+});
 
 it('finds no drift with one connection and one script for each host, and writes to none', async () => {
   const { execution, hosts } = await countsDuring(() => home.client.reconcile('five'));

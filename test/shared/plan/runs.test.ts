@@ -1,9 +1,14 @@
 // On simulated hosts: this tests Keelson's steps, and neither its shell scripts nor sshd nor Kubernetes.
+import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { BenchHome } from '../../../bench/simulation/home.ts';
 import { Simulation } from '../../../bench/simulation/simulation.ts';
 
 const BARRIER = '/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies/keelson-removed-nodes';
+/** With as many attempts as ever, and at most a second between them. */
+const { machines } = JSON.parse(readFileSync('dist/build.json', 'utf8'), (key, value) =>
+  key === 'IntervalSeconds' || key === 'BackoffRate' ? 1 : value,
+);
 let simulation;
 let home;
 let spec;
@@ -16,7 +21,7 @@ const failureOf = async (started) => (await home.ended(started)).failure?.messag
 
 beforeAll(async () => {
   simulation = new Simulation();
-  home = await BenchHome.open({ log: (message) => onStep(message) });
+  home = await BenchHome.open({ machines, log: (message) => onStep(message) });
   spec = {
     ...(await simulation.addCluster('edge', { nodes: 3, servers: 1 })),
     kubernetes_version: 'v1.33.4',
@@ -43,7 +48,9 @@ it('upgrades without a host that is down, within the budget, and repairs that ho
   await simulation.set('edge', 'w2', 'refusing');
   spec.kubernetes_version = 'v1.34.3';
   const skipNodes = ['w2'];
-  expect(await failureOf(home.client.plan('edge', spec))).toContain('add --skip-node w2');
+  expect(await failureOf(home.client.plan('edge', spec))).toMatch(
+    /^w2 .*unreachable[\s\S]*add --skip-node w2/,
+  );
   await home.succeeded(apply({ skipNodes, spec: { ...spec, kubernetes_version: 'v1.33.4' } }));
   expect(await failureOf(apply({ skipNodes }))).toContain('use up the budget of 1: w2');
 
