@@ -1,5 +1,5 @@
 import { Argument, Command } from 'commander';
-import { print, printJson, tell } from '../cli/output.ts';
+import { print, printJson, tell } from '../cli/terminal/output.ts';
 import { cost } from './cost/command.ts';
 import { fleet } from './fleet/command.ts';
 import { largeCluster } from './large-cluster/command.ts';

@@ -1,4 +1,4 @@
-import { indent, table } from '../cli/output.ts';
+import { indent, table } from '../cli/terminal/output.ts';
 import type { Sample } from './stopwatch.ts';
 
 /** By contender. The ratios are of the first to each of the others. */

@@ -1,6 +1,6 @@
 import { messageOf } from '../shared/base/errors.ts';
-import { keelson } from './definitions/keelson.ts';
-import { adviseOnMissingSpec } from './missing-spec.ts';
+import { keelson } from './keelson.ts';
+import { adviseOnMissingSpec } from './program/missing-spec.ts';
 
 // As in `keelson list | head -1`.
 process.stdout.on('error', () => process.exit(1));
@@ -10,6 +10,6 @@ adviseOnMissingSpec(keelson);
 try {
   await keelson.parseAsync();
 } catch (error) {
-  (await import('./output.ts')).tellError(messageOf(error));
+  (await import('./terminal/output.ts')).tellError(messageOf(error));
   process.exitCode = 1;
 }

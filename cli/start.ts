@@ -12,16 +12,16 @@ import { KubeClient } from '../shared/kube/client.ts';
 import { controlPlanesOf } from '../shared/model/generation.ts';
 import { isLinked, type Spec } from '../shared/spec/schema.ts';
 import { Connections } from '../shared/ssh/connections.ts';
-import { applySpec } from './commands/apply-spec.ts';
-import type { UpOptions } from './commands/change.ts';
-import { exec, kubeconfigPath, startLab } from './commands/lab.ts';
-import { status } from './commands/read.ts';
+import { applySpec } from './apply/apply-spec.ts';
+import type { UpOptions } from './apply/preview.ts';
 import { connect } from './connect.ts';
-import { refuseRepeatedOptions } from './definitions/repeated-options.ts';
-import { demonstrate } from './demo.ts';
-import { loadNamedSpec } from './named-spec.ts';
-import { print, table, tell } from './output.ts';
-import { writePrivately } from './private-file.ts';
+import { demonstrate } from './lab/demo.ts';
+import { exec, kubeconfigPath, startLab } from './lab/lab.ts';
+import { refuseRepeatedOptions } from './program/repeated-options.ts';
+import { loadNamedSpec } from './spec/named-spec.ts';
+import { status } from './status/status.ts';
+import { print, table, tell } from './terminal/output.ts';
+import { writePrivately } from './terminal/private-file.ts';
 
 interface StartOptions extends Partial<UpOptions> {
   inLab?: boolean;

@@ -1,6 +1,6 @@
 import { Command } from 'commander';
-import { count } from '../../cli/definitions/common.ts';
-import { print, printJson, table, tell } from '../../cli/output.ts';
+import { count } from '../../cli/program/define.ts';
+import { print, printJson, table, tell } from '../../cli/terminal/output.ts';
 import { FleetStage } from '../fleet/stage.ts';
 import { measureIdleFleet, type Period } from './idle.ts';
 import { dollarsFor, ITEMS, monthlyShare, PRICES } from './prices.ts';

@@ -1,6 +1,6 @@
 import { Command, Option } from 'commander';
-import { count } from '../../cli/definitions/common.ts';
-import { print, printJson, table, tell } from '../../cli/output.ts';
+import { count } from '../../cli/program/define.ts';
+import { print, printJson, table, tell } from '../../cli/terminal/output.ts';
 import { type Outage, SimulatedFleet, type TickFigures } from './fleet.ts';
 import { FleetStage, HOSTS, TICK_SECONDS } from './stage.ts';
 

@@ -1,5 +1,5 @@
 import { Command, Option } from 'commander';
-import { print, printJson, tell } from '../../cli/output.ts';
+import { print, printJson, tell } from '../../cli/terminal/output.ts';
 import { BenchHome } from '../simulation/home.ts';
 import { Simulation } from '../simulation/simulation.ts';
 import { apart, embedded } from './placement.ts';

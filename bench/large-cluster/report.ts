@@ -1,4 +1,4 @@
-import { indent, table } from '../../cli/output.ts';
+import { indent, table } from '../../cli/terminal/output.ts';
 import type { Figures } from './trial.ts';
 
 type Figure = Exclude<keyof Figures, 'steps' | 'mostCordoned'>;

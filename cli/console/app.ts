@@ -11,7 +11,7 @@ import { ApiError, KeelsonClient, type Transport } from '../../shared/contract/c
 import { approvedDraftSchema, draftSchema, type HomeInfo } from '../../shared/contract/console.ts';
 import { MAX_REQUEST_BYTES } from '../../shared/contract/requests.ts';
 import type { ParseResult } from '../../shared/validate/parse.ts';
-import { loadSpecText } from '../spec-file.ts';
+import { loadSpecText } from '../spec/spec-file.ts';
 import { bearerOf, pageHeaders, requireForwarded, sameOrigin } from './guard.ts';
 import { findSpecFile, type SpecPlaces, storedSpec } from './spec-files.ts';
 

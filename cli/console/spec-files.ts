@@ -5,7 +5,7 @@ import { isMap, parseDocument, visit } from 'yaml';
 import type { KeelsonClient } from '../../shared/contract/client.ts';
 import type { EditableSpec } from '../../shared/contract/console.ts';
 import { parseSpec } from '../../shared/validate/parse.ts';
-import { parseFile } from '../parse-file.ts';
+import { parseFile } from '../spec/parse-file.ts';
 
 const STORED_NOTE = ` This is the stored spec, since no file here has this cluster_name.
  Give each masked secret again, as {file: PATH} or {env: NAME}, and ssh_key_path unless the key is your default.`;

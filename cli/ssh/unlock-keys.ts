@@ -3,7 +3,7 @@
 import { keysInAgent } from '../../shared/ssh/agent.ts';
 import { fingerprintOf, formatHostKey } from '../../shared/ssh/host-key.ts';
 import { checkKey, ENCRYPTED } from '../../shared/validate/resolved.ts';
-import { askInPrivate } from '../output.ts';
+import { askInPrivate } from '../terminal/output.ts';
 
 /** `agentKey` is the key's fingerprint, if the agent was seen to hold it. */
 export type Unlocked = { passphrase: string } | { agentKey: string | undefined };

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
 import { expectedAfter } from '../../cli/completion/candidates.ts';
-import { keelson } from '../../cli/definitions/keelson.ts';
+import { keelson } from '../../cli/keelson.ts';
 import { kubeconfigTypeSchema } from '../../shared/contract/kubeconfig.ts';
 import { ROTATED_SERVICES } from '../../shared/contract/rotated-services.ts';
 import { desk, isInstalled } from './terminal.ts';

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { formatPlan } from '../../cli/format-plan.ts';
+import { formatPlan } from '../../cli/apply/format-plan.ts';
 import type { HostPlan, Plan } from '../../shared/contract/plan.ts';
 
 const host = (name: string, detail = 'flags'): HostPlan => ({

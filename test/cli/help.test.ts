@@ -1,9 +1,9 @@
 import { type Command, CommanderError } from 'commander';
 import { describe, expect, it } from 'vitest';
-import { pathOf, withDescendants } from '../../cli/definitions/common.ts';
-import { EXAMPLES } from '../../cli/definitions/examples.ts';
-import { keelson } from '../../cli/definitions/keelson.ts';
-import { FIRST_STEPS, GROUPS } from '../../cli/definitions/overview.ts';
+import { keelson } from '../../cli/keelson.ts';
+import { pathOf, withDescendants } from '../../cli/program/define.ts';
+import { examplesOf } from '../../cli/program/help.ts';
+import { FIRST_STEPS } from '../../cli/program/overview.ts';
 import { desk } from './terminal.ts';
 
 class Reached {
@@ -27,16 +27,15 @@ async function commandOf(line: string): Promise<string> {
 }
 
 describe('the examples', () => {
-  it('cover every command, and each command is in one group', () => {
-    const leaves = withDescendants(keelson).filter(({ commands }) => commands.length === 0);
-    expect([...Object.keys(EXAMPLES), '__complete'].sort()).toEqual(leaves.map(pathOf).sort());
-    const visible = keelson.createHelp().visibleCommands(keelson);
-    expect(visible.map((command) => command.name())).toEqual(Object.values(GROUPS).flat());
+  const leaves = withDescendants(keelson).filter(({ commands }) => commands.length === 0);
+
+  it('cover every command', () => {
+    expect(leaves.filter((command) => examplesOf(command).length === 0).map(pathOf)).toEqual(['__complete']);
   });
 
   it('are accepted by the commands that show them', async () => {
-    for (const [path, examples] of Object.entries(EXAMPLES))
-      for (const line of Object.values(examples)) expect(await commandOf(line), line).toBe(path);
+    for (const command of leaves)
+      for (const [, line] of examplesOf(command)) expect(await commandOf(line), line).toBe(pathOf(command));
     for (const [line] of FIRST_STEPS) await commandOf(line);
   });
 

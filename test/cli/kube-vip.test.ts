@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { afterAll, describe, expect, it } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
-import { mergedKubeconfig } from '../../cli/merge-kubeconfig.ts';
+import { mergedKubeconfig } from '../../cli/kubeconfig/merge-kubeconfig.ts';
 import { suppliedKubeconfig } from '../../shared/kube/supplied-kubeconfig.ts';
 import { createAuthority, DAY_MS, issueCertificate } from '../../shared/pki/certificates.ts';
 import { BGP, NODES, variablesOf } from '../shared/parts/kube-vip/fixtures.ts';

@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import { describe, expect, it, vi } from 'vitest';
-import { formatStatus } from '../../cli/format-status.ts';
+import { formatStatus } from '../../cli/status/format-status.ts';
 import { clusterStatusSchema } from '../../shared/contract/cluster.ts';
 import { desk, isInstalled } from './terminal.ts';
 

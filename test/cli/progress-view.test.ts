@@ -1,5 +1,5 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { ProgressView } from '../../cli/progress-view.ts';
+import { ProgressView } from '../../cli/executions/progress-view.ts';
 
 it('gives a pipe one line for a step, and says what is under way only after a silence', () => {
   vi.useFakeTimers({ toFake: ['Date'] });

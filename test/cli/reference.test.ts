@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import { it } from 'vitest';
-import { printable } from '../../cli/colour.ts';
-import { pathOf, withDescendants } from '../../cli/definitions/common.ts';
-import { argumentsOf, exampleLines } from '../../cli/definitions/help.ts';
-import { keelson } from '../../cli/definitions/keelson.ts';
-import { EXIT_CODES, FIRST_STEPS, GROUPS, VARIABLES } from '../../cli/definitions/overview.ts';
+import { keelson } from '../../cli/keelson.ts';
+import { pathOf, withDescendants } from '../../cli/program/define.ts';
+import { argumentsOf, exampleLines } from '../../cli/program/help.ts';
+import { EXIT_CODES, FIRST_STEPS, VARIABLES } from '../../cli/program/overview.ts';
+import { printable } from '../../cli/terminal/colour.ts';
 import { expectFile } from '../docs/generated-file.ts';
 
 const help = keelson.createHelp();
@@ -16,9 +16,9 @@ function table(headings: string[], rows: string[][]): string {
   return [headings, headings.map(() => '---'), ...rows].map(line).join('\n');
 }
 
-function leavesOf(names: string[]): Command[] {
+function leavesOf(group: string): Command[] {
   return keelson.commands
-    .filter((command) => names.includes(command.name()))
+    .filter((command) => command.helpGroup() === group && command.name() !== '__complete')
     .flatMap(withDescendants)
     .filter(({ commands }) => commands.length === 0);
 }
@@ -45,10 +45,13 @@ function sectionOf(command: Command): string[] {
 function reference(): string {
   const linkTo = (command: Command): string => `[${pathOf(command)}](#${pathOf(command).replace(' ', '-')})`;
   const terms = (rows: string[][]): string[][] => rows.map(([term = '', text = '']) => [code(term), text]);
-  const groups = Object.entries(GROUPS).map(([heading, names]) => ({ heading, commands: leavesOf(names) }));
+  const groups = [...new Set(keelson.commands.map((command) => command.helpGroup()))].map((group) => ({
+    heading: group.slice(0, -1),
+    commands: leavesOf(group),
+  }));
   const blocks = [
     '# Commands',
-    '<!-- Generated from cli/definitions: npm run generate -->',
+    '<!-- Generated from cli/: npm run generate -->',
     '`keelson COMMAND --help` prints the same. [Operations](../guides/operations.md) says how the commands work together.',
     shell(FIRST_STEPS.map(([command, purpose]) => `${command.padEnd(40)}# ${purpose}`)),
     table(

@@ -3,7 +3,7 @@ import { type StdioOptions, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, openSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { tell } from '../../cli/output.ts';
+import { tell } from '../../cli/terminal/output.ts';
 import { hostCommand, type Lab, labUp } from '../../infra/lab/index.ts';
 import { paths } from '../../infra/lab/layout.ts';
 import type { Command } from '../../infra/lab/run.ts';

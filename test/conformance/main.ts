@@ -3,7 +3,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { print, tell } from '../../cli/output.ts';
+import { print, tell } from '../../cli/terminal/output.ts';
 import { labUnavailableReason } from '../../infra/lab/index.ts';
 import { counted } from '../../shared/contract/counted.ts';
 import { buildCluster, KUBECONFIG, removeLab, saveJournals, startLab } from './cluster.ts';

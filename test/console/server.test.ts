@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
 import { createConsole } from '../../cli/console/app.ts';
-import { loadSpecText } from '../../cli/spec-file.ts';
+import { loadSpecText } from '../../cli/spec/spec-file.ts';
 import { draftFrom } from '../../functions/api/clusters.ts';
 import { newRunId } from '../../shared/model/run.ts';
 import { basisOf } from '../../shared/plan/basis.ts';

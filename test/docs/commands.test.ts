@@ -1,7 +1,7 @@
 // Holds each command line of the manual against the CLI's definitions. It runs none of them.
 import type { Command } from 'commander';
 import { expect, it } from 'vitest';
-import { keelson } from '../../cli/definitions/keelson.ts';
+import { keelson } from '../../cli/keelson.ts';
 import { blocksOf, PAGES, proseOf } from './pages.ts';
 
 const wordsOf = (line: string): string[] => line.match(/"[^"]*"|\S+/g) ?? [];

@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach, expect, it, onTestFinished } from 'vitest';
-import { loadSpecText } from '../../cli/spec-file.ts';
+import { loadSpecText } from '../../cli/spec/spec-file.ts';
 import { labUnavailableReason } from '../../infra/lab/index.ts';
 import { run } from '../../infra/lab/run.ts';
 import { ERROR_NAMES } from '../../shared/base/errors.ts';

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
-import { checkSpecFile } from '../../../cli/parse-file.ts';
-import { loadSpecFile } from '../../../cli/spec-file.ts';
+import { checkSpecFile } from '../../../cli/spec/parse-file.ts';
+import { loadSpecFile } from '../../../cli/spec/spec-file.ts';
 import { LOCAL_CONNECTION_FIELDS } from '../../../shared/spec/blocks/agent.ts';
 import { parseResolvedSpec } from '../../../shared/validate/resolved.ts';
 import { folderWith, HOST, kubeconfig, OTHER_PAIR, PAIR, V1 } from './fixtures.ts';

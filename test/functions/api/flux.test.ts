@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { fluxStatus } from '../../../cli/format-flux.ts';
+import { fluxStatus } from '../../../cli/flux/format-flux.ts';
 import { createDeployKeys, withDeployKeys } from '../../../shared/parts/flux/deploy-keys.ts';
 import { repositoryPublicKeys, saveReports } from '../../../shared/parts/flux/reports.ts';
 import { unitStatusOf } from '../../../shared/parts/flux/unit-status.ts';

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:https';
 import { afterAll, expect, it, onTestFinished } from 'vitest';
 import { parse } from 'yaml';
-import { withLiveServer } from '../../../cli/live-server.ts';
+import { withLiveServer } from '../../../cli/kubeconfig/live-server.ts';
 import { DAY_MS, issueCertificate } from '../../../shared/pki/certificates.ts';
 import { activeOf } from '../../../shared/pki/cluster-keys.ts';
 import { ALL_ROLES, nodeAt, specWith } from '../../support/fixtures.ts';

@@ -1,5 +1,5 @@
 import { afterAll, expect, it } from 'vitest';
-import { openExport, sealExport } from '../../../cli/export-file.ts';
+import { openExport, sealExport } from '../../../cli/home/export-file.ts';
 import { specAt, TestHome } from '../../support/home.ts';
 import { closedPort } from '../../support/loopback.ts';
 

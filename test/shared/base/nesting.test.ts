@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
 import { Parser, parseAllDocuments, stringify } from 'yaml';
-import { mergedKubeconfig } from '../../../cli/merge-kubeconfig.ts';
+import { mergedKubeconfig } from '../../../cli/kubeconfig/merge-kubeconfig.ts';
 import { sha256 } from '../../../shared/base/digest.ts';
 import {
   isJsonTooDeep,
@@ -160,7 +160,7 @@ it("leaves the library's own parsers to text that Keelson wrote, or has read alr
     );
   expect(users.sort()).toEqual([
     'cli/console/spec-files.ts',
-    'cli/dind.ts',
+    'cli/lab/dind.ts',
     'shared/operations/convert/editor.ts',
   ]);
 });

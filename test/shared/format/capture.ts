@@ -10,7 +10,7 @@ import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { DynamoDBDocumentClient, ScanCommand } from '@aws-sdk/lib-dynamodb';
 import { buildSync } from 'esbuild';
 import { Simulation } from '../../../bench/simulation/simulation.ts';
-import { openExport } from '../../../cli/export-file.ts';
+import { openExport } from '../../../cli/home/export-file.ts';
 import { TABLE_NAME } from '../../../infra/embedded/database.ts';
 import { homeAt } from '../../../infra/embedded/home.ts';
 import { localClientConfig } from '../../../infra/embedded/sockets.ts';

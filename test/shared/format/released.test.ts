@@ -4,7 +4,7 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { DynamoDBDocumentClient, GetCommand, PutCommand } from '@aws-sdk/lib-dynamodb';
 import { afterAll, beforeEach, describe, expect, it } from 'vitest';
-import { openExport } from '../../../cli/export-file.ts';
+import { openExport } from '../../../cli/home/export-file.ts';
 import { TABLE_NAME } from '../../../infra/embedded/database.ts';
 import { localClientConfig } from '../../../infra/embedded/sockets.ts';
 import { decrypt, encrypt } from '../../../shared/base/cipher.ts';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { afterAll, describe, expect, it } from 'vitest';
-import { formatHoldings } from '../../../cli/format-holdings.ts';
+import { formatHoldings } from '../../../cli/node/format-holdings.ts';
 import { currentNodeFault } from '../../../functions/steps/hosts/read-holdings.ts';
 import { parseHoldings } from '../../../shared/host/holdings.ts';
 import { heldHostSchema } from '../../../shared/model/held-host.ts';

@@ -2,7 +2,7 @@
 import { readdirSync } from 'node:fs';
 import { afterAll, beforeAll, expect, it, onTestFinished, vi } from 'vitest';
 import { FleetStage } from '../../../../bench/fleet/stage.ts';
-import { formatBackups } from '../../../../cli/format-backups.ts';
+import { formatBackups } from '../../../../cli/snapshot/format-backups.ts';
 import { sealedKeysOf } from '../../../../shared/operations/backup/transfer.ts';
 import { keyThatOpens } from '../../../../shared/pki/recovery-key.ts';
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { formatPlan } from '../../../../cli/format-plan.ts';
+import { formatPlan } from '../../../../cli/apply/format-plan.ts';
 import type { Phase } from '../../../../shared/contract/plan.ts';
 import { phaseScript } from '../../../../shared/host/provision.ts';
 import { blankCluster } from '../../../../shared/model/cluster.ts';
