@@ -2,13 +2,7 @@
 import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 import { agentText, buildAgent } from './agent-bundle.mjs';
-import {
-  cachedBundles,
-  englishZod,
-  exportsOfQuickCommands,
-  QUICK_COMMANDS,
-  requiredBuiltins,
-} from './quick-start.mjs';
+import { englishZod, requiredBuiltins } from './quick-start.mjs';
 import { sourceDigest } from './sources.mjs';
 
 /** Bundled CommonJS expects these, and ES modules have none of them. */
@@ -45,30 +39,14 @@ await build({
   entryPoints: {
     keelson: 'cli/main.ts',
     start: 'cli/start.ts',
-    engine: 'cached:engine',
+    engine: 'infra/embedded/main.ts',
     synthesize: 'infra/embedded/synthesize.ts',
     index: 'index.ts',
     'aws-app': 'infra/aws/app.ts',
     'lambda-entry-points': 'infra/aws/entry-points.ts',
   },
-  plugins: [...plugins, cachedBundles(await exportsOfQuickCommands())],
   splitting: true,
   outdir: 'dist',
-});
-// Each is one script, as the code cache needs. It is given the names that are defined here.
-await build({
-  ...common,
-  entryPoints: [
-    { in: 'infra/embedded/main.ts', out: 'engine' },
-    ...QUICK_COMMANDS.map((name) => ({ in: `cli/commands/${name}.ts`, out: name })),
-  ],
-  plugins: [agentText, englishZod],
-  format: 'cjs',
-  banner: { js: "'use strict';" },
-  define: { 'import.meta.url': '__bundleUrl' },
-  supported: { 'dynamic-import': false },
-  outdir: 'dist',
-  outExtension: { '.js': '.cjs' },
 });
 chmodSync('dist/keelson.js', 0o755);
 

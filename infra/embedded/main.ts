@@ -5,12 +5,9 @@ import { currentHome, EXIT_HOME_TAKEN, REFUSAL_DESCRIPTOR } from './home.ts';
 import { serveHome } from './server.ts';
 import { HomeTakenError } from './storage/lock.ts';
 
-async function main(): Promise<void> {
+try {
   await serveHome(currentHome(), { permanent: false });
-}
-
-// It is bundled as a script, which cannot await at its top level.
-main().catch((error: unknown) => {
+} catch (error) {
   if (error instanceof HomeTakenError) process.exit(EXIT_HOME_TAKEN);
   console.error(messageOf(error));
   try {
@@ -18,4 +15,4 @@ main().catch((error: unknown) => {
   } finally {
     process.exit(1);
   }
-});
+}

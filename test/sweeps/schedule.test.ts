@@ -18,7 +18,7 @@ function buildWith(pattern, replacement) {
   writeFileSync(join(folder, 'package.json'), '{"type":"module"}');
   const holders = readdirSync(folder, { recursive: true })
     .map((name) => join(folder, name))
-    .filter((path) => /\.c?js$/.test(path) && pattern.test(readFileSync(path, 'utf8')));
+    .filter((path) => path.endsWith('.js') && pattern.test(readFileSync(path, 'utf8')));
   expect(holders).not.toEqual([]);
   for (const path of holders) writeFileSync(path, readFileSync(path, 'utf8').replace(pattern, replacement));
   return folder;
