@@ -4,10 +4,10 @@ import { dirname } from 'node:path';
 import { isatty } from 'node:tty';
 import { z } from 'zod';
 import type { ConnectionSpec } from '../../shared/spec/blocks/agent.ts';
+import { type Field, FieldError } from './field-error.ts';
 import { locate } from './files.ts';
 import type { Selection } from './kubeconfig.ts';
 import type { Credentials } from './overlay.ts';
-import { type Field, Refusal } from './refusal.ts';
 
 const API_VERSIONS = ['client.authentication.k8s.io/v1', 'client.authentication.k8s.io/v1beta1'];
 const CLUSTER_EXTENSION = 'client.authentication.k8s.io/exec';
@@ -69,17 +69,17 @@ export function pluginOfKubeconfig(selection: Selection, endpoint: ConnectionSpe
   };
 }
 
-function refusalOf({ field, command }: Plugin, complaint: string): Refusal {
-  return new Refusal(field, `The exec plugin "${command}" ${complaint}`);
+function errorOf({ field, command }: Plugin, complaint: string): FieldError {
+  return new FieldError(field, `The exec plugin "${command}" ${complaint}`);
 }
 
 function outputOf(plugin: Plugin, env: NodeJS.ProcessEnv, timeoutMs: number): string {
   const { apiVersion, command, interactiveMode, clusterInfo } = plugin;
   const interactive = interactiveMode !== 'Never' && isatty(0);
   if (interactiveMode === 'Always' && !interactive)
-    throw refusalOf(plugin, 'needs a terminal, and there is none.');
+    throw errorOf(plugin, 'needs a terminal, and there is none.');
   if ([command, ...plugin.args, ...Object.entries(plugin.env).flat()].some((each) => each.includes('\0'))) {
-    throw refusalOf(plugin, 'has a NUL character in its arguments or variables.');
+    throw errorOf(plugin, 'has a NUL character in its arguments or variables.');
   }
 
   const request = { apiVersion, kind: 'ExecCredential', spec: { interactive, cluster: clusterInfo } };
@@ -94,16 +94,13 @@ function outputOf(plugin: Plugin, env: NodeJS.ProcessEnv, timeoutMs: number): st
   });
   const code = (error as NodeJS.ErrnoException | undefined)?.code;
   if (code === 'ENOENT') {
-    throw refusalOf(
-      plugin,
-      `was not found. ${plugin.installHint?.trim() ?? 'Install it, or give its path.'}`,
-    );
+    throw errorOf(plugin, `was not found. ${plugin.installHint?.trim() ?? 'Install it, or give its path.'}`);
   }
   if (code === 'ETIMEDOUT')
-    throw refusalOf(plugin, `did not finish in ${timeoutMs / 1000} s, and was stopped.`);
-  if (code === 'ENOBUFS') throw refusalOf(plugin, 'printed more than the limit of 1 MiB.');
-  if (error) throw refusalOf(plugin, `could not be run: ${code}.`);
-  if (status !== 0) throw refusalOf(plugin, `failed with ${signal ?? `exit code ${status}`}.`);
+    throw errorOf(plugin, `did not finish in ${timeoutMs / 1000} s, and was stopped.`);
+  if (code === 'ENOBUFS') throw errorOf(plugin, 'printed more than the limit of 1 MiB.');
+  if (error) throw errorOf(plugin, `could not be run: ${code}.`);
+  if (status !== 0) throw errorOf(plugin, `failed with ${signal ?? `exit code ${status}`}.`);
   return stdout;
 }
 
@@ -117,17 +114,17 @@ function parseOutput(output: string): z.output<typeof outputSchema> | undefined 
 }
 
 export function runPlugin(plugin: Plugin, env: NodeJS.ProcessEnv, timeoutMs = TIMEOUT_MS): Credentials {
-  if (plugin.command === '') throw new Refusal(plugin.field, 'The exec plugin has no command.');
+  if (plugin.command === '') throw new FieldError(plugin.field, 'The exec plugin has no command.');
   if (!API_VERSIONS.includes(plugin.apiVersion)) {
-    throw refusalOf(plugin, `must have the API version ${API_VERSIONS.join(' or ')}.`);
+    throw errorOf(plugin, `must have the API version ${API_VERSIONS.join(' or ')}.`);
   }
   const output = parseOutput(outputOf(plugin, env, timeoutMs));
-  if (!output) throw refusalOf(plugin, 'did not print an ExecCredential with a status, as JSON.');
+  if (!output) throw errorOf(plugin, 'did not print an ExecCredential with a status, as JSON.');
   if (output.apiVersion !== plugin.apiVersion) {
-    throw refusalOf(plugin, `answered in another API version than ${plugin.apiVersion}.`);
+    throw errorOf(plugin, `answered in another API version than ${plugin.apiVersion}.`);
   }
   const { token, clientCertificateData, clientKeyData } = output.status;
   if (!token && !clientCertificateData)
-    throw refusalOf(plugin, 'gave neither a token nor a client certificate.');
+    throw errorOf(plugin, 'gave neither a token nor a client certificate.');
   return { token, client_certificate: clientCertificateData, client_key: clientKeyData };
 }

@@ -3,9 +3,9 @@ import { statSync } from 'node:fs';
 import { LineCounter } from 'yaml';
 import { isTooDeep, NESTED_TOO_DEEPLY, readYamlDocument } from '../../shared/base/nesting.ts';
 import type { ConnectionSpec } from '../../shared/spec/blocks/agent.ts';
+import { type Field, FieldError, type Warn } from './field-error.ts';
 import { readNamedFile } from './files.ts';
 import { type Cluster, type Kubeconfig, kubeconfigSchema, type User } from './kubeconfig-schema.ts';
-import { type Field, Refusal, type Warn } from './refusal.ts';
 
 const MAX_KUBECONFIG_MIB = 16;
 const MAX_NAMES_SHOWN = 10;
@@ -36,16 +36,16 @@ function read({ file, field }: Source): unknown {
     if (isTooDeep(document)) complaint = `is ${NESTED_TOO_DEEPLY}`;
     complaint += ` at line ${lineCounter.linePos(failure.pos[0]).line}`;
   } catch (cause) {
-    if ((cause as Error).cause) throw new Refusal(field, (cause as Error).message);
+    if ((cause as Error).cause) throw new FieldError(field, (cause as Error).message);
   }
-  throw new Refusal(field, `${file} ${complaint}.`);
+  throw new FieldError(field, `${file} ${complaint}.`);
 }
 
 function load({ file, field }: Source): Kubeconfig {
   const { data, error } = kubeconfigSchema.safeParse(read({ file, field }));
   if (data) return data;
   const where = error.issues[0]?.path.join('.') || 'the top level';
-  throw new Refusal(field, `${file} is not a kubeconfig: check ${where}.`);
+  throw new FieldError(field, `${file} is not a kubeconfig: check ${where}.`);
 }
 
 function isMissingOrEmpty(file: string): boolean {
@@ -75,7 +75,7 @@ function named<Entry extends { name: string }>(
   if (found) return found;
   const names = [...new Set(entries.map((entry) => entry.name))];
   const shown = names.slice(0, MAX_NAMES_SHOWN).join(', ') + (names.length > MAX_NAMES_SHOWN ? ', …' : '');
-  throw new Refusal(field, `The kubeconfig has no ${what} "${name}". It has ${shown || 'none'}.`);
+  throw new FieldError(field, `The kubeconfig has no ${what} "${name}". It has ${shown || 'none'}.`);
 }
 
 export function selectFromKubeconfigs(sources: Source[], given: ConnectionSpec, warn: Warn): Selection {
@@ -96,7 +96,7 @@ export function selectFromKubeconfigs(sources: Source[], given: ConnectionSpec, 
     const { cluster, source } = named(clusters, 'cluster', clusterName, blame('config_context_cluster'));
     selection.cluster = { ...cluster, ...source };
   } else if (!given.host) {
-    throw new Refusal(
+    throw new FieldError(
       'config_context',
       'The kubeconfig has no current context with a cluster. Name a context here.',
     );

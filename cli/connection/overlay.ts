@@ -1,9 +1,9 @@
 // Lays the values of the spec and the environment over a kubeconfig's. A file that is overridden is not read.
 import { dirname } from 'node:path';
 import type { ConnectionSpec } from '../../shared/spec/blocks/agent.ts';
+import { FieldError, type Warn } from './field-error.ts';
 import { readNamedFile } from './files.ts';
 import type { Selection, Source } from './kubeconfig.ts';
-import { Refusal, type Warn } from './refusal.ts';
 
 export const CREDENTIAL_FIELDS = [
   'token',
@@ -23,7 +23,7 @@ function contentOf({ file, field }: Source, path: string | undefined, base64?: s
   try {
     return path && readNamedFile(path, dirname(file));
   } catch (cause) {
-    throw new Refusal(field, `${(cause as Error).message} ${file} names it.`);
+    throw new FieldError(field, `${(cause as Error).message} ${file} names it.`);
   }
 }
 
@@ -68,13 +68,13 @@ function refuseUnsupported(user: NonNullable<Selection['user']>, given: Connecti
     user['as-groups'].length ||
     Object.keys(user['as-user-extra'] ?? {}).length
   ) {
-    throw new Refusal(
+    throw new FieldError(
       user.field,
       `The user in ${user.file} impersonates another, which is not supported. Choose a user without "as".`,
     );
   }
   if (user['auth-provider'] && !hasCredentials(given) && !given.exec) {
-    throw new Refusal(
+    throw new FieldError(
       user.field,
       `The user in ${user.file} has an auth-provider, which is not supported. Use an exec plugin or a token.`,
     );

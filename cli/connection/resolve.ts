@@ -2,10 +2,10 @@ import { type ConnectionSpec, connectionSchema } from '../../shared/spec/blocks/
 import { error, type Finding, warning } from '../../shared/spec/problem.ts';
 import { checkResolvedConnection } from '../../shared/validate/checks/connection.ts';
 import { pluginOfKubeconfig, pluginOfSpec, runPlugin } from './exec-plugin.ts';
+import { type Field, FieldError, type Warn } from './field-error.ts';
 import { locate } from './files.ts';
 import { type Selection, selectFromKubeconfigs } from './kubeconfig.ts';
 import { credentialsOf, endpointOf, hasCredentials } from './overlay.ts';
-import { type Field, Refusal, type Warn } from './refusal.ts';
 import { type Origins, withVariables } from './variables.ts';
 
 const CONTEXT_OPTIONS = ['config_context', 'config_context_auth_info', 'config_context_cluster'] as const;
@@ -93,7 +93,7 @@ export function resolveConnection(
     resolved = resolution.connection;
     findings.push(...resolution.findings);
   } catch (cause) {
-    if (!(cause instanceof Refusal)) throw cause;
+    if (!(cause instanceof FieldError)) throw cause;
     findings.push(error(`connection.${cause.field}`, cause.message));
   }
   const withOrigin = (finding: Finding): Finding => {

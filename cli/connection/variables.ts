@@ -1,6 +1,6 @@
 import { delimiter } from 'node:path';
 import type { ConnectionSpec } from '../../shared/spec/blocks/agent.ts';
-import type { Field } from './refusal.ts';
+import type { Field } from './field-error.ts';
 
 const VARIABLES = {
   host: 'KUBE_HOST',

@@ -4,11 +4,11 @@ import { join } from 'node:path';
 import { parseManifest } from '../../shared/parts/manifests/parse.ts';
 import { MASK, sshCertificate } from '../../shared/spec/access-values.ts';
 import { kindOfInclude } from '../../shared/spec/blocks/addons.ts';
-import { describeRefusal } from '../../shared/spec/kube-yaml.ts';
+import { describeDocumentError } from '../../shared/spec/kube-yaml.ts';
 import { childPath, error, type Finding, unused, warning } from '../../shared/spec/problem.ts';
 import type { Spec } from '../../shared/spec/schema.ts';
 import { type KeyHolder, keyHoldersOf } from '../../shared/spec/ssh-hosts.ts';
-import { Refusal } from '../../shared/spec/syntax.ts';
+import { DocumentError } from '../../shared/spec/syntax.ts';
 import { locate, readNamedFile } from '../connection/files.ts';
 
 export function* loadIncludes(
@@ -23,7 +23,9 @@ export function* loadIncludes(
       includes[index] = text;
     } catch (cause) {
       const message =
-        cause instanceof Refusal ? `${entry}: ${describeRefusal(cause)}` : (cause as Error).message;
+        cause instanceof DocumentError
+          ? `${entry}: ${describeDocumentError(cause)}`
+          : (cause as Error).message;
       yield error(`addons_include[${index}]`, message);
     }
   }

@@ -8,7 +8,7 @@ import {
   TOO_MANY_VALUES,
 } from './limits.ts';
 import { error, type Problem } from './problem.ts';
-import { parseYaml, QUOTE_IT, Refusal } from './syntax.ts';
+import { DocumentError, parseYaml, QUOTE_IT } from './syntax.ts';
 
 export interface Entry {
   key: string;
@@ -53,7 +53,7 @@ class TreeBuilder {
   build(node: ParsedNode | null, parentLine: number, depth: number): Item {
     if (!node) return { kind: 'text', text: '', line: parentLine };
     const { line } = this.lines.linePos(node.range[0]);
-    if (depth > MAX_DEPTH) throw new Refusal(line, TOO_DEEP);
+    if (depth > MAX_DEPTH) throw new DocumentError(line, TOO_DEEP);
     if (isAlias(node)) return this.follow(node.source, line);
     if (node.tag && !STANDARD_TAG.test(node.tag))
       this.report(line, `YAML tags are not supported. ${QUOTE_IT}`);
@@ -75,7 +75,7 @@ class TreeBuilder {
   private follow(name: string, line: number): Item {
     const anchor = this.anchors.get(name);
     if (!anchor)
-      throw new Refusal(line, `"*" starts an alias, but no anchor above has this name. ${QUOTE_IT}`);
+      throw new DocumentError(line, `"*" starts an alias, but no anchor above has this name. ${QUOTE_IT}`);
     this.grow(anchor, line);
     anchor.item.aliased = true;
     return anchor.item;
@@ -109,7 +109,7 @@ class TreeBuilder {
       } else {
         for (const source of item.kind === 'list' ? item.items : [item]) {
           if (source.kind !== 'map')
-            throw new Refusal(key.line, '"<<" merges maps only, as in "<<: *defaults".');
+            throw new DocumentError(key.line, '"<<" merges maps only, as in "<<: *defaults".');
           for (const entry of source.entries) {
             if (!inherited.has(entry.key)) inherited.set(entry.key, { ...entry, inherited: true });
           }
@@ -124,7 +124,7 @@ class TreeBuilder {
     this.size.values += by.values;
     this.size.characters += by.characters;
     if (this.size.values > MAX_EXPANDED_VALUES || this.size.characters > MAX_EXPANDED_CHARACTERS) {
-      throw new Refusal(line, TOO_MANY_VALUES);
+      throw new DocumentError(line, TOO_MANY_VALUES);
     }
   }
 
@@ -138,13 +138,13 @@ function readRoot(source: string, problems: Problem[]): Item {
   const builder = new TreeBuilder(lines, problems);
   const roots = documents.map(({ contents }) => builder.build(contents, 1, 0));
   const [root, second] = roots.filter((item) => item.kind !== 'text' || item.text !== '');
-  if (!root) throw new Refusal(1, 'The spec is empty. Run "keelson init" to write one.');
+  if (!root) throw new DocumentError(1, 'The spec is empty. Run "keelson init" to write one.');
   if (second) {
     const message =
       'A second YAML document starts here, but a spec is one. Remove the "---" or split the file.';
     problems.push({ ...error('', message), line: second.line });
   }
-  if (root.kind !== 'map') throw new Refusal(root.line, 'A spec is a map of fields, such as "nodes:".');
+  if (root.kind !== 'map') throw new DocumentError(root.line, 'A spec is a map of fields, such as "nodes:".');
   return root;
 }
 
@@ -154,7 +154,7 @@ export function readDocument(text: string): { root?: Item; problems: Problem[] }
   try {
     return { root: readRoot(text, problems), problems };
   } catch (cause) {
-    if (!(cause instanceof Refusal)) throw cause;
+    if (!(cause instanceof DocumentError)) throw cause;
     return { problems: [...problems, { ...error('', cause.message), line: cause.line }] };
   }
 }

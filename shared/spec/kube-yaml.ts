@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { isTooDeep, NESTED_TOO_DEEPLY, readYamlDocuments } from '../base/nesting.ts';
 import { MASK } from './access-values.ts';
 import type { Item } from './document.ts';
-import { Refusal } from './syntax.ts';
+import { DocumentError } from './syntax.ts';
 import { checked } from './values.ts';
 
 /** The library's own YAML 1.1 would also make numbers of `.` and `1:30`, and dates of others. */
@@ -43,18 +43,18 @@ export function parseKubeYaml(text: string): ParsedDocument[] {
     const [failure] = document.errors;
     const { line } = lines.linePos(failure?.pos[0] ?? document.contents?.range[0] ?? 0);
     if (failure)
-      throw new Refusal(line, isTooDeep(document) ? `is ${NESTED_TOO_DEEPLY}` : 'is not valid YAML');
+      throw new DocumentError(line, isTooDeep(document) ? `is ${NESTED_TOO_DEEPLY}` : 'is not valid YAML');
     try {
       const value: unknown = JSON.parse(JSON.stringify(document.toJS()));
       return value === null ? [] : [{ value, line }];
     } catch {
-      throw new Refusal(line, 'starts a document whose aliases cannot be written out');
+      throw new DocumentError(line, 'starts a document whose aliases cannot be written out');
     }
   });
 }
 
-export function describeRefusal(cause: unknown): string {
-  if (!(cause instanceof Refusal)) throw cause;
+export function describeDocumentError(cause: unknown): string {
+  if (!(cause instanceof DocumentError)) throw cause;
   return `Its line ${cause.line} ${cause.message}.`;
 }
 
@@ -76,7 +76,7 @@ export function structure(shape: z.ZodType, expected: string): z.ZodString {
       const [first, second] = parseKubeYaml(text);
       return !second && shape.safeParse(first?.value).success ? undefined : `Must be ${expected}.`;
     } catch (cause) {
-      return describeRefusal(cause);
+      return describeDocumentError(cause);
     }
   };
   return checked(z.string(), complaint)

@@ -27,22 +27,27 @@ const SYNTAX_ADVICE: Partial<Record<ErrorCode, string>> = {
 };
 
 /** Ends the reading of a document. */
-export class Refusal extends Error {
+export class DocumentError extends Error {
   readonly line: number;
 
   constructor(line: number, message: string) {
     super(message);
-    this.name = 'Refusal';
+    this.name = 'DocumentError';
     this.line = line;
   }
 }
 
 function refuseForeignText(text: string): void {
   for (const [index, line] of text.split('\n').entries()) {
-    if (line.includes('\0')) throw new Refusal(index + 1, 'This is not UTF-8 text. Save the file as UTF-8.');
-    if (line.startsWith('```')) throw new Refusal(index + 1, 'This is a Markdown code fence. Remove it.');
+    if (line.includes('\0'))
+      throw new DocumentError(index + 1, 'This is not UTF-8 text. Save the file as UTF-8.');
+    if (line.startsWith('```'))
+      throw new DocumentError(index + 1, 'This is a Markdown code fence. Remove it.');
     if (/^[ -]*(\w[\w-]*:)?[\u00a0\u2000-\u200b\u3000]/.test(line)) {
-      throw new Refusal(index + 1, 'This line has a no-break or other special space. Use plain spaces.');
+      throw new DocumentError(
+        index + 1,
+        'This line has a no-break or other special space. Use plain spaces.',
+      );
     }
   }
 }
@@ -52,7 +57,7 @@ function refuseSyntaxErrors(documents: Document.Parsed[], lines: LineCounter): v
   const first = documents.flatMap((document) => document.errors)[0];
   if (!first) return;
   const advice = SYNTAX_ADVICE[first.code] ?? `${INDENTATION} ${QUOTE_IT}`;
-  throw new Refusal(lines.linePos(first.pos[0]).line, `Not valid YAML. ${advice}`);
+  throw new DocumentError(lines.linePos(first.pos[0]).line, `Not valid YAML. ${advice}`);
 }
 
 /** The lexer is many times faster than the parser, which would spend seconds on such text before failing. */
@@ -71,15 +76,15 @@ function refuseExcess(text: string): void {
     if (type === 'newline') blocks = 0;
     if (depth === 0 && type.endsWith('-ind')) blocks += 1;
     if (/(scalar|alias|start)$/.test(type)) values += 1;
-    if (depth < 0) throw new Refusal(line, `Not valid YAML. This bracket closes nothing. ${QUOTE_IT}`);
-    if (Math.max(depth, blocks) > MAX_DEPTH) throw new Refusal(line, TOO_DEEP);
-    if (values > MAX_EXPANDED_VALUES) throw new Refusal(line, TOO_MANY_VALUES);
+    if (depth < 0) throw new DocumentError(line, `Not valid YAML. This bracket closes nothing. ${QUOTE_IT}`);
+    if (Math.max(depth, blocks) > MAX_DEPTH) throw new DocumentError(line, TOO_DEEP);
+    if (values > MAX_EXPANDED_VALUES) throw new DocumentError(line, TOO_MANY_VALUES);
     line += token.split('\n').length - 1;
   }
 }
 
 export function parseYaml(source: string): { documents: Document.Parsed[]; lines: LineCounter } {
-  if (new TextEncoder().encode(source).length > MAX_SPEC_BYTES) throw new Refusal(1, TOO_LARGE);
+  if (new TextEncoder().encode(source).length > MAX_SPEC_BYTES) throw new DocumentError(1, TOO_LARGE);
   const text = source.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n');
   refuseForeignText(text);
   refuseExcess(text);

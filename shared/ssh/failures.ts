@@ -101,7 +101,7 @@ export function hostKeyObjection(target: Target, hostKey: string): PermanentErro
   });
 }
 
-export interface Refusal {
+export interface LoginAttempt {
   offered: Credential[];
   /** The methods that the server said it would go on with. */
   methods?: string[];
@@ -111,7 +111,10 @@ export interface Refusal {
   lastWords?: string;
 }
 
-function describeRefusal({ user }: Target, { offered, methods, isPartial, lastWords }: Refusal): string[] {
+function describeAttempt(
+  { user }: Target,
+  { offered, methods, isPartial, lastWords }: LoginAttempt,
+): string[] {
   if (isPartial || (methods && !methods.includes('publickey'))) {
     return [
       `Its sshd wants ${methods?.join(' or ')} from user "${user}", and Keelson logs in with a key alone.`,
@@ -142,7 +145,7 @@ function describeRefusal({ user }: Target, { offered, methods, isPartial, lastWo
   ];
 }
 
-export function loginRefused(target: Target, refusal: Refusal): LoginRefused {
-  const [cause, remedy] = describeRefusal(target, refusal);
+export function loginRefused(target: Target, attempt: LoginAttempt): LoginRefused {
+  const [cause, remedy] = describeAttempt(target, attempt);
   return new LoginRefused({ host: target.label, cause: [cause, ...target.untried].join(' '), remedy });
 }

@@ -8,10 +8,10 @@ import {
   agentFailed,
   Dropped,
   hostKeyObjection,
+  type LoginAttempt,
   loginRefused,
   loginStalled,
   NoCommonAlgorithm,
-  type Refusal,
   TurnedAway,
   Unreachable,
 } from './failures.ts';
@@ -28,7 +28,7 @@ const BUSY = /^(Exceeded MaxStartups|Not allowed at this time)/;
 /** `level` is where ssh2 says that the error arose. */
 type Failure = Error & { level?: string };
 
-interface Progress extends Refusal {
+interface Progress extends LoginAttempt {
   greeting: string;
   objection?: Error;
 }

@@ -9,7 +9,7 @@ import {
   type Placement,
 } from '../../spec/blocks/addons.ts';
 import { cidrContains } from '../../spec/cidr.ts';
-import { describeRefusal } from '../../spec/kube-yaml.ts';
+import { describeDocumentError } from '../../spec/kube-yaml.ts';
 import { flannelSettingsOf } from '../../spec/network-settings.ts';
 import type { WasRejected } from '../../spec/problem.ts';
 import { error, type Finding, unused, userKeyPath, warning } from '../../spec/problem.ts';
@@ -31,7 +31,7 @@ function* checkManifest(path: string, text: string): Generator<Finding> {
         `${nameOf(old)} is in ${old.apiVersion}, which Kubernetes has removed. It will be refused.`,
       );
   } catch (cause) {
-    yield error(path, describeRefusal(cause));
+    yield error(path, describeDocumentError(cause));
   }
 }
 

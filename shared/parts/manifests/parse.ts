@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { KubeObject } from '../../base/kube-object.ts';
 import { parseKubeYaml } from '../../spec/kube-yaml.ts';
-import { Refusal } from '../../spec/syntax.ts';
+import { DocumentError } from '../../spec/syntax.ts';
 
 export const MAX_OBJECTS = 1000;
 
@@ -33,11 +33,11 @@ function checked<Value>(schema: z.ZodType<Value>, value: unknown, line: number):
   const field = first === 'metadata' && second ? `metadata.${String(second)}` : String(first);
   const isInMap = issue?.path.length === (first === 'metadata' ? 3 : 2) && second !== 'finalizers';
   if (isInMap && issue.code === 'invalid_type')
-    throw new Refusal(
+    throw new DocumentError(
       line,
       `starts an object with a value in ${field} that is not text. Quote it, as in "true" or "1"`,
     );
-  throw new Refusal(
+  throw new DocumentError(
     line,
     first
       ? `starts an object whose ${field} is missing or not valid`
@@ -60,13 +60,13 @@ function objectOf(value: unknown, line: number): KubeObject {
   return { ...secret, data: { ...data, ...Object.fromEntries(encoded) } };
 }
 
-/** Throws a `Refusal`. A manifest without objects is one, so that an empty download never means removal. */
+/** Throws a `DocumentError`. A manifest without objects is one, so that an empty download never means removal. */
 export function parseManifest(text: string): KubeObject[] {
   const objects = parseKubeYaml(text).flatMap(({ value, line }) =>
     (listSchema.safeParse(value).data?.items ?? [value]).map((item) => objectOf(item, line)),
   );
-  if (objects.length === 0) throw new Refusal(1, 'starts a manifest that holds no object');
+  if (objects.length === 0) throw new DocumentError(1, 'starts a manifest that holds no object');
   if (objects.length > MAX_OBJECTS)
-    throw new Refusal(1, `starts a manifest of more than the limit of ${MAX_OBJECTS} objects`);
+    throw new DocumentError(1, `starts a manifest of more than the limit of ${MAX_OBJECTS} objects`);
   return objects;
 }

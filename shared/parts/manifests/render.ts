@@ -5,7 +5,7 @@ import { PermanentError } from '../../base/errors.ts';
 import type { KubeObject } from '../../base/kube-object.ts';
 import { identityOf, type Manifest, manifestSchema } from '../../model/manifests.ts';
 import { kindOfInclude } from '../../spec/blocks/addons.ts';
-import { describeRefusal } from '../../spec/kube-yaml.ts';
+import { describeDocumentError } from '../../spec/kube-yaml.ts';
 import type { Spec } from '../../spec/schema.ts';
 import { rowOf, type VersionRow } from '../../spec/version-table.ts';
 import { DIGESTS, type Upstream, upstreamsOf, urlOf } from './catalogue.ts';
@@ -31,7 +31,7 @@ function objectsIn(text: string, source: string): KubeObject[] {
     return parseManifest(text);
   } catch (cause) {
     throw new PermanentError({
-      cause: `${source} cannot be applied. ${describeRefusal(cause)}`,
+      cause: `${source} cannot be applied. ${describeDocumentError(cause)}`,
       remedy: 'Correct the file, or take it out of the spec.',
     });
   }

@@ -3,7 +3,7 @@ import type { ConnectionSpec } from '../../shared/spec/blocks/agent.ts';
 export type Field = keyof ConnectionSpec;
 
 /** Ends the resolution of a connection, and becomes an error at one of its fields. */
-export class Refusal extends Error {
+export class FieldError extends Error {
   constructor(
     readonly field: Field,
     message: string,
