@@ -8,9 +8,10 @@ import { Construct } from 'constructs';
 import type { Step } from '../functions/runtime/definition.ts';
 import record from '../functions/steps/run/record.ts';
 import { ERROR_NAMES } from '../shared/base/errors.ts';
+import type { MachineName } from '../shared/contract/execution.ts';
 import { MAP_WIDTH } from '../shared/plan/batches.ts';
 import { at, type Call, call, type Question, type Stage, type Workflow } from '../workflows/stages.ts';
-import { type MachineName, WORKFLOWS } from '../workflows/workflows.ts';
+import { WORKFLOWS } from '../workflows/workflows.ts';
 
 export type FunctionOf = (step: string) => IFunction;
 

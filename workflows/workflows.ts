@@ -1,7 +1,7 @@
 import type { Step } from '../functions/runtime/definition.ts';
 import type { Handler } from '../functions/runtime/services.ts';
 import record from '../functions/steps/run/record.ts';
-import type { Operation } from '../shared/contract/execution.ts';
+import type { MachineName } from '../shared/contract/execution.ts';
 import { restore, saveOrList } from './backup.ts';
 import { converge, preview } from './converge.ts';
 import { destroy, reset } from './destroy.ts';
@@ -11,8 +11,6 @@ import { recovery, search } from './recovery.ts';
 import { rotation } from './rotation.ts';
 import { stepsIn, type Workflow } from './stages.ts';
 import { handback, retire, takeover } from './takeover.ts';
-
-export type MachineName = Operation | 'reconcile';
 
 export const WORKFLOWS: Record<MachineName, Workflow> = {
   converge,

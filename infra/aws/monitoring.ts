@@ -6,7 +6,7 @@ import { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import type { StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
-import type { MachineName } from '../../workflows/workflows.ts';
+import type { MachineName } from '../../shared/contract/execution.ts';
 import type { AgentApi } from './agent-api.ts';
 import type { Functions } from './functions.ts';
 import { METRIC_NAMESPACE, METRICS } from './lambda/environment.ts';

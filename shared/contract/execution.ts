@@ -75,3 +75,5 @@ export type ProgressEvent = z.infer<typeof progressEventSchema>;
 
 /** Milliseconds for which an embedded home may hold back a running execution, to answer as soon as it ends. */
 export const WAIT_HEADER = 'keelson-wait-ms';
+
+export type MachineName = Operation | 'reconcile';
