@@ -3,6 +3,7 @@ import { bodyLimit } from 'hono/body-limit';
 import { createMiddleware } from 'hono/factory';
 import { sha256 } from '../../shared/base/digest.ts';
 import { heartbeatSchema, MAX_HEARTBEAT_BYTES } from '../../shared/contract/heartbeat.ts';
+import { isExported } from '../../shared/model/lifecycle.ts';
 import { clusterNameSchema } from '../../shared/spec/schema.ts';
 import type { AgentRecord } from '../../shared/store/agents.ts';
 import { answerErrors } from '../api/errors.ts';
@@ -27,7 +28,7 @@ const authenticate = createMiddleware<AgentEnvironment>(async (c, next) => {
   const name = clusterNameSchema.safeParse(c.req.param('name')).data;
   const token = /^Bearer (\S{1,200})$/.exec(c.req.header('authorization') ?? '')?.[1];
   const cluster = name && token ? await store.clusters.get(name) : undefined;
-  const record = cluster?.agent && !cluster.exportedAt ? await store.agents.get(cluster.id) : undefined;
+  const record = cluster?.agent && !isExported(cluster) ? await store.agents.get(cluster.id) : undefined;
   const credential = sha256(token ?? '');
   if (!cluster || !record?.credentials.includes(credential)) {
     throw new Refusal(401, 'Unauthenticated', "The credential is not this cluster's, or was revoked.");

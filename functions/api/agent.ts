@@ -5,7 +5,7 @@ import { yamlDocuments } from '../../shared/base/yaml.ts';
 import type { AgentStatus } from '../../shared/contract/agent.ts';
 import { executionSchema } from '../../shared/contract/execution.ts';
 import type { Cluster } from '../../shared/model/cluster.ts';
-import { whyNotRepairable } from '../../shared/model/schedule.ts';
+import { isExported, whyNotRepairable } from '../../shared/model/lifecycle.ts';
 import { installedObjects, newToken } from '../../shared/parts/agent/installation.ts';
 import { agentStatus } from '../../shared/parts/agent/status.ts';
 import { Refusal } from '../runtime/refusal.ts';
@@ -66,7 +66,7 @@ export function addAgentRoutes(app: OpenAPIHono<ApiEnvironment>): void {
     const { cluster } = await requireAgent(store, c.req.valid('param').name);
     const { spec, agent: stored } = (await store.stateOf(cluster).generation()) ?? {};
     const address =
-      spec?.agent?.externally_managed && !cluster.exportedAt && (await store.gateway.addressFor(spec.agent));
+      spec?.agent?.externally_managed && !isExported(cluster) && (await store.gateway.addressFor(spec.agent));
     if (!address || !stored)
       throw new Refusal(
         409,

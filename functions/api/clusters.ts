@@ -111,8 +111,8 @@ export function addClusterRoutes(app: OpenAPIHono<ApiEnvironment>): void {
   app.openapi(routes.check, async (c) => {
     const { name } = c.req.valid('param');
     const resolveClusterId = async (): Promise<string> => {
-      const { id, generation, exportedAt } = await requireCluster(c.var.store, name);
-      if (exportedAt)
+      const { id, generation, lifecycle } = await requireCluster(c.var.store, name);
+      if (lifecycle === 'exported')
         throw new Refusal(409, 'Exported', `"${name}" was exported, and belongs to another home.`);
       if (generation === 0) throw new Refusal(409, 'NotBuilt', `"${name}" has not been built yet.`);
       return id;

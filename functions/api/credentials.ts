@@ -10,6 +10,7 @@ import {
 } from '../../shared/kube/kubeconfig.ts';
 import type { Cluster } from '../../shared/model/cluster.ts';
 import { controlPlanesOf, type Generation } from '../../shared/model/generation.ts';
+import { isExported } from '../../shared/model/lifecycle.ts';
 import { agentStatus } from '../../shared/parts/agent/status.ts';
 import { issueCertificate } from '../../shared/pki/certificates.ts';
 import { activeOf, trustBundle } from '../../shared/pki/cluster-keys.ts';
@@ -71,7 +72,7 @@ export async function issueAccess(
   { action, ttlSeconds, server, type = 'admin', nodeName }: AccessRequest,
 ): Promise<Access> {
   const cluster = await requireCluster(store, name);
-  if (cluster.exportedAt) throw new Refusal(409, 'Exported', `"${name}" was exported. Ask its new home.`);
+  if (isExported(cluster)) throw new Refusal(409, 'Exported', `"${name}" was exported. Ask its new home.`);
   const state = store.stateOf(cluster);
   const [generation, applied, keys] = await Promise.all([
     state.generation(),

@@ -1,4 +1,5 @@
 import type { Cluster } from '../../shared/model/cluster.ts';
+import { isExported } from '../../shared/model/lifecycle.ts';
 import { Refusal } from '../runtime/refusal.ts';
 import type { RunRequest } from '../runtime/run-request.ts';
 import type { Services, Store } from '../runtime/services.ts';
@@ -24,7 +25,7 @@ export async function requireBuiltCluster(store: Store, name: string): Promise<C
   const cluster = await requireCluster(store, name);
   if (cluster.linked)
     throw new Refusal(409, 'Linked', `Keelson did not build "${name}", and has no way to its hosts.`);
-  if (cluster.exportedAt) throw new Refusal(409, 'Exported', `"${name}" was exported. Ask its new home.`);
+  if (isExported(cluster)) throw new Refusal(409, 'Exported', `"${name}" was exported. Ask its new home.`);
   if (cluster.appliedGeneration === 0)
     throw new Refusal(409, 'NotBuilt', `The cluster "${name}" has not been built yet.`);
   return cluster;

@@ -3,6 +3,7 @@ import { yaml } from '../../shared/base/yaml.ts';
 import type { Outputs } from '../../shared/contract/cluster.ts';
 import { kubeconfigRequestSchema } from '../../shared/contract/kubeconfig.ts';
 import { renderKubeconfig } from '../../shared/kube/kubeconfig.ts';
+import { isExported } from '../../shared/model/lifecycle.ts';
 import { isOffered, objectsOf } from '../../shared/model/manifests.ts';
 import { agentStatus } from '../../shared/parts/agent/status.ts';
 import { repositoryPublicKeys } from '../../shared/parts/flux/reports.ts';
@@ -107,7 +108,7 @@ export function addOutputRoutes(app: OpenAPIHono<ApiEnvironment>): void {
     const state = store.stateOf(cluster);
     const request = { action: 'outputs', ...kubeconfigRequestSchema.parse({}) };
     const outputs =
-      cluster.linked && !cluster.exportedAt
+      cluster.linked && !isExported(cluster)
         ? linkedOutputs(present(await state.generation(), 'The spec').spec)
         : await builtOutputs(state, await issueAccess(c.var, cluster.name, request));
     const agent = await agentStatus(store, cluster);

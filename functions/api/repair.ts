@@ -1,7 +1,7 @@
 import type { OpenAPIHono } from '@hono/zod-openapi';
 import type { RepairStatus } from '../../shared/contract/repair.ts';
 import type { Cluster } from '../../shared/model/cluster.ts';
-import { whyNotRepairable } from '../../shared/model/schedule.ts';
+import { whyNotRepairable } from '../../shared/model/lifecycle.ts';
 import { keepsHold } from '../../shared/parts/flux/hold.ts';
 import { Refusal } from '../runtime/refusal.ts';
 import type { Store } from '../runtime/services.ts';
@@ -53,7 +53,7 @@ export function addRepairRoutes(app: OpenAPIHono<ApiEnvironment>): void {
   app.openapi(routes.resume, async (c) => {
     const { nodes } = c.req.valid('json');
     const before = await requireCluster(c.var.store, c.req.valid('param').name);
-    if (before.isRestoring && !nodes)
+    if (before.lifecycle === 'restoring' && !nodes)
       throw new Refusal(409, 'NotApplied', 'A restore has not finished. Run it again first.');
     const status = await steer(
       c,

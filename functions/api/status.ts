@@ -12,14 +12,15 @@ import { warningsOf } from '../../shared/plan/warnings.ts';
 import { supportOf } from '../../shared/spec/support.ts';
 
 function ready(cluster: Cluster, health: HealthCheck[]): Verdict {
-  const { destroying, isRestoring, exportedAt, generation, appliedGeneration } = cluster;
-  if (exportedAt) {
+  const { lifecycle, exportedAt, generation, appliedGeneration } = cluster;
+  if (lifecycle === 'exported') {
     const message = `It was exported at ${exportedAt}, and belongs to another home.`;
     return { status: 'Unknown', reason: 'Exported', message };
   }
-  if (destroying)
+  if (lifecycle === 'destroying')
     return { status: 'False', reason: 'Destroying', message: 'The cluster is being destroyed.' };
-  if (isRestoring) return { status: 'False', reason: 'Restoring', message: "etcd's data is being replaced." };
+  if (lifecycle === 'restoring')
+    return { status: 'False', reason: 'Restoring', message: "etcd's data is being replaced." };
   const seen = verdictOn(health);
   if (seen.status === 'False') return seen;
   if (health.length === 0 || appliedGeneration === 0)

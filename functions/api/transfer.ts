@@ -2,8 +2,8 @@ import type { OpenAPIHono } from '@hono/zod-openapi';
 import { executionSchema } from '../../shared/contract/execution.ts';
 import { MAX_ARCHIVE_CHARACTERS } from '../../shared/contract/requests.ts';
 import type { Cluster } from '../../shared/model/cluster.ts';
+import { isExported, transitions, whyNotRepairable } from '../../shared/model/lifecycle.ts';
 import { laterThan } from '../../shared/model/marks.ts';
-import { whyNotRepairable } from '../../shared/model/schedule.ts';
 import { packArchive, restoreArchive, unpackArchive } from '../../shared/store/archive.ts';
 import { Refusal } from '../runtime/refusal.ts';
 import { startRepair } from '../runtime/start-run.ts';
@@ -17,7 +17,7 @@ export function addTransferRoutes(app: OpenAPIHono<ApiEnvironment>): void {
     const cluster = await requireCluster(store, c.req.valid('param').name);
     if (cluster.lock) throw busy(cluster.name);
     // Exporting again is allowed, since the first answer may have been lost.
-    const obstacle = whyNotRepairable({ ...cluster, exportedAt: undefined });
+    const obstacle = whyNotRepairable({ ...cluster, ...(isExported(cluster) && transitions.settle()) });
     if (obstacle) throw new Refusal(409, 'NotApplied', `${obstacle} Run 'keelson up' before you export it.`);
 
     const archive = await packArchive(cluster, store.stateOf(cluster), await store.agents.get(cluster.id));
@@ -29,7 +29,7 @@ export function addTransferRoutes(app: OpenAPIHono<ApiEnvironment>): void {
       );
     }
     await store.runs.audit(cluster.name, { action: 'export', by: caller });
-    const frozen = { exportedAt: new Date().toISOString(), epoch: cluster.epoch + 1 };
+    const frozen = { ...transitions.export(), epoch: cluster.epoch + 1 };
     if (!(await store.clusters.updateIfIdle(cluster, frozen))) throw busy(cluster.name);
     await c.env.services.flush();
     return c.json({ archive }, 200);
@@ -48,7 +48,7 @@ export function addTransferRoutes(app: OpenAPIHono<ApiEnvironment>): void {
     }
     const exists = new Refusal(409, 'AlreadyExists', `This home already has a cluster named "${name}".`);
     const existing = await store.clusters.get(name);
-    if (existing && (existing.id !== archive.cluster.id || !existing.exportedAt || existing.lock))
+    if (existing && (existing.id !== archive.cluster.id || !isExported(existing) || existing.lock))
       throw exists;
 
     // The hosts turn the last home away by the tenure, and this export by its revision if the cluster has changed since.
@@ -65,16 +65,16 @@ export function addTransferRoutes(app: OpenAPIHono<ApiEnvironment>): void {
       ...copies,
       epoch,
       tenure,
-      exportedAt: undefined,
+      ...transitions.settle(),
       failure: undefined,
     };
     // Frozen while it fills, so that nothing runs on half a state, and an import that broke off can be repeated.
-    const filling = { ...cluster, exportedAt: new Date().toISOString() };
+    const filling = { ...cluster, ...transitions.export() };
     if (!(await store.clusters.replace(existing, filling))) throw exists;
     await store.runs.audit(name, { action: 'import', by: caller });
     await restoreArchive(archive, store.stateOf(cluster));
     if (archive.agent) await store.agents.change(cluster.id, () => archive.agent);
-    if (!(await store.clusters.updateIfIdle(filling, { exportedAt: undefined }))) throw busy(name);
+    if (!(await store.clusters.updateIfIdle(filling, transitions.settle()))) throw busy(name);
     // Its inspection tells every host the new tenure.
     return c.json(
       executionSchema.parse(

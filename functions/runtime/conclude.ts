@@ -1,7 +1,9 @@
 import { messageOf } from '../../shared/base/errors.ts';
-import type { ExecutionStatus, Failure, Operation } from '../../shared/contract/execution.ts';
+import type { ExecutionStatus, Failure } from '../../shared/contract/execution.ts';
 import type { Cluster } from '../../shared/model/cluster.ts';
 import { inDoubt } from '../../shared/model/health.ts';
+import { transitions } from '../../shared/model/lifecycle.ts';
+import { OPERATIONS } from '../../shared/model/operations.ts';
 import type { Run } from '../../shared/model/run.ts';
 import { nextCheckAt } from '../../shared/model/schedule.ts';
 import { type Services, Store } from './services.ts';
@@ -43,13 +45,10 @@ async function announce(services: Services, run: Run, outcome: Outcome): Promise
   }
 }
 
-/** The operations that compare every host with the spec. No other may clear what a check has found. */
-const INSPECTING: Operation[] = ['converge', 'restore', 'rotate', 'takeover'];
-
 export function afterSuccess(cluster: Cluster, { operation, repair }: Run): Partial<Cluster> {
   if (operation === 'recover') return { failure: undefined };
   const applied = { appliedGeneration: cluster.generation };
-  if (!INSPECTING.includes(operation)) {
+  if (!OPERATIONS[operation].inspectsHosts) {
     return {
       ...applied,
       ...(cluster.failure?.operation === operation && { failure: undefined }),
@@ -62,8 +61,7 @@ export function afterSuccess(cluster: Cluster, { operation, repair }: Run): Part
     ...applied,
     failure: undefined,
     ...(!repair && { repairCounts: undefined }),
-    isRekeying: undefined,
-    isRestoring: undefined,
+    ...transitions.settle(),
     drift: undefined,
     repairHalt: undefined,
     troubledChecks,
@@ -78,7 +76,7 @@ function afterFailure(
   failure?: Failure,
 ): Partial<Cluster> {
   const isUnverified =
-    INSPECTING.includes(operation) && generation !== undefined && failure?.step !== VERIFY_TITLE;
+    OPERATIONS[operation].inspectsHosts && generation !== undefined && failure?.step !== VERIFY_TITLE;
   return { failure: failure && { ...failure, operation }, ...(isUnverified && { health: inDoubt(health) }) };
 }
 
@@ -90,7 +88,7 @@ export async function conclude(services: Services, run: Run, { status, failure }
   if (cluster?.lock?.runId === run.id) {
     if (status !== 'SUCCEEDED') {
       await store.clusters.release(cluster, afterFailure(cluster, run, failure));
-    } else if (run.operation === 'destroy' || run.operation === 'handback') {
+    } else if (OPERATIONS[run.operation].forgetsCluster) {
       if (cluster.agent) await store.agents.delete(cluster.id);
       await store.copiesOf(cluster).deleteAll();
       await store.stateOf(cluster).deleteAll();

@@ -1,22 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Operation } from '../../shared/contract/execution.ts';
+import { OPERATIONS } from '../../shared/model/operations.ts';
 import type { Run } from '../../shared/model/run.ts';
 import { storedSpecSchema } from '../../shared/spec/stored.ts';
 import type { RunRequest } from './run-request.ts';
 import type { Services, Store } from './services.ts';
 
-/** The others only look: nothing waits for them, and what they saw before a crash is out of date. */
-const TAKE_THE_LOCK: Operation[] = [
-  'converge',
-  'configure',
-  'destroy',
-  'restore',
-  'rotate',
-  'takeover',
-  'retire',
-  'handback',
-  'recover',
-];
 const RECENT_RUNS = 50;
 
 /** Who asked, what the run has noted since, and what is compared by itself. Any other field has to be the same. */
@@ -62,10 +50,8 @@ export async function resumedTwin(
   const resumed = services.resumedRuns?.().filter(({ cluster }) => cluster === request.cluster) ?? [];
   if (resumed.length === 0 || (request.operation === 'converge' && request.repair)) return undefined;
   const { items } = await store.runs.list(request.cluster, { limit: RECENT_RUNS });
-  // One that waits behind it would have the last word.
-  const run = items.find(
-    ({ status, operation }) => status === 'RUNNING' && TAKE_THE_LOCK.includes(operation),
-  );
+  // Nothing waits for a run that takes no lock. One that waits behind this one would have the last word.
+  const run = items.find(({ status, operation }) => status === 'RUNNING' && OPERATIONS[operation].takesLock);
   if (!run || !resumed.some(({ id }) => id === run.id) || isOverdue(run)) return undefined;
   if (request.shownPlan !== undefined && request.shownPlan !== run.shownPlan) return undefined;
   if (request.confirm?.remove.some((name) => !run.confirm?.remove.includes(name))) return undefined;

@@ -1,8 +1,8 @@
 import { sha256 } from '../../shared/base/digest.ts';
 import { messageOf } from '../../shared/base/errors.ts';
 import type { Cluster } from '../../shared/model/cluster.ts';
+import { whyNotRepairable } from '../../shared/model/lifecycle.ts';
 import { newRunId, type Run } from '../../shared/model/run.ts';
-import { whyNotRepairable } from '../../shared/model/schedule.ts';
 import { timeoutOf } from '../../shared/spec/schema.ts';
 import { conclude } from './conclude.ts';
 import { Refusal } from './refusal.ts';

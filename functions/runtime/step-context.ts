@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import { PermanentError } from '../../shared/base/errors.ts';
-import type { Operation, ProgressEvent } from '../../shared/contract/execution.ts';
+import type { ProgressEvent } from '../../shared/contract/execution.ts';
 import type { Plan } from '../../shared/contract/plan.ts';
 import { type Writer, writerOf } from '../../shared/host/jobs.ts';
 import { KubeClient, stepAccess } from '../../shared/kube/client.ts';
@@ -9,6 +9,7 @@ import type { ChosenBackup } from '../../shared/model/chosen-backup.ts';
 import { blankCluster, type Cluster } from '../../shared/model/cluster.ts';
 import { controlPlanesOf, type Generation } from '../../shared/model/generation.ts';
 import type { Observation, SeenHost } from '../../shared/model/observation.ts';
+import { OPERATIONS, restoresData } from '../../shared/model/operations.ts';
 import type { Run, RunReference } from '../../shared/model/run.ts';
 import type { Takeover } from '../../shared/model/takeover.ts';
 import type { ClusterKeys } from '../../shared/pki/cluster-keys.ts';
@@ -20,9 +21,6 @@ import type { ClusterState } from '../../shared/store/cluster-state.ts';
 import { supersededError } from '../../shared/store/clusters.ts';
 import type { RunData } from '../../shared/store/run-data.ts';
 import { present, type Services, Store } from './services.ts';
-
-/** These may work on hosts whose cluster this home does not have. */
-const WITHOUT_CLUSTER: Operation[] = ['plan', 'survey', 'reset'];
 
 /** What one call of a step knows about its run. It owns the step's connections. */
 export class StepContext {
@@ -55,7 +53,7 @@ export class StepContext {
     // This is also what stops an execution that is redriven after its result was recorded.
     if (run.status !== 'RUNNING') throw supersededError();
     if (found?.id === run.clusterId) return new StepContext(title, services, store, run, found);
-    if (WITHOUT_CLUSTER.includes(run.operation)) {
+    if (OPERATIONS[run.operation].needsNoCluster) {
       return new StepContext(title, services, store, run, blankCluster(run.cluster, run.clusterId));
     }
     throw new PermanentError({
@@ -69,7 +67,7 @@ export class StepContext {
   }
 
   get isRestore(): boolean {
-    return this.run.operation === 'restore' || this.run.inherits === 'snapshot';
+    return restoresData(this.run);
   }
 
   async takeover(): Promise<Takeover | undefined> {

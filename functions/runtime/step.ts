@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { faultsOf, messageOf, PendingError, PermanentError } from '../../shared/base/errors.ts';
+import { OPERATIONS } from '../../shared/model/operations.ts';
 import { type Run, runReferenceSchema } from '../../shared/model/run.ts';
 import { type Batch, batchSchema } from '../../shared/plan/batches.ts';
 import { supersededError } from '../../shared/store/clusters.ts';
@@ -64,7 +65,7 @@ export function runStep<Output extends StepOutput>(
     const { run } = eventSchema.parse(event);
     const context = await StepContext.open(title, services, run);
     try {
-      if (needsLock && !['plan', 'survey'].includes(context.run.operation) && !context.holdsLock)
+      if (needsLock && OPERATIONS[context.run.operation].takesLock && !context.holdsLock)
         throw supersededError();
       return await withinTimeout(context.run, () => work(context, event));
     } catch (error) {

@@ -5,6 +5,7 @@ import { getRequestListener } from '@hono/node-server';
 import { createAgentApp } from '../../functions/agent-api/app.ts';
 import { type Services, Store } from '../../functions/runtime/services.ts';
 import { messageOf, TransientError } from '../../shared/base/errors.ts';
+import { isExported } from '../../shared/model/lifecycle.ts';
 import type { AgentAddress, AgentGateway } from '../../shared/parts/agent/gateway.ts';
 import { createAuthority, type KeyPair, keyPairSchema } from '../../shared/pki/certificates.ts';
 import type { AgentSpec } from '../../shared/spec/blocks/agent.ts';
@@ -73,7 +74,9 @@ export class AgentListeners implements AgentGateway {
     // Read first, so that one which a step opens meanwhile is not taken for unwanted.
     const running = [...this.servers.keys()];
     const clusters = await new Store(services).clusters.all();
-    const wanted = new Set(clusters.flatMap(({ agent, exportedAt }) => (!exportedAt && agent?.listen) || []));
+    const wanted = new Set(
+      clusters.flatMap((cluster) => (!isExported(cluster) && cluster.agent?.listen) || []),
+    );
     await Promise.all(running.filter((listen) => !wanted.has(listen)).map((listen) => this.stop(listen)));
     for (const listen of wanted) {
       await this.open(listen).catch((error: unknown) =>

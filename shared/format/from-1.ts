@@ -19,9 +19,16 @@ function healthOf({ health }: Fields): Fields {
   };
 }
 
+/** There was a flag for each state, and the first of these that was set counted. */
+function lifecycleOf({ exportedAt, destroying, isRestoring, isRekeying }: Fields): Fields {
+  const flags = { exported: exportedAt, destroying, restoring: isRestoring, rekeying: isRekeying };
+  const [lifecycle] = Object.entries(flags).find(([, flag]) => flag) ?? [];
+  return lifecycle ? { lifecycle, destroying: undefined, isRestoring: undefined, isRekeying: undefined } : {};
+}
+
 /** Hosts knew only the epoch. From here on it stands for the last change, on them too, and no refused run raises that. */
 function cluster(old: Fields): Fields {
-  return { revision: old.revision ?? old.epoch, ...healthOf(old) };
+  return { revision: old.revision ?? old.epoch, ...healthOf(old), ...lifecycleOf(old) };
 }
 
 /** etcd's members could not change, so the role said it all. */
@@ -68,6 +75,8 @@ function network({ spec, release, measures }: Fields): unknown {
 function generation(old: Fields): Fields {
   return {
     spec: edit(old.spec, (fields) => ({ ...spec(fields), network: network(old) })),
+    hostDigests: old.hostDigests ?? [],
+    hasBackups: undefined,
     ...(old.hasBackups === true && { backupFormat: 1 }),
     ...(old.flux !== undefined && { flux: withDefaults(old.flux, { units: [] }) }),
   };

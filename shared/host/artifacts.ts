@@ -70,12 +70,7 @@ function kubeRouter(version: string, arch: Architecture | undefined): Artifact {
   };
 }
 
-export function artifactsOf(
-  node: NodeSpec,
-  { versions }: Release,
-  facts: Platform,
-  hasBackups = false,
-): Artifact[] {
+export function artifactsOf(node: NodeSpec, { versions }: Release, facts: Platform): Artifact[] {
   const arch = architectureOf(facts);
   const kubernetes = [
     ...NODE_PROGRAMS,
@@ -125,9 +120,7 @@ export function artifactsOf(
       version: versions.etcd,
       url: `${etcd}/${folder}.tar.gz`,
       checksumUrl: `${etcd}/SHA256SUMS`,
-      members: ['etcd', 'etcdctl', ...(hasBackups ? ['etcdutl'] : [])].map(
-        (program) => `${folder}/${program}`,
-      ),
+      members: ['etcd', 'etcdctl', 'etcdutl'].map((program) => `${folder}/${program}`),
     });
   }
   return artifacts;

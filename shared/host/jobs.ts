@@ -30,11 +30,15 @@ export interface Job {
 const EXIT_TRANSIENT = 75;
 const EXIT_PENDING = 76;
 const EXIT_SUPERSEDED = 77;
+const EXIT_NAME_TAKEN = 78;
 /** Short of a step's time limit by enough for the work around it. */
 const WAIT_SECONDS = 240;
 
 /** The host has seen a newer run, or a newer home. */
 export class TurnedAwayError extends PermanentError {}
+
+/** The host has a snapshot of the name that it was to save one under. */
+export class NameTakenError extends PermanentError {}
 
 export function fenced({ clusterId, node, epoch, generation, tenure, revision }: Writer): string {
   const variables = { cluster_id: clusterId, node_name: node, epoch, generation, tenure, revision };
@@ -61,6 +65,7 @@ export function outputOf(host: string, { code, stdout, stderr }: ScriptResult): 
     remedy: tagged(stdout, 'remedy')[0] ?? 'Correct what the output names, then run the command again.',
   };
   if (code === EXIT_SUPERSEDED) throw new TurnedAwayError(fault);
+  if (code === EXIT_NAME_TAKEN) throw new NameTakenError(fault);
   throw code === EXIT_TRANSIENT ? new TransientError(fault) : new PermanentError(fault);
 }
 

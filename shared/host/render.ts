@@ -73,10 +73,10 @@ export function renderHost(input: RenderInput): HostRendering {
   const { spec, node, release, facts } = input;
   const isControlPlane = node.role.includes('controlplane');
   const enforcer = release.versions.kube_router;
-  const takesBackups = input.hasBackups && node.role.includes('etcd') && backupSettingsOf(spec).isScheduled;
+  const takesBackups = node.role.includes('etcd') && backupSettingsOf(spec).isScheduled;
   return {
     lacks: lacksOf(input),
-    artifacts: artifactsOf(node, release, facts, input.hasBackups),
+    artifacts: artifactsOf(node, release, facts),
     components: [
       renderSystem(input),
       ...(hasFirewall(facts) ? [renderFirewall(input)] : []),

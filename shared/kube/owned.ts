@@ -30,17 +30,21 @@ export const liveObjectSchema = z.looseObject({
 });
 export type LiveObject = z.infer<typeof liveObjectSchema>;
 
+export const DIGEST = 'keelson.dev/digest';
+
 /**
- * Labels an object as Keelson's. The digest shows a change that only takes fields away. It leaves out a Secret's
- * values, since an annotation is shown to those who may not read them.
+ * Shows a change that only takes fields away. It leaves out a Secret's values, since an annotation is shown to those
+ * who may not read them.
  */
+export function digestOf(object: KubeObject): string {
+  const shown = object.kind === 'Secret' ? { ...object, data: Object.keys(object.data ?? {}) } : object;
+  return sha256(JSON.stringify(shown));
+}
+
+/** Labels an object as Keelson's, and stamps it with its digest. */
 export function owned(object: KubeObject): KubeObject {
-  const digested = object.kind === 'Secret' ? { ...object, data: Object.keys(object.data ?? {}) } : object;
   const labels = { ...object.metadata.labels, ...MANAGED_BY };
-  const annotations = {
-    ...object.metadata.annotations,
-    'keelson.dev/digest': sha256(JSON.stringify(digested)),
-  };
+  const annotations = { ...object.metadata.annotations, [DIGEST]: digestOf(object) };
   return { ...object, metadata: { ...object.metadata, labels, annotations } };
 }
 

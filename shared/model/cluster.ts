@@ -15,6 +15,17 @@ const lockSchema = z.object({ runId: z.string(), operation: operationSchema, exe
 
 export type Lock = z.infer<typeof lockSchema>;
 
+const lifecycleSchema = z.enum([
+  /** Its keys have changed, and no run has yet brought every host to them. */
+  'rekeying',
+  /** etcd's data may have been replaced. */
+  'restoring',
+  /** A host may have been cleaned. */
+  'destroying',
+  /** It belongs to another home. */
+  'exported',
+]);
+
 /** The one item that says where a cluster stands. Everything else is stored under its id. */
 export const clusterSchema = z.object({
   name: z.string(),
@@ -31,8 +42,8 @@ export const clusterSchema = z.object({
   kubernetesVersion: z.string().optional(),
   nodeCount: z.number(),
   bastion: z.object({ endpoint: z.string(), hostKey: z.string() }).optional(),
-  /** Set once a host may have been cleaned, from when only `destroy` can go on. */
-  destroying: z.boolean().optional(),
+  /** Absent while nothing is half done. lifecycle.ts has the transitions. */
+  lifecycle: lifecycleSchema.optional(),
   health: storedHealthSchema.optional(),
   /** The kind of the last notice about its health. */
   announcedHealth: z.string().optional(),
@@ -61,10 +72,6 @@ export const clusterSchema = z.object({
   /** Why the schedule no longer repairs it. */
   repairHalt: z.string().optional(),
   rotation: rotationStatusSchema.optional(),
-  /** Its keys have changed, and no run has yet brought every host to them. */
-  isRekeying: z.boolean().optional(),
-  /** Set once etcd's data may have been replaced, from when only a restore or `destroy` can go on. */
-  isRestoring: z.boolean().optional(),
   /** The snapshot that the spec's `restore` names, and the first generation that did. */
   specRestore: z.object({ snapshot: z.string(), generation: z.number() }).optional(),
   takeover: takeoverStageSchema.optional(),
@@ -84,7 +91,7 @@ export const clusterSchema = z.object({
   /** The kinds among those that the schedule has published. */
   announcedWarnings: z.array(z.string()).optional(),
   destroySeconds: z.number().optional(),
-  /** Set while the cluster belongs to another home. This one may then only forget it, or import it back. */
+  /** Since when it has been `exported`. */
   exportedAt: z.string().optional(),
 });
 

@@ -18,13 +18,11 @@ export const generationSchema = z.object({
   digests: z.record(z.string(), z.string()),
   /** A digest of what was rendered from it. */
   rendering: z.string(),
-  /** Each node's share of that, so that a repair can go on without a node. It is empty for a node that was skipped. Older generations have none. */
-  hostDigests: z.array(z.string()).optional(),
+  /** Each node's share of that, so that a repair can go on without a node. It is empty for a node that was skipped. */
+  hostDigests: z.array(z.string()),
   /** Tells a linked cluster from another that comes to have its address. */
   clusterUid: z.string().optional(),
   etcd: etcdOriginSchema.optional(),
-  /** False or absent in generations from before Keelson took backups, which a repair must not add. */
-  hasBackups: z.boolean().optional(),
   /** The format in which the hosts' timers seal the keys into backups. A repair keeps to it. */
   backupFormat: z.number().optional(),
   measures: measuresSchema.optional(),
@@ -42,10 +40,7 @@ export type Generation = z.infer<typeof generationSchema>;
 export const GENERATION = storedForm('generation', generationSchema);
 
 /** The part of a generation that the hosts' files and the cluster's objects follow from. */
-export type Blueprint = Pick<
-  Generation,
-  'spec' | 'release' | 'etcd' | 'hasBackups' | 'backupFormat' | 'measures'
->;
+export type Blueprint = Pick<Generation, 'spec' | 'release' | 'etcd' | 'backupFormat' | 'measures'>;
 
 export function controlPlanesOf(spec: Spec): NodeSpec[] {
   return spec.nodes.filter((node) => node.role.includes('controlplane'));

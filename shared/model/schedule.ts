@@ -1,4 +1,5 @@
 import type { Cluster } from './cluster.ts';
+import { whyNotRepairable } from './lifecycle.ts';
 
 export const DEFAULT_CHECK_SECONDS = 15 * 60;
 const MAX_BACKOFF = 16;
@@ -12,26 +13,6 @@ export function nextCheckAt(
 ): number {
   const backoff = Math.min(2 ** Math.max(troubledChecks - 1, 0), MAX_BACKOFF);
   return nowMs + Math.round(checkSeconds * 1000 * (backoff - 1 + EARLY));
-}
-
-/** Why the cluster cannot be brought back to its stored generation unasked, or undefined if it can. */
-export function whyNotRepairable({
-  generation,
-  appliedGeneration,
-  destroying,
-  exportedAt,
-  isRestoring,
-  isRekeying,
-  takeover,
-}: Cluster): string | undefined {
-  if (exportedAt) return 'It was exported, and belongs to another home.';
-  if (destroying) return 'It is being destroyed.';
-  if (isRestoring) return 'A restore has not finished.';
-  if (takeover === 'undoing') return 'It is being handed back to RKE.';
-  if (takeover === 'finishing') return 'Its takeover is being finished.';
-  if (isRekeying) return 'A rotation was interrupted.';
-  if (appliedGeneration === 0) return 'It has not been built yet.';
-  return generation === appliedGeneration ? undefined : `Generation ${generation} was not applied whole.`;
 }
 
 export function isSuspended({

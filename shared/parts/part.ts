@@ -1,5 +1,5 @@
 import type { PartCondition } from '../contract/cluster.ts';
-import type { Plan, Unknown } from '../contract/plan.ts';
+import type { PartName, Plan, Unknown } from '../contract/plan.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { Cluster } from '../model/cluster.ts';
 import type { Generation } from '../model/generation.ts';
@@ -53,3 +53,41 @@ export interface PartObservation {
 }
 
 export type PartVerdict = Pick<PartCondition, 'status' | 'reason' | 'message'>;
+
+/** Something that is applied to a running cluster. It plans its own changes, fails by itself and has its own condition. */
+export interface Part {
+  name: PartName;
+  plan(input: PartPlanInput): Promise<PartPlan<PartsStored>>;
+  /** Whether its step runs. `hasChanges` is true if the plan names an object of this part. */
+  isDue(run: { plan: Plan; generation: Generation; hasChanges: boolean }): boolean;
+  /** Undefined for a cluster that does not have it. */
+  observe(input: Omit<PartObservation, 'kube'> & Partial<PartObservation>): Promise<PartVerdict | undefined>;
+}
+
+/** The fields of a generation that belong to parts. */
+export type PartsStored = Pick<Generation, 'manifests' | 'agent' | 'flux' | 'fleet'>;
+
+export function unobserved(message: string): PartVerdict {
+  return { status: 'Unknown', reason: 'NotObserved', message };
+}
+
+/** For a part that only an API server can tell of. */
+export function throughApi(
+  name: PartName,
+  observe: (input: PartObservation) => Promise<PartVerdict | undefined>,
+): Part['observe'] {
+  return async ({ kube, ...input }) => {
+    if (kube) return observe({ ...input, kube });
+    return input.cluster.parts?.some(({ type }) => type === name)
+      ? unobserved('No API server answered.')
+      : undefined;
+  };
+}
+
+/** The plan of a part that keeps one field of the generation. */
+export function storedAs<Field extends keyof PartsStored>(
+  field: Field,
+  { stored, ...plan }: PartPlan<PartsStored[Field]>,
+): PartPlan<PartsStored> {
+  return { ...plan, stored: stored && { [field]: stored } };
+}

@@ -2,78 +2,48 @@ import { isExpected } from '../base/errors.ts';
 import type { PartCondition } from '../contract/cluster.ts';
 import type { PartName, Plan } from '../contract/plan.ts';
 import type { Generation } from '../model/generation.ts';
-import { observeAgent, planAgent } from './agent/part.ts';
-import { observeFlux, planFlux } from './flux/part.ts';
-import { planPins, withPins } from './flux/pins.ts';
-import { observeKubeVip, planKubeVip } from './kube-vip/part.ts';
-import { observeManifests, planManifests } from './manifests/part.ts';
-import type { PartObservation, PartPlan, PartPlanInput, PartVerdict } from './part.ts';
+import { agentPart } from './agent/part.ts';
+import { fluxPart } from './flux/part.ts';
+import { kubeVipPart } from './kube-vip/part.ts';
+import { manifestsPart } from './manifests/part.ts';
+import { type Part, type PartPlanInput, type PartsStored, unobserved } from './part.ts';
+
+const PARTS: Part[] = [manifestsPart, agentPart, kubeVipPart, fluxPart];
 
 export interface PartsPlan extends Required<Pick<Plan, 'addons' | 'prunes' | 'notes' | 'unknown'>> {
-  stored: Pick<Generation, 'manifests' | 'agent' | 'flux' | 'fleet'>;
+  stored: PartsStored;
 }
 
 export async function planParts(input: PartPlanInput): Promise<PartsPlan> {
-  const fleet = await planPins(input);
-  const [manifests, agent, kubeVip, flux] = await Promise.all([
-    planManifests(input),
-    planAgent(input),
-    planKubeVip(input),
-    planFlux({ ...input, spec: withPins(input.spec, input.cluster.name, fleet.pins) }),
-  ]);
-  const plans: [PartName, PartPlan<unknown>][] = [
-    ['Addons', manifests],
-    ['Agent', agent],
-    ['KubeVip', kubeVip],
-    ['Flux', flux],
-  ];
+  const plans = await Promise.all(
+    PARTS.map(async ({ name, plan }) => ({ part: name, ...(await plan(input)) })),
+  );
   return {
-    stored: {
-      ...(manifests.stored && { manifests: manifests.stored }),
-      ...(agent.stored && { agent: agent.stored }),
-      ...(flux.stored && { flux: flux.stored }),
-      ...(fleet.pins.length > 0 && { fleet: fleet.pins }),
-    },
-    addons: plans.flatMap(([part, { changes }]) => changes.map((change) => ({ ...change, part }))),
-    prunes: plans.flatMap(([, { prunes = [] }]) => prunes),
-    unknown: plans.flatMap(([, { unknown = [] }]) => unknown),
-    notes: [...fleet.notes, ...plans.flatMap(([, { notes = [] }]) => notes)],
+    stored: Object.assign({}, ...plans.map(({ stored }) => stored)),
+    addons: plans.flatMap(({ part, changes }) => changes.map((change) => ({ ...change, part }))),
+    prunes: plans.flatMap(({ prunes = [] }) => prunes),
+    unknown: plans.flatMap(({ unknown = [] }) => unknown),
+    notes: plans.flatMap(({ notes = [] }) => notes),
   };
 }
 
-/** With no API server to ask, only the agent can be judged. */
-export async function observeParts(
-  input: Omit<PartObservation, 'kube'> & Partial<PartObservation>,
-): Promise<PartCondition[]> {
-  const { cluster, kube } = input;
-  const unobserved = (message: string): PartVerdict => ({
-    status: 'Unknown',
-    reason: 'NotObserved',
-    message,
-  });
-  const throughApi = async (
-    type: PartName,
-    observe: typeof observeFlux,
-  ): Promise<PartVerdict | undefined> => {
-    if (kube) return observe({ ...input, kube });
-    return cluster.parts?.some((part) => part.type === type)
-      ? unobserved('No API server answered.')
-      : undefined;
-  };
-  const verdicts: [PartName, Promise<PartVerdict | undefined>][] = [
-    ['Addons', throughApi('Addons', observeManifests)],
-    ['Agent', observeAgent(input)],
-    ['KubeVip', throughApi('KubeVip', observeKubeVip)],
-    ['Flux', throughApi('Flux', observeFlux)],
-  ];
-  const conditions = verdicts.map(async ([type, verdict]) => {
-    const found = await verdict.catch((error: unknown) => {
+/** A part's step runs if the cluster has that part, or if something of it is left to remove. */
+export function partsToApply(plan: Plan, generation: Generation): Partial<Record<PartName, boolean>> {
+  const entries = PARTS.map(({ name, isDue }) => [
+    name,
+    isDue({ plan, generation, hasChanges: plan.addons.some(({ part }) => part === name) }),
+  ]);
+  return Object.fromEntries(entries);
+}
+
+export async function observeParts(input: Parameters<Part['observe']>[0]): Promise<PartCondition[]> {
+  const conditions = PARTS.map(async ({ name, observe }) => {
+    const found = await observe(input).catch((error: unknown) => {
       if (!isExpected(error)) throw error;
       return unobserved(error.message);
     });
-    return found
-      ? [{ type, ...found, observedGeneration: cluster.generation, observedAt: new Date().toISOString() }]
-      : [];
+    const seen = { observedGeneration: input.cluster.generation, observedAt: new Date().toISOString() };
+    return found ? [{ type: name, ...found, ...seen }] : [];
   });
   return (await Promise.all(conditions)).flat();
 }

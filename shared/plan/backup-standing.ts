@@ -4,6 +4,7 @@ import { describeFault } from '../base/errors.ts';
 import type { BackupStatus, HostedBackup } from '../contract/snapshots.ts';
 import type { Warning } from '../contract/warnings.ts';
 import type { Cluster } from '../model/cluster.ts';
+import { isExported } from '../model/lifecycle.ts';
 import type { Facts } from '../model/observation.ts';
 import { homeIntervalOf } from '../spec/backup-settings.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
@@ -81,6 +82,6 @@ function keyWarning({ name, recoveryKeyReadAt }: Cluster): Warning | undefined {
 }
 
 export function backupWarnings(cluster: Cluster, nowMs: number): (Warning | undefined)[] {
-  if (!backupStatusOf(cluster) || cluster.exportedAt || cluster.destroying) return [];
+  if (!backupStatusOf(cluster) || isExported(cluster) || cluster.lifecycle === 'destroying') return [];
   return [copyWarning(cluster, nowMs), keyWarning(cluster)];
 }

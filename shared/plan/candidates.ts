@@ -56,11 +56,12 @@ export function seenNodes({ nodes }: Spec, observations: Observation[]): SeenNod
 
 /** One for each node that could be inspected. */
 export async function candidatesOf(
-  { cluster, state, observations, isRepair, backup }: PlanInput,
+  { cluster, state, observations, repair, backup }: PlanInput,
   blueprint: Blueprint,
   { keys, records, joining = [] }: Known,
 ): Promise<Candidate[]> {
   const { spec, release } = blueprint;
+  const isRepair = repair !== undefined;
   const recordOf = new Map(records.map((record) => [record.name, record]));
   const toCandidates = async (node: NodeSpec, index: number): Promise<Candidate[]> => {
     const host = seen(observations[index]);

@@ -86,10 +86,7 @@ function without(deferred: Deferral[], hosts: HostPlan[]): HostPlan[] {
 }
 
 /** A change that a disruption budget is bound to block is refused. A repair leaves it for later, and does the rest. */
-export async function planEvictions(
-  { isRepair, isScheduled }: Pick<PlanInput, 'isRepair' | 'isScheduled'>,
-  scene: Scene,
-): Promise<Evictions> {
+export async function planEvictions({ repair }: Pick<PlanInput, 'repair'>, scene: Scene): Promise<Evictions> {
   const { spec, changing, kube, liveNodes } = scene;
   const found: Evictions = { evictions: [], hosts: changing, deferred: [], notes: [] };
   const threats = threatsOf(scene);
@@ -97,7 +94,7 @@ export async function planEvictions(
 
   const [running, budgets] = await Promise.all([runningPods(kube), listBudgets(kube)]);
   const { window } = spec.reconcile;
-  const isClosed = isScheduled && window !== undefined && !isOpen(window, Date.now());
+  const isClosed = repair === 'scheduled' && window !== undefined && !isOpen(window, Date.now());
   const blocked: string[] = [];
   for (const threat of threats) {
     const { node, cause, ends, options } = threat;
@@ -109,7 +106,7 @@ export async function planEvictions(
     const { certain = [], possible = [] } =
       options && !notReadyReason(liveNodes?.get(node)) ? obstaclesAmong(pods, budgets, options) : {};
     const obstacle = isClosed ? 'pods, and the maintenance window is closed' : [...certain, ...possible][0];
-    if (isRepair && obstacle) {
+    if (repair && obstacle) {
       found.deferred.push({ host: node, subject: NODE_OBJECT, reason: `${cause} would evict ${obstacle}` });
       continue;
     }

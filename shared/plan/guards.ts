@@ -93,7 +93,7 @@ export function updateOnlyFaults(
   const serversOf = ({ spec, hostDigests }: typeof next): Map<string, string | undefined> =>
     new Map(
       spec.nodes.flatMap((node, index) =>
-        isServer(node) ? [[node.hostname_override, hostDigests?.[index]]] : [],
+        isServer(node) ? [[node.hostname_override, hostDigests[index]]] : [],
       ),
     );
   const [before, after] = [serversOf(applied), serversOf(next)];

@@ -70,7 +70,7 @@ interface Scene {
 
 /** What changes on each host, and in which order. */
 export function planHosts(
-  { cluster, isRepair, isScheduled }: PlanInput,
+  { cluster, repair }: PlanInput,
   scene: Scene,
 ): Pick<Plan, 'hosts' | 'waves' | 'deferred'> {
   const { spec, hosts, digests, liveNodes, virtualIp } = scene;
@@ -84,13 +84,13 @@ export function planHosts(
       isAiling: host.isAiling || situation.down.has(host.name),
       isDown: scene.areAllDown,
     }));
-  const restrained = isScheduled ? restrain(differing, spec, situation) : undefined;
+  const restrained = repair === 'scheduled' ? restrain(differing, spec, situation) : undefined;
   const changing = restrained?.hosts ?? differing;
 
   const staysDown = new Set(
     [...situation.down].filter((name) => !changing.some((host) => host.name === name)),
   );
-  const faults = isRepair ? [] : budgetFaults(changing, spec, staysDown);
+  const faults = repair ? [] : budgetFaults(changing, spec, staysDown);
   if (faults.length > 0) throw new PermanentError(faults);
   const isFounding =
     cluster.appliedGeneration === 0 && !hosts.some(({ facts }) => facts.units['kube-apiserver'] || facts.rke);

@@ -6,6 +6,7 @@ import type { Cluster } from '../model/cluster.ts';
 import type { Generation } from '../model/generation.ts';
 import type { NodeRecord } from '../model/node.ts';
 import type { Observation } from '../model/observation.ts';
+import type { Repair } from '../model/operations.ts';
 import type { PartHome } from '../parts/part.ts';
 import type { ClusterKeys } from '../pki/cluster-keys.ts';
 import type { Spec } from '../spec/schema.ts';
@@ -22,18 +23,15 @@ export interface PlanInput {
   connections: Connections;
   /** A client that has just answered, so that no other has to be made. */
   kube?: KubeClient;
-  /** A repair restores the stored generation exactly, with no newer default. */
-  isRepair?: boolean;
-  /** Nobody watches a scheduled repair, so it takes fewer risks. */
-  isScheduled?: boolean;
-  /** A repair that has to reach every host, since keys have changed. */
-  isRotation?: boolean;
+  /**
+   * A repair restores the stored generation exactly, with no newer default. Nobody watches a scheduled one, so it takes
+   * fewer risks. A rotation's has to reach every host. An import's has done its work once the hosts know their new home.
+   */
+  repair?: Repair;
   /** The nodes that a change is to go on without. */
   skipNodes?: string[];
   /** Dials a node that has left the spec, which a repair never has. */
   whyUnreachable?(record: NodeRecord): Promise<Fault | undefined>;
-  /** The repair that follows an import, which has done its work once the hosts know their new home. */
-  isImport?: boolean;
   /** Set for a restore. */
   backup?: ChosenBackup;
   /** For a takeover, until they are stored. */

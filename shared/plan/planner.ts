@@ -91,7 +91,7 @@ function membershipOf(
   previous: Generation | undefined,
   records: NodeRecord[],
 ): Membership | undefined {
-  if (input.isRepair) return undefined;
+  if (input.repair) return undefined;
   if (input.backup) return membershipFrom(input.backup, spec);
   const factsOf = (node: NodeSpec): Facts | undefined =>
     seen(input.observations[spec.nodes.indexOf(node)])?.facts;
@@ -104,7 +104,8 @@ function withoutEmpty<Lists extends Record<string, unknown[]>>(lists: Lists): Pa
 
 /** Compares a draft with what was observed. It writes nothing, and throws every reason not to go on at once. */
 export async function makePlan(input: PlanInput): Promise<Planned> {
-  const { cluster, state, draft, observations, connections, isRepair, backup, skipNodes = [] } = input;
+  const { cluster, state, draft, observations, connections, backup, skipNodes = [] } = input;
+  const isRepair = input.repair !== undefined;
   const [previous, keys = input.inheritedKeys, records] = await Promise.all([
     state.generation(),
     state.keys(),
@@ -113,7 +114,7 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
   const applied = await state.generation(cluster.appliedGeneration);
   if (!isRepair && !backup) refuse(transitionFaults(previous, draft, applied));
   // Hosts that are still under an expired CA serve nothing, and can only come back together.
-  const isReviving = Boolean(cluster.isRekeying) && keys?.rotation?.stage === 'replaced';
+  const isReviving = cluster.lifecycle === 'rekeying' && keys?.rotation?.stage === 'replaced';
   if (keys && authorityExpiry(keys) < Date.now()) refuse([AUTHORITY_EXPIRED]);
 
   const spec = withPinnedKubeVip(
@@ -122,15 +123,14 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
   const release =
     isRepair && previous ? previous.release : resolveRelease(spec, (backup ?? previous)?.release);
   refuse(skipFaults({ skipNodes, draft, release, applied, records }));
-  const { skipped, faults: unseen } = nodesToSkip(input, previous);
+  const { skipped, faults: unseen } = nodesToSkip(input);
   const membership = membershipOf(input, spec, previous, records);
   const etcd = membership?.origin ?? previous?.etcd;
   const measures = isRepair
     ? previous?.measures
     : withStoredMeasures(measure(seenNodes(spec, observations)), previous?.measures, skipped);
-  const hasBackups = !isRepair || previous?.hasBackups;
   const backupFormat = isRepair ? previous?.backupFormat : FORMAT_VERSION;
-  const blueprint = { spec, release, ...(etcd && { etcd }), hasBackups, backupFormat, measures };
+  const blueprint = { spec, release, ...(etcd && { etcd }), backupFormat, measures };
   const inspected = await candidatesOf(input, blueprint, { keys, records, joining: membership?.joining });
   const isSkipped = (node?: NodeSpec): boolean => skipped.includes(node?.hostname_override ?? '');
   const hosts = inspected.filter(({ node }) => !isSkipped(node));
@@ -151,7 +151,8 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
   });
   const rendering = renderingDigest(blueprint, hostDigests);
   if (isRepair && !isReviving && rendering !== previous?.rendering) {
-    if (input.isImport && previous) return { plan: awaitingUp(cluster, previous), generation: previous };
+    if (input.repair === 'imported' && previous)
+      return { plan: awaitingUp(cluster, previous), generation: previous };
     refuse([RENDERED_DIFFERENTLY]);
   }
   const sparesServers = spec.update_only && applied !== undefined && !isRepair && !backup;
@@ -174,7 +175,7 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
       spec,
       previous,
       kube,
-      isRepair: isRepair ?? false,
+      isRepair,
       kubernetesVersion: release.versions.kubernetes,
       download: (url) => downloadThrough(connections, withoutNodes(spec, skipNodes), url),
     }),

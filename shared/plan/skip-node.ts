@@ -173,6 +173,6 @@ export function artifactsOfSkipped(
   return among(spec.nodes, skipped).flatMap((node) =>
     PLATFORMS.filter((platform) =>
       artifactsOf(node, previous.release, platform).every(({ url }) => previous.digests[url]),
-    ).flatMap((platform) => artifactsOf(node, release, platform, true)),
+    ).flatMap((platform) => artifactsOf(node, release, platform)),
   );
 }

@@ -1,5 +1,4 @@
 import type { Fault } from '../base/errors.ts';
-import type { Generation } from '../model/generation.ts';
 import type { NodeRecord } from '../model/node.ts';
 import type { Observation } from '../model/observation.ts';
 import { labelOf } from '../ssh/connections.ts';
@@ -12,15 +11,19 @@ export interface Skipping {
   faults: Fault[];
 }
 
+function keepsToHolds({ repair }: PlanInput): boolean {
+  return repair !== undefined && repair !== 'rotation';
+}
+
 /** A change leaves out the nodes that it is told to, and a repair those on hold. A scheduled one also goes on without those that it cannot inspect. */
-export function nodesToSkip(input: PlanInput, previous: Generation | undefined): Skipping {
-  const { cluster, draft, observations, isRepair, isScheduled, isRotation, skipNodes } = input;
+export function nodesToSkip(input: PlanInput): Skipping {
+  const { cluster, draft, observations, repair, skipNodes } = input;
   const isSeen = (observation?: Observation): boolean => observation !== undefined && 'facts' in observation;
-  const mayLeaveUnseen = isScheduled && previous?.hostDigests !== undefined && observations.some(isSeen);
+  const mayLeaveUnseen = repair === 'scheduled' && observations.some(isSeen);
   const skipping: Skipping = { skipped: [], faults: [] };
   for (const [index, { hostname_override: name }] of draft.nodes.entries()) {
     const observation = observations[index];
-    if (skipNodes?.includes(name) || (isRepair && !isRotation && cluster.heldNodes?.includes(name))) {
+    if (skipNodes?.includes(name) || (keepsToHolds(input) && cluster.heldNodes?.includes(name))) {
       skipping.skipped.push(name);
     } else if (mayLeaveUnseen && observation && 'faults' in observation) {
       skipping.skipped.push(name);
@@ -32,14 +35,14 @@ export function nodesToSkip(input: PlanInput, previous: Generation | undefined):
 
 export function holdNotes(input: PlanInput, changing: string[]): string[] {
   const { cluster } = input;
-  const isRepair = input.isRepair && !input.isRotation;
+  const isRepair = keepsToHolds(input);
   const held = (cluster.heldNodes ?? []).filter((name) => isRepair || changing.includes(name));
   if (held.length === 0) return [];
   return [`${held.join(', ')}: On hold, ${isRepair ? 'and left alone' : 'which keeps only repairs away'}.`];
 }
 
-export function skipNotes({ cluster, isRepair }: PlanInput, skipped: string[]): string[] {
-  if (isRepair || skipped.length === 0) return [];
+export function skipNotes({ cluster, repair }: PlanInput, skipped: string[]): string[] {
+  if (repair || skipped.length === 0) return [];
   return [
     `${skipped.join(', ')}: Left out, and counted as down. It catches up by repair when it returns, or with 'keelson reconcile ${cluster.name}'.`,
   ];
@@ -47,10 +50,10 @@ export function skipNotes({ cluster, isRepair }: PlanInput, skipped: string[]): 
 
 /** Tells of --skip-node, where a host that has joined keeps a change from going on. */
 export function withSkipHints(
-  { cluster, draft, observations, isRepair, backup }: PlanInput,
+  { cluster, draft, observations, repair, backup }: PlanInput,
   records: NodeRecord[],
 ): Observation[] {
-  if (isRepair || backup || cluster.appliedGeneration === 0) return observations;
+  if (repair || backup || cluster.appliedGeneration === 0) return observations;
   const joined = new Set(records.map(({ name }) => name));
   return observations.map((observation, index) => {
     const node = draft.nodes[index];

@@ -57,7 +57,7 @@ async function archiveOf(name: string): Promise<string> {
   const archive = {
     format: FORMAT_VERSION,
     cluster: { ...blankCluster(name), generation: 1, appliedGeneration: 1, nodeCount: 1 },
-    generation: { spec: parsed, release: resolveRelease(parsed), digests, rendering: '' },
+    generation: { spec: parsed, release: resolveRelease(parsed), digests, rendering: '', hostDigests: [] },
     keys: await generateClusterKeys('cluster.local'),
     secrets: {},
     nodes: [{ record, certificates: {} }],

@@ -120,7 +120,7 @@ describe.skipIf(skipReason)(`the effects of a plan${skipReason ? ` (skipped: ${s
       ).toMatchObject([
         { node: 'n3', ignoresBudgets: true, pods: [{ name: 'default/db' }, { name: 'default/lodger' }] },
       ]);
-      expect(await foresee(spec, 'n3', { isRepair: true })).toMatchObject({
+      expect(await foresee(spec, 'n3', { repair: 'requested' })).toMatchObject({
         hosts: [],
         evictions: [],
         deferred: [{ host: 'n3', reason: expect.stringContaining('keep-db') }],

@@ -56,7 +56,7 @@ function blueprintOf(spec) {
   const sizes = Object.fromEntries(
     spec.nodes.map((node) => [node.hostname_override, { cpus: 4, mebibytes: 8192 }]),
   );
-  return { spec, release: resolveRelease(spec), hasBackups: true, measures: { mtu: 1500, sizes } };
+  return { spec, release: resolveRelease(spec), measures: { mtu: 1500, sizes } };
 }
 
 describe('a host', () => {

@@ -106,7 +106,7 @@ export function digestsOf({ artifacts }: HostRendering): Record<string, string> 
 }
 
 export function generationOf(spec: Spec): Generation {
-  return { spec, release: resolveRelease(spec), digests: {}, rendering: 'digest' };
+  return { spec, release: resolveRelease(spec), digests: {}, rendering: 'digest', hostDigests: [] };
 }
 
 /** What inspection reports of a host that holds `rendering` and runs it. */

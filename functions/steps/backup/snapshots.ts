@@ -9,7 +9,7 @@ import { call } from '../../../shared/base/shell.ts';
 import { counted } from '../../../shared/contract/counted.ts';
 import type { Snapshot } from '../../../shared/contract/snapshots.ts';
 import { backupFunctions } from '../../../shared/host/backup-script.ts';
-import { runJob } from '../../../shared/host/jobs.ts';
+import { NameTakenError, runJob } from '../../../shared/host/jobs.ts';
 import { membersWithSnapshots, readCatalogue } from '../../../shared/operations/backup/catalogue.ts';
 import { isSetAside } from '../../../shared/plan/backup-listings.ts';
 import { backupSettingsOf } from '../../../shared/spec/backup-settings.ts';
@@ -50,10 +50,9 @@ async function save(context: StepContext, name: string): Promise<string> {
       await runJob(await context.connections(spec).to(node), context.writer(host), job);
       hosts.push(host);
     } catch (error) {
-      const found = faultsOf(error);
       // Another member would otherwise save other data under the name that is taken.
-      if (found.some(({ cause }) => cause.startsWith('There already is'))) throw error;
-      faults.push(...found);
+      if (error instanceof NameTakenError) throw error;
+      faults.push(...faultsOf(error));
     }
   }
   if (hosts.length === 0) throw new PermanentError(faults);

@@ -3,6 +3,7 @@ import { keylessFunctions } from '../../../shared/host/backup-script.ts';
 import { etcdMembers } from '../../../shared/host/components/etcd.ts';
 import { fenced, runJob } from '../../../shared/host/jobs.ts';
 import type { ChosenBackup } from '../../../shared/model/chosen-backup.ts';
+import { transitions } from '../../../shared/model/lifecycle.ts';
 import { stagingScript } from '../../../shared/operations/backup/restore-scripts.ts';
 import {
   type BackupFolder,
@@ -10,7 +11,6 @@ import {
   incomingFile,
   sendBackup,
 } from '../../../shared/operations/backup/transfer.ts';
-import { isListed } from '../../../shared/plan/etcd/membership.ts';
 import * as may from '../../runtime/may.ts';
 import { present } from '../../runtime/services.ts';
 import { clusterStep } from '../../runtime/step.ts';
@@ -69,11 +69,11 @@ export default clusterStep(
     if (backup.copyId) await dropSentBackup({ session, functions });
 
     await store.clusters.update(cluster, {
-      isRestoring: true,
+      ...transitions.beginRestore(),
       health: undefined,
       ...(!run.inherits && { suspension: { at: run.startedAt, by: run.requestedBy, restored: backup.name } }),
     });
-    for (const record of (await state.nodes()).filter(isListed)) {
+    for (const record of (await state.nodes()).filter(({ etcdListed }) => etcdListed)) {
       const etcdListed = members.some((member) => member.hostname_override === record.name);
       await state.updateNode(record.name, { etcdJoined: record.name === backup.founder, etcdListed });
     }

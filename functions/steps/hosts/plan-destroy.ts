@@ -1,5 +1,6 @@
 import { refuse } from '../../../shared/base/errors.ts';
 import { counted } from '../../../shared/contract/counted.ts';
+import { isExported, transitions } from '../../../shared/model/lifecycle.ts';
 import { batchesOf } from '../../../shared/plan/batches.ts';
 import * as may from '../../runtime/may.ts';
 import { outdatedHomeFaults } from '../../runtime/outdated-home.ts';
@@ -16,11 +17,11 @@ export default clusterStep(
   },
   async (context) => {
     const { cluster, run, state, store } = context;
-    const stored = cluster.exportedAt ? [] : await state.nodes();
+    const stored = isExported(cluster) ? [] : await state.nodes();
     const outdated = await outdatedHomeFaults(context, stored);
     const orForget = "Or add --force to delete only this home's copy of the state.";
     if (!run.force) refuse(outdated.map((fault) => ({ ...fault, remedy: `${fault.remedy} ${orForget}` })));
-    const isElsewhere = cluster.exportedAt !== undefined || outdated.length > 0;
+    const isElsewhere = isExported(cluster) || outdated.length > 0;
     const records = isElsewhere ? [] : stored;
     const alternative = 'Or add --force to forget the host without cleaning it.';
     if (!run.force) refuse([...(await unreachableHosts(context, records, alternative)).values()].flat());
@@ -37,7 +38,7 @@ export default clusterStep(
       removals,
       notes: isElsewhere ? [`${cluster.name} runs on under another home. This one has forgotten it.`] : [],
     });
-    await store.clusters.update(cluster, { destroying: true, health: undefined });
+    await store.clusters.update(cluster, { ...transitions.beginDestroy(cluster), health: undefined });
     return {
       summary: `${counted(removals.length, 'host')} to clean`,
       removals: batchesOf(removals, removals),

@@ -18,9 +18,9 @@ export async function hostToReset(context: StepContext): Promise<{ spec: Spec; n
   return { spec, node: present(node, 'The node to reset') };
 }
 
-function stillInUse({ name, exportedAt, destroying }: Cluster, node: string): Fault {
+function stillInUse({ name, lifecycle }: Cluster, node: string): Fault {
   const destroy = `'keelson destroy ${name}'`;
-  if (exportedAt) {
+  if (lifecycle === 'exported') {
     return {
       cause: `It is node "${node}" of "${name}", which this home has exported.`,
       remedy: `Remove it in the cluster's new home. If that is lost, have this one forget the cluster with ${destroy}.`,
@@ -28,9 +28,10 @@ function stillInUse({ name, exportedAt, destroying }: Cluster, node: string): Fa
   }
   return {
     cause: `It is node "${node}" of the cluster "${name}", which this home manages.`,
-    remedy: destroying
-      ? `Go on with ${destroy}.`
-      : `Take it out of that cluster's spec and run 'keelson up', or clean all its hosts with ${destroy}.`,
+    remedy:
+      lifecycle === 'destroying'
+        ? `Go on with ${destroy}.`
+        : `Take it out of that cluster's spec and run 'keelson up', or clean all its hosts with ${destroy}.`,
   };
 }
 

@@ -9,6 +9,7 @@ import {
   waitsForFinish,
 } from '../../../shared/contract/rotation.ts';
 import { etcdMembers } from '../../../shared/host/components/etcd.ts';
+import { transitions } from '../../../shared/model/lifecycle.ts';
 import {
   clusterTime,
   dependantsOfOldKey,
@@ -70,7 +71,7 @@ function due(stage: Stage): Round {
 /** Repair is kept away first, so that nothing but a run that someone watches acts on new keys. */
 async function storeKeys({ cluster, store, state, services }: StepContext, keys: ClusterKeys): Promise<void> {
   const rotation = rotationStatusSchema.optional().parse(keys.rotation);
-  await store.clusters.update(cluster, { isRekeying: true, rotation });
+  await store.clusters.update(cluster, { ...transitions.beginRekeying(), rotation });
   await services.flush();
   await state.putKeys(keys);
   await services.flush();
@@ -113,7 +114,7 @@ async function reissue({
   request,
   spec,
 }: Work): Promise<Round> {
-  await store.clusters.update(cluster, { isRekeying: true });
+  await store.clusters.update(cluster, transitions.beginRekeying());
   const forget = async ({ hostname_override: name }: NodeSpec): Promise<void> =>
     state.putCertificates(name, withoutCertificatesOf(await state.certificates(name), request.services));
   await pMap(spec.nodes, forget, { concurrency: 16 });
@@ -148,7 +149,7 @@ async function refuseDependants({ context, request }: Work, since: string): Prom
   const dependants = await dependantsOfOldKey(await context.kube(), request.kind, since);
   if (dependants.length === 0) return;
   // Every host is at the present stage, so repair may go on.
-  await context.store.clusters.update(context.cluster, { isRekeying: undefined });
+  await context.store.clusters.update(context.cluster, transitions.settle());
   const named = dependants.slice(0, MAX_DEPENDANTS_NAMED).join(', ');
   throw new PermanentError({
     cause: `${counted(dependants.length, 'object')} from before ${since} may depend on the old key: ${named}.`,

@@ -1,5 +1,6 @@
 import { faultsOf, PermanentError } from '../../../shared/base/errors.ts';
 import { forgetToken, storedToken } from '../../../shared/kube/linked-access.ts';
+import { isExported } from '../../../shared/model/lifecycle.ts';
 import { removeManager } from '../../../shared/operations/link/manager.ts';
 import { removeAgent } from '../../../shared/parts/agent/removal.ts';
 import * as may from '../../runtime/may.ts';
@@ -20,7 +21,7 @@ export default clusterStep(
         remedy: 'To remove its agent, take `agent` out of the spec.',
       });
     }
-    if (!cluster.linked || cluster.exportedAt) return { summary: 'nothing to unlink' };
+    if (!cluster.linked || isExported(cluster)) return { summary: 'nothing to unlink' };
     const { connection } = (await context.generation()).spec;
     if (!connection || !(await storedToken(state, connection)))
       return { summary: 'Keelson has no access, and removes nothing from the cluster' };

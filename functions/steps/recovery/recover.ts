@@ -2,6 +2,7 @@ import pMap from 'p-map';
 import { PermanentError } from '../../../shared/base/errors.ts';
 import { counted } from '../../../shared/contract/counted.ts';
 import type { Cluster } from '../../../shared/model/cluster.ts';
+import { transitions } from '../../../shared/model/lifecycle.ts';
 import type { Marks } from '../../../shared/model/marks.ts';
 import { readKeyPairs } from '../../../shared/operations/recovery/certificates.ts';
 import type { Found } from '../../../shared/operations/recovery/find.ts';
@@ -23,8 +24,7 @@ const HOSTS_AT_ONCE = 32;
 /** What a home that was out of date may have noted, and is no longer so. */
 const CLEARED: Partial<Cluster> = {
   ...Object.fromEntries(Object.keys(lastingSchema.shape).map((name) => [name, undefined])),
-  exportedAt: undefined,
-  destroying: undefined,
+  ...transitions.settle(),
   failure: undefined,
   drift: undefined,
   repairHalt: undefined,

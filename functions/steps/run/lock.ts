@@ -1,5 +1,5 @@
 import { BusyError, PermanentError, refuse } from '../../../shared/base/errors.ts';
-import { standingFaults } from '../../../shared/model/standing.ts';
+import { standingFaults } from '../../../shared/model/lifecycle.ts';
 import { isAllowedOnTrial, trialFault } from '../../../shared/model/trial.ts';
 import * as may from '../../runtime/may.ts';
 import { clusterStep } from '../../runtime/step.ts';

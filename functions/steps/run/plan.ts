@@ -1,14 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import { PermanentError, refuse } from '../../../shared/base/errors.ts';
 import { counted } from '../../../shared/contract/counted.ts';
-import { isClusterUnseen, type PartName, type Plan } from '../../../shared/contract/plan.ts';
+import { isClusterUnseen, type Plan } from '../../../shared/contract/plan.ts';
 import type { Generation } from '../../../shared/model/generation.ts';
 import { highestOf, laterThan, marksOf } from '../../../shared/model/marks.ts';
 import type { NodeRecord } from '../../../shared/model/node.ts';
 import type { Observation } from '../../../shared/model/observation.ts';
+import { repairOf } from '../../../shared/model/operations.ts';
 import { isSuspended } from '../../../shared/model/schedule.ts';
 import { planCluster } from '../../../shared/operations/plan-cluster.ts';
-import { appliesManifests } from '../../../shared/parts/manifests/apply.ts';
+import { partsToApply } from '../../../shared/parts/parts.ts';
 import { basisOf } from '../../../shared/plan/basis.ts';
 import { seen } from '../../../shared/plan/candidates.ts';
 import { excessFaults } from '../../../shared/plan/excess.ts';
@@ -27,20 +28,6 @@ function summaryOf({ hasChanges, hosts, addons, removals, unknown, differences }
   if (!hasChanges && unknown?.length) return 'not everything could be seen';
   if (!hasChanges) return differences?.length ? 'only stored settings change' : 'no changes';
   return `${counted(hosts.length, 'host')} and ${counted(addons.length, 'add-on object')} to change, ${counted(removals.length, 'node')} to remove`;
-}
-
-/** A part's steps run if the cluster has that part, or if something of it is left to remove. */
-function partsOf(plan: Plan, { spec, flux, manifests }: Generation): Record<PartName, boolean> {
-  const changes = (name: PartName): boolean => plan.addons.some(({ part }) => part === name);
-  return {
-    Addons: appliesManifests(plan, manifests),
-    Agent: spec.agent !== undefined || changes('Agent'),
-    // Its check would wait in vain for a control plane that is left out.
-    KubeVip: plan.skipped?.length
-      ? 'kube-vip' in plan.waves || changes('KubeVip')
-      : spec.kube_vip !== undefined || changes('KubeVip'),
-    Flux: flux !== undefined || changes('Flux'),
-  };
 }
 
 /** Every guard has passed. Once the hosts have been told, they turn away each copy of the state from before this change. */
@@ -92,10 +79,7 @@ export default clusterStep(
       draft,
       observations,
       connections,
-      isRepair: run.repair,
-      isScheduled: run.scheduled,
-      isImport: run.isImport,
-      isRotation: run.operation === 'rotate',
+      repair: repairOf(run),
       skipNodes: run.skipNodes,
       whyUnreachable: (record: NodeRecord) => whyUnreachable(context, record),
       backup: run.operation === 'restore' ? await context.backup() : undefined,
@@ -134,7 +118,7 @@ export default clusterStep(
         (plan.hosts.length + plan.removals.length + lost.length + leaving.length > 0 ||
           isClusterUnseen(plan) ||
           plan.addons.some(({ part }) => !part)),
-      parts: partsOf(plan, generation),
+      parts: partsToApply(plan, generation),
       ...mapItemsOf(plan, roster, { isRepair: run.repair, isRestore: context.isRestore }),
     };
   },

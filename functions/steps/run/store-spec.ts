@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import pMap from 'p-map';
-import { isListed } from '../../../shared/plan/etcd/membership.ts';
+import { transitions } from '../../../shared/model/lifecycle.ts';
 import { headOf } from '../../../shared/plan/head.ts';
 import { backupSettingsOf } from '../../../shared/spec/backup-settings.ts';
 import type { NodeSpec } from '../../../shared/spec/schema.ts';
@@ -52,7 +52,7 @@ export default clusterStep(
     await store.clusters.update(cluster, {
       ...headOf(candidate, generation, cluster.specRestore),
       ...(backupSettingsOf(spec).s3 && { homeBackupFailure: undefined }),
-      ...(context.isRestore && cluster.appliedGeneration === 0 && { isRestoring: true }),
+      ...(context.isRestore && cluster.appliedGeneration === 0 && transitions.beginRestore()),
       ...(run.inherits === 'in-place' && { takeover: 'trial' }),
       bastion,
     });
@@ -76,7 +76,9 @@ export default clusterStep(
         generation,
         etcdJoined: record?.etcdJoined || (isFounder && facts.has.includes('etcdData')),
         etcdListed:
-          isMember || departing.includes(node.hostname_override) || (context.isRestore && isListed(record)),
+          isMember ||
+          departing.includes(node.hostname_override) ||
+          (context.isRestore && record?.etcdListed === true),
       });
     };
     await pMap(nodes, storeNode, { concurrency: 16 });

@@ -1,7 +1,7 @@
 import { type Fault, refuse } from '../../../shared/base/errors.ts';
 import { counted } from '../../../shared/contract/counted.ts';
-import type { Operation } from '../../../shared/contract/execution.ts';
-import { standingFaults } from '../../../shared/model/standing.ts';
+import { standingFaults } from '../../../shared/model/lifecycle.ts';
+import { OPERATIONS } from '../../../shared/model/operations.ts';
 import { batchesOf, FULL_BATCH } from '../../../shared/plan/batches.ts';
 import { transitionFaults } from '../../../shared/plan/guards.ts';
 import { pendingRestoreFaults } from '../../../shared/plan/restore.ts';
@@ -9,9 +9,6 @@ import { isLinked, type Spec } from '../../../shared/spec/schema.ts';
 import * as may from '../../runtime/may.ts';
 import { clusterStep } from '../../runtime/step.ts';
 import type { StepContext } from '../../runtime/step-context.ts';
-
-/** They replace the stored spec with the hosts', so it need not even be readable. */
-const FROM_HOSTS: Operation[] = ['survey', 'recover'];
 
 async function successionFaults({ state, cluster }: StepContext, draft: Spec): Promise<Fault[]> {
   const [stored, applied] = await Promise.all([
@@ -37,7 +34,7 @@ export default clusterStep(
     if (run.operation === 'plan') refuse(standingFaults(cluster, run));
     if (isLinked(draft) && run.skipNodes?.length)
       refuse([{ cause: 'A linked cluster has no hosts to skip.', remedy: 'Leave --skip-node out.' }]);
-    if (!run.repair && !context.isRestore && !FROM_HOSTS.includes(run.operation))
+    if (!run.repair && !context.isRestore && !OPERATIONS[run.operation].readsStateFromHosts)
       refuse(await successionFaults(context, draft));
     const names = draft.nodes.map((node) => node.hostname_override);
     return {

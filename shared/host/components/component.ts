@@ -21,7 +21,6 @@ export interface RenderInput {
   /** A plan is made before certificates are issued. One that is absent renders as a file that differs. */
   certificates: NodeCertificates;
   etcd?: EtcdOrigin;
-  hasBackups?: boolean;
   backupFormat?: number;
   measures?: Measures;
   /** The client URLs of etcd's present members, for a host that is to join them. They go in no file. */

@@ -151,7 +151,10 @@ save_named() {
   if ! grep -qsxF "$1 $2" "$record"; then
     s3_status=""
     [[ -z $3 ]] || s3_request GET "$s3_prefix$1.backup" "" /dev/null /dev/null --range 0-0
-    [[ ! -e $folder/$1.backup && $s3_status != 2* ]] || fail "There already is a snapshot named $1." "Choose another name."
+    if [[ -e $folder/$1.backup || $s3_status == 2* ]]; then
+      report "There already is a snapshot named $1." "Choose another name."
+      exit 78
+    fi
     echo "$1 $2" >"$record"
   fi
   [[ -e $folder/$1.backup ]] || save "$1"

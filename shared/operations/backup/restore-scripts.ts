@@ -26,7 +26,7 @@ export function stagingScript(
 ): string {
   const { node, release } = input;
   const etcdBin = binOf('etcd', release.versions.etcd);
-  const etcd = artifactsOf(node, release, facts, true).filter(({ name }) => name === 'etcd');
+  const etcd = artifactsOf(node, release, facts).filter(({ name }) => name === 'etcd');
   const key = input.keys.recoveryKey && keyThatOpens(input.keys.recoveryKey, backup.sealedKeys);
   const file = `${BACKUP_FOLDER}/${backup.copyId ? incomingFile(runId) : `${backup.name}.backup`}`;
   return [

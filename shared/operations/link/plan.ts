@@ -64,7 +64,8 @@ async function contact(
 
 /** The plan for a cluster that has no hosts. The user's credential is no part of the generation. */
 export async function planLinked(input: PlanInput): Promise<Planned> {
-  const { cluster, state, draft, isRepair = false } = input;
+  const { cluster, state, draft } = input;
+  const isRepair = input.repair !== undefined;
   const previous = await state.generation();
   const faults = transitionFaults(previous, draft);
   if (faults.length > 0) throw new PermanentError(faults);
@@ -105,6 +106,7 @@ export async function planLinked(input: PlanInput): Promise<Planned> {
     release: releaseOf(version),
     digests: {},
     rendering: '',
+    hostDigests: [],
     ...(uid && { clusterUid: uid }),
     ...parts.stored,
   };

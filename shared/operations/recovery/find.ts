@@ -3,6 +3,7 @@
 import { PermanentError, refuse } from '../../base/errors.ts';
 import type { Recovery } from '../../contract/recovery.ts';
 import type { Cluster } from '../../model/cluster.ts';
+import { isExported } from '../../model/lifecycle.ts';
 import { highestOf, marksOf, outdatedFault } from '../../model/marks.ts';
 import { isSuspended } from '../../model/schedule.ts';
 import { hasLostKeys } from '../../pki/lost-keys.ts';
@@ -36,7 +37,7 @@ async function findState(survey: Survey, cluster: Cluster, state: ClusterState):
   const own = cluster.id === clusterId ? await state.keys() : undefined;
   const isCurrent =
     own?.id === keysId &&
-    !cluster.exportedAt &&
+    !isExported(cluster) &&
     !members.some(({ facts }) => outdatedFault(marksOf(facts), marksOf(cluster)));
   // A home that has lost a part of the state gets it back like one that is out of date, with the keys that it has.
   const whole = isCurrent && (await gatherState(cluster, state).catch(() => undefined));
@@ -101,9 +102,10 @@ function whyUp(survey: Survey, { state, source }: Finding): string | undefined {
 
 function notesOn({ cluster, keys }: HeldState, name: string): string[] {
   const notes = {
-    [`A restore was interrupted. Go on with 'keelson snapshot restore ${name}'.`]: cluster.isRestoring,
+    [`A restore was interrupted. Go on with 'keelson snapshot restore ${name}'.`]:
+      cluster.lifecycle === 'restoring',
     [`A rotation is under way. Go on with 'keelson rotate ${keys.rotation?.kind ?? 'certificates'} ${name}'.`]:
-      keys.rotation ?? cluster.isRekeying,
+      keys.rotation ?? cluster.lifecycle === 'rekeying',
     [`Repair was suspended at the last change, and stays so until 'keelson resume ${name}'.`]:
       isSuspended(cluster),
     'The cluster gets a new recovery key. Backups from before now open only with the old one.':
@@ -124,7 +126,8 @@ export async function findCluster(
   const lacksKeys = hasLostKeys(state.keys);
   const reason = whyUp(survey, finding);
   // A rotation needs every host, and waits for any other.
-  const isFree = !state.cluster.isRestoring && (state.keys.rotation?.kind ?? 'internal-ca') === 'internal-ca';
+  const isFree =
+    state.cluster.lifecycle !== 'restoring' && (state.keys.rotation?.kind ?? 'internal-ca') === 'internal-ca';
   const mayRotate = isFree && nodes.every(({ standing }) => standing === 'found' || standing === 'new');
   const facts = survey.members.map((member) => member.facts);
   const recovery: Recovery = {

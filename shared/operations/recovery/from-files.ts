@@ -201,6 +201,7 @@ export async function findInFiles(survey: Survey, own?: ClusterKeys): Promise<Fi
     release,
     digests: Object.fromEntries(digests),
     rendering: '',
+    hostDigests: [],
     ...(etcd && { etcd }),
   };
   const number = Math.max(1, ...members.map(({ facts }) => facts.generation));

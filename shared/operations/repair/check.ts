@@ -70,8 +70,7 @@ async function findDrift(
       observations,
       connections,
       kube,
-      isRepair: true,
-      isScheduled: !isRequested,
+      repair: isRequested ? 'requested' : 'scheduled',
     });
     const silentAddress =
       isRequested &&

@@ -34,7 +34,9 @@ async function storedFaults(
   keys: ClusterKeys,
 ): Promise<Fault[]> {
   if (cluster.generation === 0) return [];
-  const hasBegun = snapshot ? cluster.isRestoring && cluster.appliedGeneration === 0 : cluster.takeover;
+  const hasBegun = snapshot
+    ? cluster.lifecycle === 'restoring' && cluster.appliedGeneration === 0
+    : cluster.takeover;
   const authorityOf = ({ authorities }: ClusterKeys): string => activeOf(authorities.kubernetes).certificate;
   if (hasBegun && authorityOf((await state.keys()) ?? keys) === authorityOf(keys)) return [];
   return [

@@ -1,8 +1,7 @@
-import { sha256 } from '../../base/digest.ts';
 import type { AddonChange } from '../../base/kube-object.ts';
 import { type KubeObject, pathOf } from '../../base/kube-object.ts';
 import type { KubeClient } from '../../kube/client.ts';
-import { applyOwned, hasDrifted, isOwned, MANAGED_BY, readLive } from '../../kube/owned.ts';
+import { applyOwned, hasDrifted, isOwned, owned, readLive } from '../../kube/owned.ts';
 import type { Blueprint, Generation } from '../../model/generation.ts';
 import { enforcesPolicy, usesBuiltinNetwork } from '../../spec/network-settings.ts';
 import { PROBE_POLICY, probesNetwork } from '../../spec/probe.ts';
@@ -10,18 +9,11 @@ import { corednsObjects, hasOtherBudget } from './coredns.ts';
 import { departureObjects } from './departed.ts';
 import { ACCESS_OBJECTS, NETWORK_OBJECTS, POLICY_OBJECTS } from './rbac.ts';
 
-/** The digest shows a change that only takes fields away, which `contains` would not. */
-function stamped(object: KubeObject): KubeObject {
-  const labels = { ...object.metadata.labels, ...MANAGED_BY };
-  const annotations = { 'keelson.dev/digest': sha256(JSON.stringify(object)) };
-  return { ...object, metadata: { ...object.metadata, labels, annotations } };
-}
-
 /** Every built-in object, with whether this generation wants it. */
 export function addonObjects(blueprint: Blueprint): AddonChange[] {
   const { spec } = blueprint;
   const group = (objects: KubeObject[], isWanted: boolean): AddonChange[] =>
-    objects.map((object) => ({ action: isWanted ? 'apply' : 'remove', object: stamped(object) }));
+    objects.map((object) => ({ action: isWanted ? 'apply' : 'remove', object: owned(object) }));
   return [
     ...group(NETWORK_OBJECTS, usesBuiltinNetwork(spec)),
     ...group(POLICY_OBJECTS, enforcesPolicy(spec)),
@@ -42,7 +34,7 @@ export async function addonChanges(
   const givesWay = kube !== undefined && (await hasOtherBudget(kube));
   const barriers = (blueprint.departed ? departureObjects(blueprint.departed) : []).map((change) => ({
     ...change,
-    object: stamped(change.object),
+    object: owned(change.object),
   }));
   const objects = [...addonObjects(blueprint), ...barriers].map(
     (change): AddonChange =>

@@ -1,7 +1,14 @@
 import { describeFault, PermanentError } from '../../base/errors.ts';
 import { nameOf } from '../../base/kube-object.ts';
 import { type StoredAgent, storedAgentSchema } from '../../model/agent.ts';
-import type { PartObservation, PartPlan, PartPlanInput, PartVerdict } from '../part.ts';
+import {
+  type Part,
+  type PartObservation,
+  type PartPlan,
+  type PartPlanInput,
+  type PartVerdict,
+  storedAs,
+} from '../part.ts';
 import { agentDrift, foreignAgentFault, foreignLinkFault, liveRuntimeId } from './drift.ts';
 import { agentObjects } from './objects.ts';
 import { presentObjects } from './removal.ts';
@@ -82,3 +89,10 @@ export async function observeAgent({
   const status = await agentStatus(home, cluster);
   return status && verdictOf(status);
 }
+
+export const agentPart: Part = {
+  name: 'Agent',
+  plan: async (input) => storedAs('agent', await planAgent(input)),
+  isDue: ({ generation, hasChanges }) => generation.spec.agent !== undefined || hasChanges,
+  observe: observeAgent,
+};

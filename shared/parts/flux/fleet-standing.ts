@@ -1,7 +1,7 @@
 import type { Cluster } from '../../model/cluster.ts';
 import type { Standing } from '../../model/fleet.ts';
 import type { Generation } from '../../model/generation.ts';
-import { whyNotRepairable } from '../../model/schedule.ts';
+import { whyNotRepairable } from '../../model/lifecycle.ts';
 import type { Spec } from '../../spec/schema.ts';
 import { kustomizationsOf } from './render-configuration.ts';
 

@@ -1,7 +1,15 @@
 import { nameOf } from '../../base/kube-object.ts';
 import type { KubeVipSpec } from '../../spec/blocks/kube-vip.ts';
 import { isLinked } from '../../spec/schema.ts';
-import type { PartObservation, PartPlan, PartPlanInput, PartVerdict } from '../part.ts';
+import {
+  type Part,
+  type PartObservation,
+  type PartPlan,
+  type PartPlanInput,
+  type PartsStored,
+  type PartVerdict,
+  throughApi,
+} from '../part.ts';
 import { objectsToApply, objectsToRemove } from './objects.ts';
 import { kubeVipVerdict } from './verdict.ts';
 
@@ -14,7 +22,7 @@ function notesOn({ bgp_enable, cp_enable, vip_leader_election }: KubeVipSpec): s
 }
 
 /** The objects in the cluster. The static Pods are planned with the other files of their hosts. */
-export async function planKubeVip({ spec, kube }: PartPlanInput): Promise<PartPlan> {
+export async function planKubeVip({ spec, kube }: PartPlanInput): Promise<PartPlan<PartsStored>> {
   if (isLinked(spec)) return { changes: [] };
   const settings = spec.kube_vip;
   const [applied, removed] = await Promise.all([
@@ -37,3 +45,12 @@ export async function observeKubeVip({
 }: PartObservation): Promise<PartVerdict | undefined> {
   return spec.kube_vip && !isLinked(spec) ? kubeVipVerdict(kube, spec, spec.kube_vip) : undefined;
 }
+
+export const kubeVipPart: Part = {
+  name: 'KubeVip',
+  plan: planKubeVip,
+  // Its check would wait in vain for a control plane that is left out.
+  isDue: ({ plan, generation, hasChanges }) =>
+    hasChanges || (plan.skipped?.length ? 'kube-vip' in plan.waves : generation.spec.kube_vip !== undefined),
+  observe: throughApi('KubeVip', observeKubeVip),
+};

@@ -1,13 +1,11 @@
 // How an add-on's object is marked in the cluster, and whether it still is what was applied.
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import { sha256 } from '../../base/digest.ts';
 import { contains, containsExactly, type KubeObject } from '../../base/kube-object.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import type { Location } from '../../kube/discovery.ts';
-import { type LiveObject, liveObjectSchema } from '../../kube/owned.ts';
+import { DIGEST, digestOf, type LiveObject, liveObjectSchema } from '../../kube/owned.ts';
 
-const DIGEST = 'keelson.dev/digest';
 const CREATED = { 'keelson.dev/addon': 'created' };
 
 /** An object that was there before an add-on named it is changed, but never deleted. */
@@ -18,13 +16,6 @@ export function wasCreatedForAddon(live: LiveObject): boolean {
 /** They do their work once, and their end or removal is no drift. */
 export function runsOnce({ apiVersion, kind }: KubeObject): boolean {
   return (kind === 'Job' && apiVersion.startsWith('batch/')) || (kind === 'Pod' && apiVersion === 'v1');
-}
-
-/** Shows a change that only takes fields away. It leaves out a Secret's values, since annotations are shown. */
-function digestOf(object: KubeObject): string {
-  return sha256(
-    JSON.stringify(object.kind === 'Secret' ? { ...object, data: Object.keys(object.data ?? {}) } : object),
-  );
 }
 
 export function carries(live: LiveObject, object: KubeObject): boolean {

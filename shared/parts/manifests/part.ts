@@ -13,7 +13,16 @@ import { DEFAULT_NAMESPACE, identityOf, type Manifest, objectsOf } from '../../m
 import { isLinked, type Spec } from '../../spec/schema.ts';
 import { resolveRelease } from '../../spec/versions.ts';
 import { addonObjects } from '../addons/addons.ts';
-import type { PartObservation, PartPlan, PartPlanInput, PartVerdict } from '../part.ts';
+import {
+  type Part,
+  type PartObservation,
+  type PartPlan,
+  type PartPlanInput,
+  type PartVerdict,
+  storedAs,
+  throughApi,
+} from '../part.ts';
+import { appliesManifests } from './apply.ts';
 import { earlierManifests, findLeftovers, notesOn, prunesOf } from './leftovers.ts';
 import { carries, isStale, runsOnce } from './live.ts';
 import { renderManifests } from './render.ts';
@@ -132,3 +141,10 @@ export async function observeManifests({
         message: `${counted(objectsOf(manifests).length, 'object is', 'objects are')} applied.`,
       };
 }
+
+export const manifestsPart: Part = {
+  name: 'Addons',
+  plan: async (input) => storedAs('manifests', await planManifests(input)),
+  isDue: ({ plan, generation }) => appliesManifests(plan, generation.manifests),
+  observe: throughApi('Addons', observeManifests),
+};

@@ -27,11 +27,6 @@ export interface MembershipInput {
   factsOf(node: NodeSpec): Facts | undefined;
 }
 
-/** Whether etcd may have it on its list. */
-export function isListed(record: NodeRecord | undefined): boolean {
-  return record?.etcdListed ?? false;
-}
-
 function nameOf(node: NodeSpec): string {
   return node.hostname_override;
 }
@@ -59,9 +54,9 @@ export function planMembership({ spec, previous, records, factsOf }: MembershipI
     const facts = factsOf(node);
     return !facts || !hasLostEtcdData(facts);
   });
-  const newcomers = members.filter((node) => !isListed(recordOf(node)));
+  const newcomers = members.filter((node) => !recordOf(node)?.etcdListed);
   const leaving = records
-    .filter(isListed)
+    .filter(({ etcdListed }) => etcdListed)
     .map(({ name }) => name)
     .filter((name) => !members.map(nameOf).includes(name));
 

@@ -14,7 +14,7 @@ const failureOf = async (started) => (await home.ended(started)).failure.message
 it('refuses to back up or rotate what Keelson has not built, or no longer owns', async () => {
   const cases = {
     Linked: { linked: true },
-    Exported: { exportedAt: 'then' },
+    Exported: { lifecycle: 'exported', exportedAt: 'then' },
     NotBuilt: { appliedGeneration: 0 },
   };
   for (const [code, fields] of Object.entries(cases)) {
@@ -64,7 +64,7 @@ it("takes a lost cluster's id from its recovery key, unless that id or name is i
 });
 
 it('lets nothing but a restore follow one that was interrupted', async () => {
-  await home.seed('torn', spec, { isRestoring: true });
+  await home.seed('torn', spec, { lifecycle: 'restoring' });
   expect(await failureOf(client.apply('torn', { spec }))).toContain('A restore was interrupted');
   await expect(client.reconcile('torn')).rejects.toThrow('A restore has not finished');
   await expect(client.resume('torn')).rejects.toThrow('A restore has not finished');

@@ -22,7 +22,7 @@ it('checks only the clusters that are due, and starts no repair on one that it c
     await home.seed('later', spec, { nextCheckAt: Date.now() + 3_600_000 }),
     await home.seed('partial', spec, { generation: 2 }),
     await home.seed('by-policy', spec, { repairPolicy: 'suspended' }),
-    await home.seed('exported', spec, { exportedAt: 'earlier' }),
+    await home.seed('exported', spec, { lifecycle: 'exported', exportedAt: 'earlier' }),
   ];
 
   await tick();

@@ -171,7 +171,7 @@ it("records a time-out of a run's own execution, and not of one that copied its 
 it('destroys nothing while a host is unreachable, unless forced', async () => {
   const state = home.store.stateOf(await home.seed('doomed', spec));
   expect((await home.ended(client.destroy('doomed'))).failure?.message).toContain('--force');
-  expect((await home.cluster('doomed')).destroying).toBeUndefined();
+  expect((await home.cluster('doomed')).lifecycle).toBeUndefined();
   expect(await state.keys()).toBeDefined();
 
   const forced = await home.ended(client.destroy('doomed', { force: true }));
@@ -185,7 +185,7 @@ it('destroys nothing while a host is unreachable, unless forced', async () => {
 });
 
 it('does not build on a cluster that is partly destroyed', async () => {
-  await home.seed('ruin', spec, { destroying: true });
+  await home.seed('ruin', spec, { lifecycle: 'destroying' });
   expect((await home.ended(client.apply('ruin', { spec }))).failure?.message).toContain('partly destroyed');
 });
 

@@ -44,7 +44,7 @@ it('leaves the old home able only to forget the cluster, without dialling its ho
 it('lets the old home export again, and take the cluster back', async () => {
   await exported('back');
   await from.ended(from.client.importCluster('back', await from.client.exportCluster('back')));
-  expect((await from.cluster('back')).exportedAt).toBeUndefined();
+  expect((await from.cluster('back')).lifecycle).toBeUndefined();
 });
 
 it('does not export under a run', async () => {

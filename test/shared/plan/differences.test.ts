@@ -128,7 +128,7 @@ describe('in a plan', () => {
       connections: {},
       draft,
       observations: draft.nodes.map((node) => ({ facts: factsOf(node), hostKey: '', allowsTunnel: true })),
-      isRepair,
+      repair: isRepair ? 'requested' : undefined,
     };
     return planCluster(input as PlanInput);
   };

@@ -106,8 +106,8 @@ describe('the schedule', () => {
   it.each<[string, Partial<Cluster>]>([
     ['never built', { generation: 0, appliedGeneration: 0 }],
     ['partly changed', { generation: 3 }],
-    ['being destroyed', { destroying: true }],
-    ['exported', { exportedAt: 'earlier' }],
+    ['being destroyed', { lifecycle: 'destroying' }],
+    ['exported', { lifecycle: 'exported', exportedAt: 'earlier' }],
     ['locked', { lock: { runId: 'r', operation: 'converge', executionArn: 'arn' } }],
   ])('leaves alone a cluster that is %s', (_, fields) => {
     expect(isDue({ ...built, ...fields }, 2000)).toBe(false);

@@ -79,10 +79,10 @@ it('removes the stored nodes that the spec no longer names', async () => {
 
 it('repairs to the stored generation, and to nothing that renders otherwise', async () => {
   const { generation } = await plan(pinned());
-  expect((await plan(pinned(), generation, { isRepair: true })).generation).toEqual(generation);
-  await expect(plan(pinned(), { ...generation, rendering: 'older' }, { isRepair: true })).rejects.toThrow(
-    'never applied',
-  );
+  expect((await plan(pinned(), generation, { repair: 'requested' })).generation).toEqual(generation);
+  await expect(
+    plan(pinned(), { ...generation, rendering: 'older' }, { repair: 'requested' }),
+  ).rejects.toThrow('never applied');
 });
 
 it("restarts a built cluster's etcd members singly, also while all its control planes are replaced", async () => {
@@ -106,20 +106,13 @@ it('goes on without a host that is off only if it is scheduled, or the host is o
   const draft = pinned();
   const { generation } = await plan(draft);
   const observations = seen(draft).with(1, { faults: [{ host: 'n2', cause: 'Off.', remedy: '' }] });
-  const repair = { isRepair: true, observations };
+  const repair = { repair: 'requested', observations };
   const without = { plan: { skipped: ['n2'], hosts: [{ name: 'n1' }] }, generation };
   const cluster = { ...blankCluster('edge', 'id'), heldNodes: ['n2'] };
-  expect(await plan(draft, generation, { ...repair, isScheduled: true })).toMatchObject(without);
+  expect(await plan(draft, generation, { ...repair, repair: 'scheduled' })).toMatchObject(without);
   expect(await plan(draft, generation, { ...repair, cluster })).toMatchObject(without);
   await expect(plan(draft, generation, repair)).rejects.toThrow('Off.');
   await expect(plan(draft, generation, { observations, cluster })).rejects.toThrow('Off.');
-});
-
-it('repairs a generation from before hosts had digests of their own, and leaves it as it is', async () => {
-  const { hostDigests, ...released } = (await plan(pinned())).generation;
-  expect((await plan(pinned(), released, { isRepair: true, isScheduled: true })).generation).toEqual(
-    released,
-  );
 });
 
 it('adds backups to a generation from before them, and restarts nothing for it', async () => {

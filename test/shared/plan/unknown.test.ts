@@ -77,10 +77,10 @@ it('lists every Node and object of a cluster that is yet to be built', async () 
   expect(new Set(first.addons.map(({ part }) => part))).toEqual(new Set([undefined, 'Addons', 'Agent']));
 });
 
-it.each([false, true])(
+it.each([undefined, 'requested'])(
   'lists none as new when the API server is silent, and says why (repair: %s)',
-  async (isRepair) => {
-    const blind = (await plan({}, stored, { isRepair })).plan;
+  async (repair) => {
+    const blind = (await plan({}, stored, { repair })).plan;
     expect([nodeChanges(blind), blind.addons, isClusterUnseen(blind)]).toEqual([[], [], true]);
     expect(blind.unknown[0].reason).toContain('n1: It timed out.');
     expect(blind.waves.node.flat()).toEqual(['n1', 'n2']);
@@ -108,6 +108,6 @@ it('still lists what follows from the spec', async () => {
 });
 
 it('leaves the drift that is on record as it is', async () => {
-  const blind = { ...(await plan({}, stored, { isRepair: true })).plan, hosts: [] };
+  const blind = { ...(await plan({}, stored, { repair: 'requested' })).plan, hosts: [] };
   expect(respond(BUILT, blind, 0)).toEqual({ action: 'none', changes: {} });
 });

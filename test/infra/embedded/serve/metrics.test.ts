@@ -39,7 +39,7 @@ beforeAll(async () => {
     parts: [{ type: 'Flux', status: 'False', reason: 'StepFailed', message: '', observedGeneration: 1 }],
   });
   await seed('partial', { generation: 2 });
-  await seed('exported', { exportedAt: checkedAt });
+  await seed('exported', { lifecycle: 'exported', exportedAt: checkedAt });
   await seed('stale', {
     health: seen('DNS', 'True', 'Healthy', new Date(WEEK_AGO).toISOString()),
     nextCheckAt: WEEK_AGO,

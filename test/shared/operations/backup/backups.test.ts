@@ -114,7 +114,7 @@ describe("a backup's keys", () => {
 
   it('render the same once a rotation has ended as in its last round', () => {
     const timer = (rotation) =>
-      renderHost({ ...renderInput(spec), keys: { ...keys, rotation }, hasBackups: true }).components[1];
+      renderHost({ ...renderInput(spec), keys: { ...keys, rotation } }).components[1];
     const active = { kind: 'ca', stage: 'active' };
     expect(timer({ kind: 'ca', stage: 'retired' })).toEqual(timer(undefined));
     expect(timer({ ...active, activeSince: 'now' })).toEqual(timer(active));
@@ -122,7 +122,7 @@ describe("a backup's keys", () => {
   });
 
   it('reach a host sealed, and the recovery key does not reach it', () => {
-    const { components } = renderHost({ ...renderInput(spec), keys, hasBackups: true });
+    const { components } = renderHost({ ...renderInput(spec), keys });
     const timer = JSON.stringify(components.find(({ name }) => name === 'keelson-backup').files);
     const secrets = [recoveryKey.split('.')[2], ...linesOfKeys(keys.authorities.kubernetes.entries[0].key)];
     expect(timer).toContain(sealContents(recoveryKey, contents));

@@ -44,8 +44,8 @@ it.each([
 it.each<[string, Partial<Cluster>]>([
   ['own spec', { fleet: { pins: [], own: ['apps'] } }],
   ['externally managed', { fleet: { pins: [], own: [], isExternal: true } }],
-  ['exported', { exportedAt: 'today' }],
-  ['destroyed', { destroying: true }],
+  ['exported', { lifecycle: 'exported', exportedAt: 'today' }],
+  ['destroyed', { lifecycle: 'destroying' }],
   ['not been built', { appliedGeneration: 0 }],
   ['not applied whole', { generation: 4 }],
   ['not applied whole', { ...halted(), generation: 5 }],

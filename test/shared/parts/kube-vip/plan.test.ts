@@ -47,12 +47,12 @@ interface Situation {
   n1?: Partial<Facts>;
   /** What the probe of the address prints. */
   probe?: string;
-  isRepair?: boolean;
+  repair?: string;
 }
 
 function plan(
   draft: Spec,
-  { built, stored = built && generationOf(built), n1, probe, isRepair }: Situation = {},
+  { built, stored = built && generationOf(built), n1, probe, repair }: Situation = {},
 ) {
   const stdout = probe ?? `::ip:: ${draft.kube_vip?.address}`;
   return makePlan({
@@ -66,7 +66,7 @@ function plan(
       allowsTunnel: true,
     })),
     draft,
-    isRepair,
+    repair,
   });
 }
 
@@ -167,7 +167,7 @@ it('stores the version and the image, which a repair keeps whatever the default 
     image: 'ghcr.io/kube-vip/kube-vip:v1.2.3',
   });
   const { generation: older } = await plan(cluster({ ...ARP, version: '1.0.4' }));
-  expect((await plan(older.spec, { stored: older, isRepair: true })).generation).toEqual(older);
+  expect((await plan(older.spec, { stored: older, repair: 'requested' })).generation).toEqual(older);
 });
 
 it('shows no password in a plan that changes one', async () => {
