@@ -1,10 +1,9 @@
-import { ApiError } from '../../shared/contract/client.ts';
+import { ApiError, type KeelsonClient } from '../../shared/contract/client.ts';
 import {
   type EndpointConnection,
   type ScopeDetail,
   scopeSettingsSchema,
 } from '../../shared/contract/scopes.ts';
-import type { ScopeClient } from '../../shared/contract/scopes-client.ts';
 import { connect } from '../connect.ts';
 import { print, printJson, table, tell } from '../terminal/output.ts';
 
@@ -19,7 +18,7 @@ interface Decision extends Options {
   actionsRequired?: string;
 }
 
-async function scopes(): Promise<ScopeClient> {
+async function scopes(): Promise<KeelsonClient['scopes']> {
   return (await connect()).scopes;
 }
 

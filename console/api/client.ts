@@ -1,5 +1,5 @@
 import { KeelsonClient, type Transport } from '../../shared/contract/client.ts';
-import { type ClusterSummary, clusterSummarySchema } from '../../shared/contract/cluster.ts';
+import type { ClusterSummary } from '../../shared/contract/cluster.ts';
 import {
   type ApprovedDraft,
   draftOutcomeSchema,
@@ -7,7 +7,7 @@ import {
   homeInfoSchema,
 } from '../../shared/contract/console.ts';
 import type { Execution, ExecutionDetail } from '../../shared/contract/execution.ts';
-import { pathOf, Requester } from '../../shared/contract/requester.ts';
+import { send } from '../../shared/contract/transport.ts';
 import { authorization } from './token.ts';
 
 const POLL_MS = 400;
@@ -20,24 +20,27 @@ const transport: Transport = async ({ path, method, headers, body }) => {
   return { status: response.status, body: await response.text() };
 };
 
-const requester = new Requester(transport);
 const specPath = (cluster: string): string => `/local/specs/${encodeURIComponent(cluster)}`;
 
 export const client = new KeelsonClient(transport);
 
 /** What only the process that serves the page can do. */
 export const local = {
-  home: () => requester.send(homeInfoSchema, 'GET', '/local/home'),
-  spec: (cluster: string) => requester.send(editableSpecSchema, 'GET', specPath(cluster)),
+  home: () => send(transport, homeInfoSchema, { method: 'GET', path: '/local/home' }),
+  spec: (cluster: string) => send(transport, editableSpecSchema, { method: 'GET', path: specPath(cluster) }),
   plan: (cluster: string, text: string) =>
-    requester.send(draftOutcomeSchema, 'POST', `${specPath(cluster)}/plan`, { text }),
-  apply: (cluster: string, draft: ApprovedDraft) =>
-    requester.send(draftOutcomeSchema, 'POST', `${specPath(cluster)}/apply`, draft),
+    send(transport, draftOutcomeSchema, {
+      method: 'POST',
+      path: `${specPath(cluster)}/plan`,
+      body: { text },
+    }),
+  apply: (cluster: string, body: ApprovedDraft) =>
+    send(transport, draftOutcomeSchema, { method: 'POST', path: `${specPath(cluster)}/apply`, body }),
 };
 
 /** In the largest pages that the API gives. */
 export function listFleet(): Promise<ClusterSummary[]> {
-  return requester.readAll(clusterSummarySchema, pathOf(), { filter: { limit: '500' } });
+  return client.readAll('listClusters', { query: { limit: 500 } });
 }
 
 /** Waits for an execution that is run for its answer, and throws its failure. */

@@ -2,27 +2,47 @@ import { OpenAPIHono } from '@hono/zod-openapi';
 import { bodyLimit } from 'hono/body-limit';
 import { isJsonTooDeep, NESTED_TOO_DEEPLY } from '../../shared/base/nesting.ts';
 import { MAX_REQUEST_BYTES } from '../../shared/contract/requests.ts';
+import { type RouteName, routes } from '../../shared/contract/routes.ts';
 import { Refusal } from '../runtime/refusal.ts';
-import { Store } from '../runtime/services.ts';
-import { addAgentRoutes } from './agent.ts';
-import { addClusterRoutes } from './clusters.ts';
-import { addCredentialRoutes } from './credentials.ts';
-import type { ApiEnvironment } from './environment.ts';
+import { recoveryHandlers } from './backup/recovery.ts';
+import { snapshotHandlers } from './backup/snapshots.ts';
+import { transferHandlers } from './backup/transfer.ts';
+import { clusterHandlers } from './clusters/clusters.ts';
+import { repairHandlers } from './clusters/repair.ts';
+import { resetHandlers } from './clusters/reset.ts';
+import { takeoverHandlers } from './clusters/takeover.ts';
 import { answerErrors } from './errors.ts';
-import { addExecutionRoutes } from './executions.ts';
-import { addFleetRoutes } from './fleet.ts';
-import { addFluxRoutes } from './flux.ts';
-import { addHistoryRoutes } from './history.ts';
-import { addKeyRoutes } from './keys.ts';
-import { addKubeVipRoutes } from './kube-vip.ts';
-import { addOutputRoutes } from './outputs.ts';
-import { addRecoveryRoutes } from './recovery.ts';
-import { addRepairRoutes } from './repair.ts';
-import { addResetRoutes } from './reset.ts';
-import { addScopeRoutes } from './scopes.ts';
-import { addSnapshotRoutes } from './snapshots.ts';
-import { addTakeoverRoutes } from './takeover.ts';
-import { addTransferRoutes } from './transfer.ts';
+import { executionHandlers } from './executions/executions.ts';
+import { historyHandlers } from './executions/history.ts';
+import { fleetHandlers } from './fleet/fleet.ts';
+import { type ApiEnvironment, addRoute, type Handlers } from './handler.ts';
+import { credentialHandlers } from './keys/credentials.ts';
+import { outputHandlers } from './keys/outputs.ts';
+import { keyHandlers } from './keys/rotation.ts';
+import { agentHandlers } from './parts/agent.ts';
+import { fluxHandlers } from './parts/flux.ts';
+import { kubeVipHandlers } from './parts/kube-vip.ts';
+import { scopeHandlers } from './parts/scopes.ts';
+
+const handlers: Handlers = {
+  ...agentHandlers,
+  ...clusterHandlers,
+  ...credentialHandlers,
+  ...executionHandlers,
+  ...fleetHandlers,
+  ...fluxHandlers,
+  ...historyHandlers,
+  ...keyHandlers,
+  ...kubeVipHandlers,
+  ...outputHandlers,
+  ...recoveryHandlers,
+  ...repairHandlers,
+  ...resetHandlers,
+  ...scopeHandlers,
+  ...snapshotHandlers,
+  ...takeoverHandlers,
+  ...transferHandlers,
+};
 
 /** The same app serves API Gateway and an embedded home. */
 export function createApp(): OpenAPIHono<ApiEnvironment> {
@@ -37,7 +57,6 @@ export function createApp(): OpenAPIHono<ApiEnvironment> {
   app.use(async (c, next) => {
     if (!c.env.caller) throw new Refusal(403, 'Unauthenticated', 'The request carries no credentials.');
     c.set('caller', c.env.caller);
-    c.set('store', new Store(c.env.services));
     c.header('cache-control', 'no-store');
     await next();
   });
@@ -55,23 +74,7 @@ export function createApp(): OpenAPIHono<ApiEnvironment> {
     await next();
   });
 
-  addClusterRoutes(app);
-  addExecutionRoutes(app);
-  addCredentialRoutes(app);
-  addOutputRoutes(app);
-  addRepairRoutes(app);
-  addResetRoutes(app);
-  addSnapshotRoutes(app);
-  addKeyRoutes(app);
-  addHistoryRoutes(app);
-  addTakeoverRoutes(app);
-  addRecoveryRoutes(app);
-  addAgentRoutes(app);
-  addKubeVipRoutes(app);
-  addFluxRoutes(app);
-  addFleetRoutes(app);
-  addScopeRoutes(app);
-  addTransferRoutes(app);
+  for (const [name, route] of Object.entries(routes)) addRoute(app, route, handlers[name as RouteName]);
 
   answerErrors(app);
   return app;

@@ -1,8 +1,5 @@
-import { z } from 'zod';
-import { routes } from '../../functions/api/routes.ts';
-
-const permissionSchema = z.enum(['read', 'operate', 'credentials', 'transfer']);
-type Permission = z.infer<typeof permissionSchema>;
+import { addressOf, type Permission } from '../../shared/contract/route.ts';
+import { type RouteName, routes } from '../../shared/contract/routes.ts';
 
 /** The routes that open a cluster's keys have functions of their own, so that no other route's role can. */
 const SERVED_BY = {
@@ -20,15 +17,16 @@ export function isApiFunction(name: string): name is ApiFunctionName {
 
 /** A route, as API Gateway and IAM see it. */
 export interface Route {
-  name: keyof typeof routes;
+  name: RouteName;
   method: string;
   path: string;
   permission: Permission;
   servedBy: ApiFunctionName;
 }
 
-export const ROUTES: Route[] = Object.entries(routes).map(([name, { method, path, tags }]) => {
-  const permission = permissionSchema.parse(tags[0]);
-  const servedBy = SERVED_BY[permission];
-  return { name: name as Route['name'], method: method.toUpperCase(), path, permission, servedBy };
-});
+export const ROUTES: Route[] = Object.entries(routes).map(([name, route]) => ({
+  name: name as RouteName,
+  ...addressOf(route),
+  permission: route.permission,
+  servedBy: SERVED_BY[route.permission],
+}));

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { GROUPS, type Row, rowOf, search, sorted } from '../../console/fleet/rows.ts';
-import { summaryOf } from '../../functions/api/status.ts';
+import { summaryOf } from '../../functions/api/clusters/status.ts';
 import { blankCluster, type Cluster } from '../../shared/model/cluster.ts';
 import { healthOf, hostileLine, SEEDED } from '../support/fixtures.ts';
 

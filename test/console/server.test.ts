@@ -5,7 +5,7 @@ import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
 import { createConsole } from '../../cli/console/app.ts';
 import { loadSpecText } from '../../cli/spec/spec-file.ts';
-import { draftFrom } from '../../functions/api/clusters.ts';
+import { draftFrom } from '../../functions/api/clusters/draft.ts';
 import { newRunId } from '../../shared/model/run.ts';
 import { basisOf } from '../../shared/plan/basis.ts';
 import { generationOf } from '../support/fixtures.ts';

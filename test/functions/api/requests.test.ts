@@ -1,9 +1,10 @@
 import { X509Certificate } from 'node:crypto';
 import { afterAll, describe, expect, it } from 'vitest';
 import { z } from 'zod';
-import { routes } from '../../../functions/api/routes.ts';
 import type { Execution } from '../../../shared/contract/execution.ts';
 import { apiErrorSchema, MAX_REQUEST_BYTES } from '../../../shared/contract/requests.ts';
+import { addressOf } from '../../../shared/contract/route.ts';
+import { routes } from '../../../shared/contract/routes.ts';
 import type { Condition, Key } from '../../../shared/store/table.ts';
 import { specAt, TestHome } from '../../support/home.ts';
 import { closedPort } from '../../support/loopback.ts';
@@ -20,7 +21,7 @@ const put = (body: unknown): RequestInit => ({
 });
 
 describe('refusals', () => {
-  it.each(Object.values(routes))(
+  it.each(Object.values(routes).map(addressOf))(
     '$method $path refuses a request without a caller',
     async ({ method, path }) => {
       const bindings = { services: home.services, caller: undefined };

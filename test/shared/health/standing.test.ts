@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { summaryOf } from '../../../functions/api/status.ts';
+import { summaryOf } from '../../../functions/api/clusters/status.ts';
 import { healthTypeSchema } from '../../../shared/contract/health.ts';
 import { migrateItem } from '../../../shared/format/migrations.ts';
 import { currentNodes, hasNews, healthNotice, verdictOn } from '../../../shared/health/standing.ts';

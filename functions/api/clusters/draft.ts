@@ -1,0 +1,52 @@
+import { differingNames, specBasis } from '../../../shared/plan/basis.ts';
+import type { Spec } from '../../../shared/spec/schema.ts';
+import { IS_FLEET_FILE } from '../../../shared/validate/checks/fleet.ts';
+import { parseResolvedSpec } from '../../../shared/validate/resolved.ts';
+import { Refusal } from '../../runtime/refusal.ts';
+import type { Store } from '../../runtime/services.ts';
+import { readShownPlan } from '../../runtime/shown-plan.ts';
+
+/** Refuses at once a request that is not the one that was planned. The run compares the rest, under the lock. */
+export async function requireSameAsPlanned(
+  store: Store,
+  name: string,
+  id: string,
+  draft: Spec,
+): Promise<void> {
+  const [shown, cluster] = await Promise.all([readShownPlan(store, name, id), store.clusters.get(name)]);
+  if (!shown)
+    throw new Refusal(409, 'NoSuchPlan', `"${id}" is no finished plan of "${name}". Make a new plan.`);
+  const { generation } = shown.plan;
+  if (generation !== (cluster?.generation ?? 0) || (generation > 0 && shown.clusterId !== cluster?.id))
+    throw new Refusal(
+      409,
+      'GenerationChanged',
+      'The cluster has changed since this plan. Look at a new plan.',
+    );
+  const changed = differingNames(shown.basis.spec, specBasis(draft));
+  if (changed.length === 0) return;
+  throw new Refusal(
+    409,
+    'PlanOutdated',
+    `The spec, or a file or variable that it refers to, has changed since this plan: ${changed.join(', ')}. Nothing was applied. Look at a new plan.`,
+  );
+}
+
+export function draftFrom(name: string, document: unknown): Spec {
+  const { ok, spec, problems } = parseResolvedSpec(document);
+  if (!ok || !spec) {
+    const errors = problems
+      .filter(({ severity }) => severity === 'error')
+      .map(({ path, message }) => ({ path, message }));
+    throw new Refusal(400, 'InvalidSpec', 'The spec is not valid.', errors);
+  }
+  if (spec.fleet) throw new Refusal(400, 'InvalidSpec', IS_FLEET_FILE);
+  if ((spec.cluster_name ?? name) !== name) {
+    throw new Refusal(
+      400,
+      'InvalidSpec',
+      `The spec's cluster_name is "${spec.cluster_name}", not "${name}".`,
+    );
+  }
+  return { ...spec, cluster_name: name };
+}

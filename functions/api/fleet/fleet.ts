@@ -1,0 +1,136 @@
+import pMap from 'p-map';
+import {
+  type FleetSummary,
+  type Rollout,
+  rolloutSchema,
+  rolloutSubject,
+} from '../../../shared/contract/fleet.ts';
+import type { Cluster } from '../../../shared/model/cluster.ts';
+import type { Run } from '../../../shared/model/run.ts';
+import { membersOf } from '../../../shared/operations/fleet/preview.ts';
+import { holds } from '../../../shared/parts/flux/fleet-standing.ts';
+import { type FleetFile, fleetFileOf } from '../../../shared/spec/fleet-file.ts';
+import type { Spec } from '../../../shared/spec/schema.ts';
+import { maskSecrets } from '../../../shared/spec/secrets.ts';
+import type { FleetHead } from '../../../shared/store/fleet.ts';
+import { parseResolvedSpec } from '../../../shared/validate/resolved.ts';
+import { conclude } from '../../runtime/conclude.ts';
+import { Refusal } from '../../runtime/refusal.ts';
+import type { Store } from '../../runtime/services.ts';
+import { withResults } from '../../steps/fleet/rollout-context.ts';
+import type { Handlers } from '../handler.ts';
+import { isRollingOut, noSuchConfiguration, previewChange, startRollout } from './start-rollout.ts';
+
+function readFleetFile(name: string, document: unknown): { file: FleetFile; spec: Spec } {
+  const { ok, spec, problems } = parseResolvedSpec(document);
+  if (!ok || !spec) {
+    const errors = problems.flatMap(({ severity, path, message }) =>
+      severity === 'error' ? { path, message } : [],
+    );
+    throw new Refusal(400, 'InvalidSpec', 'The fleet file is not valid.', errors);
+  }
+  const file = fleetFileOf(spec);
+  if (file?.name === name) return { file, spec };
+  throw new Refusal(400, 'InvalidSpec', `The spec must have "fleet", and "${name}" under "flux".`);
+}
+
+async function stateOf(store: Store, head: FleetHead): Promise<FleetSummary['state']> {
+  if (await isRollingOut(store, head)) return 'RollingOut';
+  if (!head.latest) return 'Removing';
+  const run = await store.runs.get({ cluster: rolloutSubject(head.name), id: head.rollout.id });
+  return run?.status === 'SUCCEEDED' ? 'Released' : 'Halted';
+}
+
+async function summaryOf(store: Store, head: FleetHead, clusters: Cluster[]): Promise<FleetSummary> {
+  const { name, latest, released, rollout } = head;
+  return {
+    name,
+    selector: latest?.selector,
+    revision: latest?.revision,
+    releasedRevision: released?.revision,
+    state: await stateOf(store, head),
+    rolloutId: rollout.id,
+    clusterCount: clusters.filter((cluster) => holds(cluster, name)).length,
+  };
+}
+
+async function requireRun(
+  store: Store,
+  { configuration, id }: { configuration: string; id: string },
+): Promise<Run> {
+  const run = await store.runs.get({ cluster: rolloutSubject(configuration), id });
+  if (!run)
+    throw new Refusal(404, 'NotFound', `The fleet configuration "${configuration}" has no rollout ${id}.`);
+  return run;
+}
+
+async function rolloutOf(store: Store, run: Run): Promise<Rollout> {
+  const waves = await pMap(await store.fleet.waves(run.id), (wave) => withResults(store, wave));
+  return rolloutSchema.parse({ ...run, waves: waves.map(({ targets }) => targets) });
+}
+
+export const fleetHandlers = {
+  async listFleet({ store, query }) {
+    const [{ items, next }, clusters] = await Promise.all([store.fleet.list(query), store.clusters.all()]);
+    return {
+      items: await pMap(items, (head) => summaryOf(store, head, clusters), { concurrency: 16 }),
+      next,
+    };
+  },
+
+  async getFleet({ store, params }) {
+    const name = params.configuration;
+    const [head, clusters] = await Promise.all([store.fleet.head(name), store.clusters.all()]);
+    if (!head) throw noSuchConfiguration(name);
+    const members = membersOf({ name, head, wanted: head.latest, confirm: [], skip: [] }, clusters);
+    return { ...(await summaryOf(store, head, clusters)), clusters: members };
+  },
+
+  async planFleet({ store, params, body }) {
+    const name = params.configuration;
+    const file = 'spec' in body ? readFleetFile(name, body.spec).file : undefined;
+    const { preview } = await previewChange(store, { ...body, name, file }, await store.fleet.head(name));
+    return preview;
+  },
+
+  async applyFleet({ services, origin, params, body }) {
+    const name = params.configuration;
+    const { spec: document, ...choices } = body;
+    const { file, spec } = readFleetFile(name, document);
+    return startRollout(
+      services,
+      { ...choices, name, file },
+      { ...origin, summary: [choices, maskSecrets(spec)] },
+    );
+  },
+
+  async removeFleet({ services, origin, params, body }) {
+    return startRollout(services, { ...body, name: params.configuration }, { ...origin, summary: [body] });
+  },
+
+  async getRollout({ store, params }) {
+    return rolloutOf(store, await requireRun(store, params));
+  },
+
+  async cancelRollout({ services, store, caller, params }) {
+    const stop = async (run: Run | undefined): Promise<void> => {
+      if (run?.status !== 'RUNNING') return;
+      const message = `Cancelled by ${caller}.`;
+      await store.runs.audit(run.cluster, { action: 'cancel', by: caller, detail: run.id });
+      await services.workflows.stop(run.executionArn, message);
+      await conclude(services, run, { status: 'ABORTED', failure: { message } });
+    };
+    const run = await requireRun(store, params);
+    // The rollout first: an execution that it is starting this moment then finds that it may not act.
+    await stop(run);
+    const running = (await rolloutOf(store, run)).waves.flat().filter(({ status }) => status === 'RUNNING');
+    await pMap(
+      running,
+      async ({ cluster, executionId: id = '' }) => stop(await store.runs.get({ cluster, id })),
+      {
+        concurrency: 16,
+      },
+    );
+    return rolloutOf(store, await requireRun(store, params));
+  },
+} satisfies Partial<Handlers>;

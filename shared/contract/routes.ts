@@ -1,0 +1,485 @@
+// Every route of the API. The server, the client, OpenAPI and the IAM policies follow from this table.
+
+import { z } from 'zod';
+import { agentManifestSchema, agentStatusSchema } from './agent.ts';
+import { clusterStatusSchema, clusterSummarySchema, outputsSchema } from './cluster.ts';
+import { type Execution, executionDetailSchema, executionSchema, progressEventSchema } from './execution.ts';
+import {
+  fleetApplyRequestSchema,
+  fleetDetailSchema,
+  fleetPlanRequestSchema,
+  fleetPreviewSchema,
+  fleetRemoveRequestSchema,
+  fleetSummarySchema,
+  rolloutSchema,
+} from './fleet.ts';
+import { configurationStatusSchema, extensionStatusSchema } from './flux.ts';
+import {
+  auditEntrySchema,
+  definitionSchema,
+  diagnoseRequestSchema,
+  historyEventSchema,
+  hostDiagnosisSchema,
+  storedSpecSchema,
+} from './history.ts';
+import { kubeVipManifestSchema, kubeVipRequestSchema } from './kube-vip.ts';
+import { kubeconfigRequestSchema, kubeconfigSchema } from './kubeconfig.ts';
+import { recoverRequestSchema, surveyRequestSchema } from './recovery.ts';
+import { repairStatusSchema, suspendRequestSchema, trustRequestSchema } from './repair.ts';
+import { applyRequestSchema, archiveBodySchema, pageSchema, planRequestSchema } from './requests.ts';
+import { resetRequestSchema } from './reset.ts';
+import { rotateRequestSchema } from './rotation.ts';
+import { type Answer, ok, type Route } from './route.ts';
+import {
+  connectionSettingsSchema,
+  endpointConnectionSchema,
+  scopeDetailSchema,
+  scopeSchema,
+  scopeSettingsSchema,
+} from './scopes.ts';
+import { isSelector, SELECTOR_SYNTAX } from './selector.ts';
+import { recoveryKeyBodySchema, restoreRequestSchema, saveRequestSchema } from './snapshots.ts';
+import { takeoverRequestSchema } from './takeover.ts';
+
+const selector = z
+  .string()
+  .max(2000)
+  .refine(isSelector, SELECTOR_SYNTAX)
+  .describe('Picks clusters by their labels. A page may then be short, or empty.');
+const paging = z.object({
+  after: z.string().max(256).optional().describe('The `next` of the previous page.'),
+  limit: z.coerce.number().int().min(1).max(500).default(100),
+});
+/** Its token is Step Functions' own, which is long. */
+const historyPaging = paging.extend({ after: z.string().max(4096).optional() });
+const forcing = z.object({ force: z.enum(['true', 'false']).default('false') });
+
+const started: Answer<Execution> = {
+  status: 202,
+  description: 'The execution that was started.',
+  schema: executionSchema,
+  takesKey: true,
+};
+const repairStatus = ok('Where repair stands now.', repairStatusSchema);
+const theAgent = ok("The agent's state and last inventory.", agentStatusSchema);
+const theRollout = ok('The rollout, with each cluster of each wave.', rolloutSchema);
+const theScope = ok('The scope, with its clusters and connections.', scopeDetailSchema);
+const theConnection = ok('The connection.', endpointConnectionSchema);
+
+export const routes = {
+  listClusters: {
+    at: 'GET /v1/clusters',
+    permission: 'read',
+    summary: 'List clusters',
+    query: paging.extend({ selector: selector.optional() }),
+    answer: ok('A page, by name.', pageSchema(clusterSummarySchema)),
+  },
+  getCluster: {
+    at: 'GET /v1/clusters/{name}',
+    permission: 'read',
+    summary: "Read a cluster's conditions and nodes",
+    answer: ok('The status.', clusterStatusSchema),
+  },
+  plan: {
+    at: 'POST /v1/clusters/{name}/plan',
+    permission: 'operate',
+    summary: 'Work out what a spec would change',
+    body: planRequestSchema,
+    answer: started,
+  },
+  apply: {
+    at: 'PUT /v1/clusters/{name}',
+    permission: 'operate',
+    summary: 'Create or change a cluster',
+    body: applyRequestSchema,
+    answer: started,
+  },
+  check: {
+    at: 'POST /v1/clusters/{name}/check',
+    permission: 'operate',
+    summary: "Look at the cluster's health now, and repair nothing",
+    answer: started,
+  },
+  reconcile: {
+    at: 'POST /v1/clusters/{name}/reconcile',
+    permission: 'operate',
+    summary: 'Restore the applied generation now',
+    answer: started,
+  },
+  destroy: {
+    at: 'DELETE /v1/clusters/{name}',
+    permission: 'operate',
+    summary: 'Clean every host and forget the cluster',
+    query: forcing,
+    answer: started,
+  },
+
+  listExecutions: {
+    at: 'GET /v1/clusters/{name}/executions',
+    permission: 'read',
+    summary: 'List executions',
+    query: paging,
+    answer: ok('A page, newest first.', pageSchema(executionSchema)),
+  },
+  getExecution: {
+    at: 'GET /v1/clusters/{name}/executions/{id}',
+    permission: 'read',
+    summary: 'Read an execution and its plan',
+    answer: ok('The execution.', executionDetailSchema),
+  },
+  getProgress: {
+    at: 'GET /v1/clusters/{name}/executions/{id}/progress',
+    permission: 'read',
+    summary: 'Read what each step did on each host',
+    query: paging,
+    answer: ok('A page, oldest first.', pageSchema(progressEventSchema)),
+  },
+  cancel: {
+    at: 'POST /v1/clusters/{name}/executions/{id}/cancel',
+    permission: 'operate',
+    summary: 'Stop an execution',
+    answer: { ...ok('The execution, as it now stands.', executionSchema), status: 202 },
+  },
+
+  kubeconfig: {
+    at: 'POST /v1/clusters/{name}/kubeconfig',
+    permission: 'credentials',
+    summary: "Issue a kubeconfig: an administrator's in the caller's name, or a component's",
+    body: kubeconfigRequestSchema,
+    answer: ok('The kubeconfig.', kubeconfigSchema),
+  },
+  outputs: {
+    at: 'POST /v1/clusters/{name}/outputs',
+    permission: 'credentials',
+    summary: "Read the cluster's outputs, with a newly issued credential",
+    answer: ok('The outputs.', outputsSchema),
+  },
+
+  suspend: {
+    at: 'POST /v1/clusters/{name}/suspend',
+    permission: 'operate',
+    summary: 'Suspend scheduled repair, or put nodes on hold',
+    body: suspendRequestSchema,
+    answer: repairStatus,
+  },
+  resume: {
+    at: 'POST /v1/clusters/{name}/resume',
+    permission: 'operate',
+    summary: 'Resume scheduled repair, or take nodes off hold',
+    body: suspendRequestSchema,
+    answer: repairStatus,
+  },
+  resetNode: {
+    at: 'POST /v1/clusters/{name}/reset-node',
+    permission: 'operate',
+    summary: 'Say what a host holds, and once that is confirmed, clean it',
+    body: resetRequestSchema,
+    answer: started,
+  },
+
+  saveSnapshot: {
+    at: 'POST /v1/clusters/{name}/snapshots',
+    permission: 'operate',
+    summary: 'Save a snapshot of etcd now',
+    body: saveRequestSchema,
+    answer: started,
+  },
+  listSnapshots: {
+    at: 'POST /v1/clusters/{name}/snapshots/list',
+    permission: 'operate',
+    summary: 'Look for snapshots on the hosts, in S3 and in the home',
+    answer: started,
+  },
+  restore: {
+    at: 'POST /v1/clusters/{name}/restore',
+    permission: 'operate',
+    summary: "Replace etcd's data with a snapshot",
+    body: restoreRequestSchema,
+    answer: started,
+  },
+  recoveryKey: {
+    at: 'POST /v1/clusters/{name}/recovery-key',
+    permission: 'transfer',
+    summary: "Read the key that opens the cluster's backups",
+    answer: ok('The key.', recoveryKeyBodySchema),
+  },
+  rotate: {
+    at: 'POST /v1/clusters/{name}/rotate',
+    permission: 'operate',
+    summary: 'Rotate certificates, the CAs or a key',
+    body: rotateRequestSchema,
+    answer: started,
+  },
+  trust: {
+    at: 'POST /v1/clusters/{name}/trust',
+    permission: 'operate',
+    summary: 'Replace the pinned SSH host key of a node or of the bastion',
+    body: trustRequestSchema,
+    answer: ok('What is pinned now.', trustRequestSchema),
+  },
+
+  getDefinition: {
+    at: 'GET /v1/clusters/{name}/executions/{id}/definition',
+    permission: 'read',
+    summary: "Read an execution's state machine",
+    answer: ok('The definition.', definitionSchema),
+  },
+  getHistory: {
+    at: 'GET /v1/clusters/{name}/executions/{id}/history',
+    permission: 'read',
+    summary: "Read an execution's events, newest first",
+    query: historyPaging,
+    answer: ok('A page of events.', pageSchema(historyEventSchema)),
+  },
+  listAudit: {
+    at: 'GET /v1/clusters/{name}/audit',
+    permission: 'read',
+    summary: 'List who did what without an execution, newest first',
+    query: paging,
+    answer: ok('A page of entries.', pageSchema(auditEntrySchema)),
+  },
+  readGeneration: {
+    at: 'POST /v1/clusters/{name}/generations/{generation}/spec',
+    permission: 'credentials',
+    summary: 'Read one generation of the spec, with its secrets masked',
+    answer: ok('The spec.', storedSpecSchema),
+  },
+  diagnose: {
+    at: 'POST /v1/clusters/{name}/diagnose',
+    permission: 'operate',
+    summary: "Collect the units' status and journals from the hosts",
+    body: diagnoseRequestSchema,
+    answer: started,
+  },
+  getDiagnosis: {
+    at: 'GET /v1/clusters/{name}/executions/{id}/diagnosis',
+    permission: 'read',
+    summary: 'Read what a diagnosis found, a few hosts at a time',
+    query: paging.pick({ after: true }),
+    answer: ok('A page of hosts.', pageSchema(hostDiagnosisSchema)),
+  },
+
+  takeover: {
+    at: 'POST /v1/clusters/{name}/takeover',
+    permission: 'operate',
+    summary: 'Take over a cluster that RKE built, or only report on that',
+    body: takeoverRequestSchema,
+    answer: started,
+  },
+  finishTakeover: {
+    at: 'POST /v1/clusters/{name}/takeover/finish',
+    permission: 'operate',
+    summary: "Remove RKE's containers, and with them the way back",
+    query: forcing,
+    answer: started,
+  },
+  undoTakeover: {
+    at: 'POST /v1/clusters/{name}/takeover/undo',
+    permission: 'operate',
+    summary: 'Hand the cluster back to RKE, and forget it',
+    query: forcing,
+    answer: started,
+  },
+  survey: {
+    at: 'POST /v1/clusters/{name}/survey',
+    permission: 'operate',
+    summary: "Find a running cluster on a spec's hosts, and change nothing",
+    body: surveyRequestSchema,
+    answer: started,
+  },
+  recover: {
+    at: 'POST /v1/clusters/{name}/recover',
+    permission: 'operate',
+    summary: 'Take the cluster that a survey found into this home',
+    body: recoverRequestSchema,
+    answer: started,
+  },
+
+  getAgent: {
+    at: 'GET /v1/clusters/{name}/agent',
+    permission: 'read',
+    summary: "Read the agent's state",
+    answer: theAgent,
+  },
+  revokeAgent: {
+    at: 'POST /v1/clusters/{name}/agent/revoke',
+    permission: 'operate',
+    summary: "Revoke the agent's credential",
+    answer: theAgent,
+  },
+  rotateAgent: {
+    at: 'POST /v1/clusters/{name}/agent/rotate',
+    permission: 'operate',
+    summary: 'Give the agent a new credential',
+    answer: started,
+  },
+  issueAgentManifest: {
+    at: 'POST /v1/clusters/{name}/agent/manifest',
+    permission: 'credentials',
+    summary: "Render an externally managed cluster's agent, with a new credential",
+    answer: ok('The objects to apply.', agentManifestSchema),
+  },
+  unlink: {
+    at: 'POST /v1/clusters/{name}/unlink',
+    permission: 'operate',
+    summary: "Remove Keelson's objects from a linked cluster, and forget it",
+    query: forcing,
+    answer: started,
+  },
+
+  renderKubeVip: {
+    at: 'POST /v1/render/kube-vip',
+    permission: 'read',
+    summary: "Render kube-vip's static Pod from the spec in the request",
+    body: kubeVipRequestSchema,
+    answer: ok('The Pod, as an object and as YAML.', kubeVipManifestSchema),
+  },
+  listConfigurations: {
+    at: 'GET /v1/clusters/{name}/flux',
+    permission: 'read',
+    summary: "List a cluster's Flux configurations, with their compliance",
+    query: paging,
+    answer: ok('A page of configurations.', pageSchema(configurationStatusSchema)),
+  },
+  getConfiguration: {
+    at: 'GET /v1/clusters/{name}/flux/{configuration}',
+    permission: 'read',
+    summary: 'Read the status of one Flux configuration',
+    answer: ok('The configuration.', configurationStatusSchema),
+  },
+  listExtensions: {
+    at: 'GET /v1/clusters/{name}/extensions',
+    permission: 'read',
+    summary: "List a cluster's extensions, with their statuses",
+    query: paging,
+    answer: ok('A page of extensions.', pageSchema(extensionStatusSchema)),
+  },
+  getExtension: {
+    at: 'GET /v1/clusters/{name}/extensions/{extension}',
+    permission: 'read',
+    summary: 'Read the status of one extension',
+    answer: ok('The extension.', extensionStatusSchema),
+  },
+
+  listFleet: {
+    at: 'GET /v1/fleet',
+    permission: 'read',
+    summary: 'List fleet configurations',
+    query: paging,
+    answer: ok('A page, by name.', pageSchema(fleetSummarySchema)),
+  },
+  getFleet: {
+    at: 'GET /v1/fleet/{configuration}',
+    permission: 'read',
+    summary: 'Read a fleet configuration',
+    answer: ok('It, and the clusters that it selects or that have it.', fleetDetailSchema),
+  },
+  planFleet: {
+    at: 'POST /v1/fleet/{configuration}/plan',
+    permission: 'operate',
+    summary: 'Preview a change or the removal of a fleet configuration',
+    body: fleetPlanRequestSchema,
+    answer: ok('What would happen to each cluster, and in which wave.', fleetPreviewSchema),
+  },
+  applyFleet: {
+    at: 'PUT /v1/fleet/{configuration}',
+    permission: 'operate',
+    summary: 'Create or change a fleet configuration, and roll it out',
+    body: fleetApplyRequestSchema,
+    answer: started,
+  },
+  removeFleet: {
+    at: 'POST /v1/fleet/{configuration}/remove',
+    permission: 'operate',
+    summary: 'Withdraw a fleet configuration, and remove it from the clusters that are confirmed',
+    body: fleetRemoveRequestSchema,
+    answer: started,
+  },
+  getRollout: {
+    at: 'GET /v1/fleet/{configuration}/rollouts/{id}',
+    permission: 'read',
+    summary: 'Read a rollout',
+    answer: theRollout,
+  },
+  cancelRollout: {
+    at: 'POST /v1/fleet/{configuration}/rollouts/{id}/cancel',
+    permission: 'operate',
+    summary: 'Stop a rollout, and the executions of its wave',
+    answer: { ...theRollout, status: 202 },
+  },
+
+  listScopes: {
+    at: 'GET /v1/scopes',
+    permission: 'read',
+    summary: 'List private link scopes',
+    query: paging,
+    answer: ok('A page, by name.', pageSchema(scopeSchema)),
+  },
+  getScope: {
+    at: 'GET /v1/scopes/{scope}',
+    permission: 'read',
+    summary: 'Read a scope',
+    answer: theScope,
+  },
+  putScope: {
+    at: 'PUT /v1/scopes/{scope}',
+    permission: 'operate',
+    summary: 'Create or change a scope',
+    body: scopeSettingsSchema,
+    answer: theScope,
+  },
+  deleteScope: {
+    at: 'DELETE /v1/scopes/{scope}',
+    permission: 'operate',
+    summary: 'Delete a scope that has no clusters',
+    answer: theScope,
+  },
+  addToScope: {
+    at: 'PUT /v1/scopes/{scope}/clusters/{name}',
+    permission: 'operate',
+    summary: 'Put a cluster in a scope',
+    answer: theScope,
+  },
+  removeFromScope: {
+    at: 'DELETE /v1/scopes/{scope}/clusters/{name}',
+    permission: 'operate',
+    summary: 'Take a cluster out of a scope',
+    answer: theScope,
+  },
+  getConnection: {
+    at: 'GET /v1/scopes/{scope}/connections/{connection}',
+    permission: 'read',
+    summary: 'Read an endpoint connection',
+    answer: theConnection,
+  },
+  putConnection: {
+    at: 'PUT /v1/scopes/{scope}/connections/{connection}',
+    permission: 'operate',
+    summary: 'Create, approve or reject an endpoint connection',
+    body: connectionSettingsSchema,
+    answer: theConnection,
+  },
+  deleteConnection: {
+    at: 'DELETE /v1/scopes/{scope}/connections/{connection}',
+    permission: 'operate',
+    summary: 'Delete an endpoint connection',
+    answer: theConnection,
+  },
+
+  exportCluster: {
+    at: 'POST /v1/clusters/{name}/export',
+    permission: 'transfer',
+    summary: 'Give the cluster up, and return its state and keys',
+    answer: ok('The state.', archiveBodySchema),
+  },
+  importCluster: {
+    at: 'POST /v1/clusters/{name}/import',
+    permission: 'transfer',
+    summary: 'Take over a cluster that a home has exported',
+    body: archiveBodySchema,
+    answer: { ...started, takesKey: false },
+  },
+} as const satisfies Record<string, Route>;
+
+export type Routes = typeof routes;
+export type RouteName = keyof Routes;
