@@ -1,3 +1,4 @@
+import type { KubeObject } from '../base/kube-object.ts';
 import type { PartCondition } from '../contract/cluster.ts';
 import type { PartName, Plan, Unknown } from '../contract/plan.ts';
 import type { KubeClient } from '../kube/client.ts';
@@ -58,6 +59,8 @@ export type PartVerdict = Pick<PartCondition, 'status' | 'reason' | 'message'>;
 export interface Part {
   name: PartName;
   plan(input: PartPlanInput): Promise<PartPlan<PartsStored>>;
+  /** All that it puts into the cluster for this generation. */
+  objectsOf(generation: Generation): KubeObject[];
   /** Whether its step runs. `hasChanges` is true if the plan names an object of this part. */
   isDue(run: { plan: Plan; generation: Generation; hasChanges: boolean }): boolean;
   /** Undefined for a cluster that does not have it. */

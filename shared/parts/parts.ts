@@ -8,7 +8,7 @@ import { kubeVipPart } from './kube-vip/part.ts';
 import { manifestsPart } from './manifests/part.ts';
 import { type Part, type PartPlanInput, type PartsStored, unobserved } from './part.ts';
 
-const PARTS: Part[] = [manifestsPart, agentPart, kubeVipPart, fluxPart];
+export const PARTS: Part[] = [manifestsPart, agentPart, kubeVipPart, fluxPart];
 
 export interface PartsPlan extends Required<Pick<Plan, 'addons' | 'prunes' | 'notes' | 'unknown'>> {
   stored: PartsStored;

@@ -1,11 +1,9 @@
 import { type KubeObject, nameOf } from '../base/kube-object.ts';
 import type { PartName, Plan } from '../contract/plan.ts';
-import { objectsOf as fluxObjectsOf } from '../model/flux.ts';
 import type { Generation } from '../model/generation.ts';
-import { objectsOf } from '../model/manifests.ts';
 import { addonObjects } from '../parts/addons/addons.ts';
 import { departureObjects } from '../parts/addons/departed.ts';
-import { kubeVipRbac } from '../parts/kube-vip/rbac.ts';
+import { PARTS } from '../parts/parts.ts';
 
 interface Wanted {
   object: KubeObject;
@@ -14,18 +12,14 @@ interface Wanted {
 
 /** By name, all that a generation puts into the cluster. */
 export function wantedObjects(generation: Generation): Map<string, Wanted> {
-  const { spec, manifests, agent, flux, departed } = generation;
-  const builtIn = [...addonObjects(generation), ...departureObjects(departed)];
-  const groups: [PartName | undefined, KubeObject[]][] = [
-    [undefined, builtIn.flatMap(({ action, object }) => (action === 'apply' ? object : []))],
-    ['Addons', objectsOf(manifests)],
-    ['Agent', agent?.objects ?? []],
-    ['KubeVip', spec.kube_vip ? kubeVipRbac(spec.kube_vip) : []],
-    ['Flux', flux ? fluxObjectsOf(flux) : []],
+  const builtIn = [...addonObjects(generation), ...departureObjects(generation.departed)];
+  const wanted: Wanted[] = [
+    ...builtIn.flatMap(({ action, object }) => (action === 'apply' ? { object } : [])),
+    ...PARTS.flatMap(({ name, objectsOf }) =>
+      objectsOf(generation).map((object) => ({ object, part: name })),
+    ),
   ];
-  return new Map(
-    groups.flatMap(([part, objects]) => objects.map((object) => [nameOf(object), { object, part }])),
-  );
+  return new Map(wanted.map((each) => [nameOf(each.object), each]));
 }
 
 export function objectsToApply(changes: Plan['addons'], generation: Generation): KubeObject[] {

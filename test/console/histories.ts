@@ -28,6 +28,7 @@ export async function historyOf({ workers = [], parts = {} }: Script): Promise<H
     ...Object.fromEntries(none.map((list) => [list, []])),
     hosts: [],
     node: workers,
+    checksFirst: false,
     isLinked: false,
     hasChanges: true,
     parts: Object.fromEntries(['Addons', 'Agent', 'KubeVip', 'Flux'].map((part) => [part, part in parts])),

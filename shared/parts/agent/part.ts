@@ -93,6 +93,7 @@ export async function observeAgent({
 export const agentPart: Part = {
   name: 'Agent',
   plan: async (input) => storedAs('agent', await planAgent(input)),
+  objectsOf: ({ agent }) => agent?.objects ?? [],
   isDue: ({ generation, hasChanges }) => generation.spec.agent !== undefined || hasChanges,
   observe: observeAgent,
 };

@@ -1,3 +1,4 @@
+import { objectsOf } from '../../model/flux.ts';
 import { type Part, storedAs, throughApi } from '../part.ts';
 import { observeFlux } from './observe.ts';
 import { planPins, withPins } from './pins.ts';
@@ -17,6 +18,7 @@ export const fluxPart: Part = {
       notes: [...notes, ...(plan.notes ?? [])],
     };
   },
+  objectsOf: ({ flux }) => (flux ? objectsOf(flux) : []),
   isDue: ({ generation, hasChanges }) => generation.flux !== undefined || hasChanges,
   observe: throughApi('Flux', observeFlux),
 };

@@ -11,6 +11,7 @@ import {
   throughApi,
 } from '../part.ts';
 import { objectsToApply, objectsToRemove } from './objects.ts';
+import { kubeVipRbac } from './rbac.ts';
 import { kubeVipVerdict } from './verdict.ts';
 
 function notesOn({ bgp_enable, cp_enable, vip_leader_election }: KubeVipSpec): string[] {
@@ -49,6 +50,7 @@ export async function observeKubeVip({
 export const kubeVipPart: Part = {
   name: 'KubeVip',
   plan: planKubeVip,
+  objectsOf: ({ spec }) => (spec.kube_vip ? kubeVipRbac(spec.kube_vip) : []),
   // Its check would wait in vain for a control plane that is left out.
   isDue: ({ plan, generation, hasChanges }) =>
     hasChanges || (plan.skipped?.length ? 'kube-vip' in plan.waves : generation.spec.kube_vip !== undefined),

@@ -145,6 +145,7 @@ export async function observeManifests({
 export const manifestsPart: Part = {
   name: 'Addons',
   plan: async (input) => storedAs('manifests', await planManifests(input)),
+  objectsOf: ({ manifests }) => objectsOf(manifests),
   isDue: ({ plan, generation }) => appliesManifests(plan, generation.manifests),
   observe: throughApi('Addons', observeManifests),
 };
