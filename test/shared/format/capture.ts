@@ -17,15 +17,19 @@ import { localClientConfig } from '../../../infra/embedded/sockets.ts';
 import { releaseCli } from '../../versions/releases.ts';
 
 const [commit = ''] = process.argv.slice(2);
+const WITHOUT_BACKUPS = '8efeff0';
 const passphrase = 'this export is test data';
 const cli = await releaseCli(commit);
 const release = dirname(dirname(cli));
 
 /** The keys as that release seals them into its timer's script. */
 function sealedKeysOf(archive: string): string | undefined {
-  if (!existsSync(join(release, 'shared/backup'))) return undefined;
+  if (commit === WITHOUT_BACKUPS) return undefined;
+  const script = ['shared/backup/script.ts', 'shared/host/backup-script.ts'].find((path) =>
+    existsSync(join(release, path)),
+  );
   const contents = `
-    import { backupFunctions } from './shared/backup/script.ts';
+    import { backupFunctions } from './${script}';
     import { unpackArchive } from './shared/store/archive.ts';
     const { generation, keys } = unpackArchive(${JSON.stringify(archive)});
     console.log(backupFunctions({ ...generation, keys, node: generation.spec.nodes[0] }));`;

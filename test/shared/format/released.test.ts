@@ -175,6 +175,22 @@ describe('between formats', () => {
     expect((await home.cluster('old')).health.checks).toMatchObject([{ type: 'Nodes', status: 'False' }]);
   });
 
+  it.for([
+    [{}, undefined],
+    [{ isRekeying: true }, 'rekeying'],
+    [{ isRekeying: true, isRestoring: true }, 'restoring'],
+    [{ isRestoring: true, destroying: true }, 'destroying'],
+    [{ destroying: true, exportedAt: '2026-01-01T00:00:00.000Z' }, 'exported'],
+  ])('reads the flags %j as one state, and stores it so', async ([flags, lifecycle]) => {
+    await putRaw({ ...(await getRaw(CLUSTER_KEY)), ...flags });
+    const read = await home.cluster('old');
+    expect([read.lifecycle, read.exportedAt]).toEqual([lifecycle, flags.exportedAt]);
+
+    await clusters.updateIfIdle(read, { troubledChecks: 1 });
+    const { destroying, isRestoring, isRekeying, ...stored } = await getRaw(CLUSTER_KEY);
+    expect([stored.lifecycle, destroying ?? isRestoring ?? isRekeying]).toEqual([lifecycle, undefined]);
+  });
+
   it('neither changes, replaces nor deletes an item of a newer format', async () => {
     const read = await home.cluster('old');
     const nodeKey = { pk: `CLUSTER#${read.id}`, sk: 'NODE#w1' };
