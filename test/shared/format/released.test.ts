@@ -59,7 +59,9 @@ describe.for([...RELEASES, LAST_OF_FORMAT_1])('what %s stored', (commit) => {
 
   it('opens as an export, with every field that it had', () => {
     expect(format).toBe(1);
-    expect(opened).toMatchObject({ ...contents, cluster: head, format: FORMAT_VERSION });
+    const { hasBackups, ...generation } = contents.generation;
+    expect(opened).toMatchObject({ ...contents, generation, cluster: head, format: FORMAT_VERSION });
+    expect(opened.generation.backupFormat).toBe(hasBackups ? 1 : undefined);
     expect(opened.cluster.health.checkedAt).toBe(health.checkedAt);
     expect(opened.cluster.health.checks).toContainEqual(
       expect.objectContaining({ type: 'Nodes', status: 'True' }),

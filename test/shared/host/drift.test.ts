@@ -49,7 +49,7 @@ it("answers any one tampered or deleted file with exactly its component's change
     else facts.files[path] = { mode, digest: 'tampered' };
 
     const action =
-      name === 'system' || isPassive || /etcd\/etcd\.(crt|key)$/.test(path) ? 'update' : 'restart';
+      phase === 'prepare' || isPassive || /etcd\/etcd\.(crt|key)$/.test(path) ? 'update' : 'restart';
     const isGone = isDeleted && name === 'keelson-probe';
     const change = isGone
       ? { action: 'install', details: [] }

@@ -115,11 +115,12 @@ it('goes on without a host that is off only if it is scheduled, or the host is o
   await expect(plan(draft, generation, { observations, cluster })).rejects.toThrow('Off.');
 });
 
-it('adds backups to a generation from before them, and restarts nothing for it', async () => {
+it('adds backups to hosts that have none, and restarts nothing for it', async () => {
   const draft = pinned();
   const observations = draft.nodes.map((node) => {
-    const facts = factsOf(node, holding(render(draft, node.hostname_override)));
-    return { facts, hostKey: '', allowsTunnel: true };
+    const { components, ...rest } = render(draft, node.hostname_override);
+    const held = holding({ ...rest, components: components.filter(({ name }) => name !== 'keelson-backup') });
+    return { facts: factsOf(node, held), hostKey: '', allowsTunnel: true };
   });
   const { hosts } = (await plan(draft, generationOf(draft), { observations })).plan;
   const changes = hosts.flatMap((host) => host.changes).filter(({ subject }) => subject !== 'Node object');

@@ -154,7 +154,7 @@ it("holds a spec that names no version to its cluster's", () => {
 it('still loads a stored spec that it would now refuse', () => {
   const spec = specWith();
   spec.services.kubelet.extra_args = { 'cgroup-driver': 'cgroupfs', 'max-pod': '1' };
-  const stored = { spec, release: resolveRelease(spec), digests: {}, rendering: '' };
+  const stored = { spec, release: resolveRelease(spec), digests: {}, rendering: '', hostDigests: [] };
   expect(generationSchema.parse(JSON.parse(JSON.stringify(stored))).spec).toEqual(spec);
 });
 
