@@ -50,7 +50,7 @@ it("answers any one tampered or deleted file with exactly its component's change
 
     const action =
       phase === 'prepare' || isPassive || /etcd\/etcd\.(crt|key)$/.test(path) ? 'update' : 'restart';
-    const isGone = isDeleted && name === 'keelson-probe';
+    const isGone = isDeleted && ['keelson-probe', 'firewall'].includes(name);
     const change = isGone
       ? { action: 'install', details: [] }
       : { action, details: expect.arrayContaining([path]) };
