@@ -1,6 +1,5 @@
 import { connect } from '../connect.ts';
-import type { RunOptions } from '../executions/see-through.ts';
-import { seeThrough } from '../executions/see-through.ts';
+import { seeThrough, type RunOptions } from '../executions/see-through.ts';
 import { confirmByName, requireTerminal } from '../terminal/output.ts';
 
 export async function destroy(name: string, options: RunOptions & { force?: boolean }): Promise<void> {

@@ -1,6 +1,6 @@
 // Works out from the commands' definitions what may come next on a command line.
 import type { Argument, Command, Option } from 'commander';
-import { ROTATED_SERVICES } from '../../shared/contract/rotated-services.ts';
+import { ROTATED_SERVICES } from '../../shared/contract/rotation-names.ts';
 import { pathOf } from '../program/define.ts';
 
 export type Candidate = [word: string, description?: string];

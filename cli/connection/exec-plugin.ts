@@ -1,4 +1,5 @@
 // Runs a credential plugin, by the protocol of client.authentication.k8s.io.
+import { attempt } from '../../shared/base/attempt.ts';
 import { spawnSync } from 'node:child_process';
 import { dirname } from 'node:path';
 import { isatty } from 'node:tty';
@@ -105,12 +106,7 @@ function outputOf(plugin: Plugin, env: NodeJS.ProcessEnv, timeoutMs: number): st
 }
 
 function parseOutput(output: string): z.output<typeof outputSchema> | undefined {
-  try {
-    return outputSchema.parse(JSON.parse(output));
-  } catch {
-    // The error may quote the output, which is a secret.
-    return undefined;
-  }
+  return attempt(() => outputSchema.parse(JSON.parse(output)));
 }
 
 export function runPlugin(plugin: Plugin, env: NodeJS.ProcessEnv, timeoutMs = TIMEOUT_MS): Credentials {

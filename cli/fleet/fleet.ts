@@ -1,4 +1,5 @@
-import { ApiError, type KeelsonClient } from '../../shared/contract/client.ts';
+import { unlessMissing } from '../../shared/contract/transport.ts';
+import type { KeelsonClient } from '../../shared/contract/client.ts';
 import { counted } from '../../shared/contract/counted.ts';
 import {
   dropToken,
@@ -42,11 +43,6 @@ function previewOf(
   { confirm, skip }: FleetOptions,
 ): Promise<FleetPreview> {
   return client.fleet.plan(name, spec ? { spec, confirm, skip } : { remove: true, confirm, skip });
-}
-
-function unlessMissing(error: unknown): undefined {
-  if (error instanceof ApiError && error.status === 404) return undefined;
-  throw error;
 }
 
 /** An embedded home may have been stopped in the middle of it, and resumes only the executions that it is told to. */

@@ -1,4 +1,5 @@
-import { ApiError, type KeelsonClient } from '../../shared/contract/client.ts';
+import { unlessMissing } from '../../shared/contract/transport.ts';
+import type { KeelsonClient } from '../../shared/contract/client.ts';
 import {
   type EndpointConnection,
   type ScopeDetail,
@@ -20,11 +21,6 @@ interface Decision extends Options {
 
 async function scopes(): Promise<KeelsonClient['scopes']> {
   return (await connect()).scopes;
-}
-
-function unlessMissing(error: unknown): undefined {
-  if (error instanceof ApiError && error.status === 404) return undefined;
-  throw error;
 }
 
 function formatConnections(connections: EndpointConnection[]): string {

@@ -1,5 +1,6 @@
 // The keys that ssh would try for a host whose spec names none.
 
+import { attempt } from '../../shared/base/attempt.ts';
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isUsable } from '../../shared/spec/accepted-keys.ts';
@@ -18,11 +19,7 @@ const SECURITY_KEYS = ['~/.ssh/id_ed25519_sk', '~/.ssh/id_ecdsa_sk'];
 const PUBLIC_KEY = /^(ssh-(ed25519|rsa)|ecdsa-sha2-nistp\d+) AAAA/;
 
 export function textIfAny(file: string): string | undefined {
-  try {
-    return readNamedFile(file, '/');
-  } catch {
-    return undefined;
-  }
+  return attempt(() => readNamedFile(file, '/'));
 }
 
 interface Search {

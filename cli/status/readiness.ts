@@ -1,13 +1,10 @@
 import type { KeelsonClient } from '../../shared/contract/client.ts';
-import { ApiError } from '../../shared/contract/client.ts';
+import { unlessMissing } from '../../shared/contract/transport.ts';
 import type { ClusterStatus } from '../../shared/contract/cluster.ts';
 import { formatWarning, tell } from '../terminal/output.ts';
 
 export function statusIfAny(client: KeelsonClient, name: string): Promise<ClusterStatus | undefined> {
-  return client.status(name).catch((error: unknown) => {
-    if (error instanceof ApiError && error.status === 404) return undefined;
-    throw error;
-  });
+  return client.status(name).catch(unlessMissing);
 }
 
 export async function describeReadiness(client: KeelsonClient, name: string): Promise<string> {

@@ -1,6 +1,5 @@
 import { counted } from '../../shared/contract/counted.ts';
-import type { Conversion } from '../../shared/operations/convert/convert.ts';
-import { convertSpec } from '../../shared/operations/convert/convert.ts';
+import { convertSpec, type Conversion } from '../../shared/operations/convert/convert.ts';
 import { parseFile } from '../spec/parse-file.ts';
 import { formatProblems, tell } from '../terminal/output.ts';
 

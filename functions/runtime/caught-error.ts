@@ -1,3 +1,4 @@
+import { attempt } from '../../shared/base/attempt.ts';
 import { z } from 'zod';
 
 /** What a state machine's Catch hands on. */
@@ -5,9 +6,6 @@ export const caughtSchema = z.object({ Error: z.string(), Cause: z.string().defa
 
 /** Lambda wraps a function's error in JSON. A time-out's cause is plain text. */
 export function messageFrom({ Error: name, Cause: cause }: z.infer<typeof caughtSchema>): string {
-  try {
-    return z.object({ errorMessage: z.string() }).parse(JSON.parse(cause)).errorMessage;
-  } catch {
-    return cause ? `${name}: ${cause}` : name;
-  }
+  const wrapped = attempt(() => z.object({ errorMessage: z.string() }).parse(JSON.parse(cause)).errorMessage);
+  return wrapped ?? (cause ? `${name}: ${cause}` : name);
 }

@@ -3,8 +3,7 @@ import { Role } from 'aws-cdk-lib/aws-iam';
 import { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import type { CfnStateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { MACHINE_NAMES } from '../../workflows/workflows.ts';
-import type { FunctionOf } from '../machines.ts';
-import { createMachine } from '../machines.ts';
+import { createMachine, type FunctionOf } from '../machines.ts';
 import { FUNCTION_ARN_PREFIX } from './function-arns.ts';
 import { parseDefinition } from './interpreter/language/parse.ts';
 

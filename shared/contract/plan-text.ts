@@ -4,9 +4,9 @@ import type { Eviction, Plan } from './plan.ts';
 
 const MAX_LISTED = 20;
 
-export function listed(lines: string[]): string[] {
-  const more = lines.length > MAX_LISTED ? [`... and ${lines.length - MAX_LISTED} more`] : [];
-  return [...lines.slice(0, MAX_LISTED), ...more];
+export function listed(lines: string[], most = MAX_LISTED): string[] {
+  const more = lines.length > most ? [`... and ${lines.length - most} more`] : [];
+  return [...lines.slice(0, most), ...more];
 }
 
 /** Whether applying it is known to change nothing, not even what is stored. */

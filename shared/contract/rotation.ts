@@ -1,14 +1,7 @@
 import { z } from 'zod';
-import { ROTATED_SERVICES } from './rotated-services.ts';
+import { ROTATED_SERVICES, ROTATION_KINDS } from './rotation-names.ts';
 
-export const rotationKindSchema = z.enum([
-  'certificates',
-  'ca',
-  'service-account-key',
-  'encryption-key',
-  'recovery-key',
-  'internal-ca',
-]);
+export const rotationKindSchema = z.enum(ROTATION_KINDS);
 export type RotationKind = z.infer<typeof rotationKindSchema>;
 
 export const rotatedServiceSchema = z.enum(ROTATED_SERVICES);

@@ -25,6 +25,12 @@ export class ApiError extends Error {
   }
 }
 
+/** For `catch`, where the API's answer that there is no such thing is no failure. */
+export function unlessMissing(error: unknown): undefined {
+  if (error instanceof ApiError && error.status === 404) return undefined;
+  throw error;
+}
+
 function errorOf(status: number, body: string): ApiError {
   try {
     return new ApiError(status, apiErrorSchema.parse(JSON.parse(body)).error);

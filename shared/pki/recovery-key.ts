@@ -1,5 +1,6 @@
 // The one secret that opens a cluster's backups. Hosts get keys that are derived from it, and never the key itself.
 
+import { attempt } from '../base/attempt.ts';
 import { createHmac, hkdfSync, randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { decrypt, encrypt, NONCE_BYTES, type SealContext } from '../base/cipher.ts';
@@ -79,14 +80,7 @@ function unseal(recoveryKey: string, sealed: string): Buffer {
 
 /** The one of its lineage that a backup was saved under. */
 export function keyThatOpens(recoveryKey: string, sealed: string): string | undefined {
-  return lineageOf(recoveryKey).find((key) => {
-    try {
-      unseal(key, sealed);
-      return true;
-    } catch {
-      return false;
-    }
-  });
+  return lineageOf(recoveryKey).find((key) => attempt(() => unseal(key, sealed)) !== undefined);
 }
 
 export function openContents(recoveryKey: string, sealed: string): BackupContents {

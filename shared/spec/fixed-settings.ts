@@ -1,5 +1,4 @@
-import type { Spec } from './schema.ts';
-import { hasExternalEtcd } from './schema.ts';
+import { hasExternalEtcd, type Spec } from './schema.ts';
 
 /** Settings that are written into the cluster's data, so that changing one would break what runs. */
 const FIXED_SETTINGS: Record<string, (spec: Spec) => string | undefined> = {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { secondsOfGoDuration } from '../base/duration.ts';
-import { ROTATED_SERVICES } from '../contract/rotated-services.ts';
+import { ROTATED_SERVICES } from '../contract/rotation-names.ts';
 import * as access from './access-values.ts';
 import {
   addonImageFields,

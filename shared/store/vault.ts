@@ -1,8 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { z } from 'zod';
-import type { SealContext } from '../base/cipher.ts';
-import { decrypt, encrypt, labelOf } from '../base/cipher.ts';
+import { decrypt, encrypt, labelOf, type SealContext } from '../base/cipher.ts';
 import { readStored, type StoredForm, storedForm } from '../format/forms.ts';
 import { FORMAT_VERSION, formatOf } from '../format/migrations.ts';
 

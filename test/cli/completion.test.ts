@@ -4,7 +4,7 @@ import { describe, expect, it, vi } from 'vitest';
 import { expectedAfter } from '../../cli/completion/candidates.ts';
 import { keelson } from '../../cli/keelson.ts';
 import { kubeconfigTypeSchema } from '../../shared/contract/kubeconfig.ts';
-import { ROTATED_SERVICES } from '../../shared/contract/rotated-services.ts';
+import { ROTATED_SERVICES } from '../../shared/contract/rotation-names.ts';
 import { desk, isInstalled } from './terminal.ts';
 
 describe('what may come next', () => {

@@ -1,5 +1,5 @@
+import { messageOf } from '../../../shared/base/errors.ts';
 import { counted } from '../../../shared/contract/counted.ts';
-import { messageOf } from './errors.ts';
 import { Run } from './run/run.ts';
 import type { Effect, Outcome } from './run/scheduler.ts';
 import type { Journal, Stimulus } from './store/journal.ts';

@@ -1,7 +1,8 @@
+import { messageOf } from '../../../shared/base/errors.ts';
 import { randomUUID } from 'node:crypto';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { Engine } from './engine.ts';
-import { ApiError, messageOf } from './errors.ts';
+import { ApiError } from './errors.ts';
 import { MAX_PAYLOAD_BYTES } from './limits.ts';
 import { OPERATIONS } from './operations.ts';
 

@@ -1,8 +1,9 @@
+import { messageOf } from '../../../shared/base/errors.ts';
 import { randomUUID } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import { checkArn, checkName, executionArn, stateMachineArn } from './arns.ts';
 import { Driver } from './driver.ts';
-import { ApiError, type Failure, messageOf } from './errors.ts';
+import { ApiError, type Failure } from './errors.ts';
 import type { Event, Status } from './history.ts';
 import { callHandler, type Invoke } from './lambda.ts';
 import { parseDefinition } from './language/parse.ts';

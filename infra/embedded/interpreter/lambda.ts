@@ -1,4 +1,5 @@
-import { type Failure, messageOf, StateError } from './errors.ts';
+import { messageOf } from '../../../shared/base/errors.ts';
+import { type Failure, StateError } from './errors.ts';
 import { checkPayload, MAX_CAUSE_LENGTH, MAX_ERROR_LENGTH } from './limits.ts';
 import type { Outcome } from './run/scheduler.ts';
 

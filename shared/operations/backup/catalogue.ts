@@ -10,8 +10,7 @@ import type { ChosenBackup } from '../../model/chosen-backup.ts';
 import { keyThatOpens } from '../../pki/recovery-key.ts';
 import { isSetAside, mergeListings } from '../../plan/backup-listings.ts';
 import { backupSettingsOf } from '../../spec/backup-settings.ts';
-import type { NodeSpec, Spec } from '../../spec/schema.ts';
-import { hasExternalEtcd } from '../../spec/schema.ts';
+import { hasExternalEtcd, type NodeSpec, type Spec } from '../../spec/schema.ts';
 import type { Connections } from '../../ssh/connections.ts';
 import type { Original } from '../../store/backup-copies.ts';
 

@@ -1,4 +1,5 @@
 // What a cluster's API says about itself. Only states are read: a pod's spec may hold a secret anywhere.
+import { listed } from '../../contract/plan-text.ts';
 import pMap from 'p-map';
 import { z } from 'zod';
 import { messageOf } from '../../base/errors.ts';
@@ -83,9 +84,8 @@ function unreadyFirst<Item extends { status: { conditions: Conditions } }>(items
   return items.toSorted((a, b) => rank(a) - rank(b));
 }
 
-function listed(entries: string[], most: number): string {
-  const rest = entries.length > most ? [`... and ${entries.length - most} more`] : [];
-  return [...entries.slice(0, most), ...rest].join('\n') || 'There are none.';
+function linesOf(entries: string[], most: number): string {
+  return listed(entries, most).join('\n') || 'There are none.';
 }
 
 function describeConditions(conditions: Conditions): string[] {
@@ -158,7 +158,7 @@ async function readEvents(kube: KubeClient): Promise<string> {
     const subject = [kind, namespace, name].filter(Boolean).join('/');
     return words(at, event.type, event.reason, subject, event.count > 1 && `x${event.count}`, event.message);
   });
-  return listed(lines.sort().reverse(), MOST.events);
+  return linesOf(lines.sort().reverse(), MOST.events);
 }
 
 async function readLog(
@@ -197,9 +197,9 @@ export async function surveyCluster(
       (await Promise.all([kube.text('/version'), kube.text('/readyz?verbose')])).join('\n'),
     ),
     finding('nodes.txt', async () =>
-      listed(unreadyFirst(await kube.list('/api/v1/nodes', nodeSchema)).map(describeNode), MOST.nodes),
+      linesOf(unreadyFirst(await kube.list('/api/v1/nodes', nodeSchema)).map(describeNode), MOST.nodes),
     ),
-    finding('pods.txt', async () => listed((await pods).map(describePod), MOST.pods)),
+    finding('pods.txt', async () => linesOf((await pods).map(describePod), MOST.pods)),
     finding('events.txt', () => readEvents(kube)),
   ]);
   if (!withLogs) return findings;

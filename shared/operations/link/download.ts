@@ -1,5 +1,4 @@
-import type { IncomingMessage } from 'node:http';
-import { get as plainGet } from 'node:http';
+import { get as plainGet, type IncomingMessage } from 'node:http';
 import { get, type RequestOptions } from 'node:https';
 import { rootCertificates } from 'node:tls';
 import { messageOf, PermanentError, TransientError } from '../../base/errors.ts';

@@ -1,6 +1,7 @@
 // The copy of a cluster's state that each control plane keeps. Root there can read the open part, which gives it
 // nothing that it does not command already. The sealed part has the other keys, and vouches for the open one.
 
+import { attempt } from '../../base/attempt.ts';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { z } from 'zod';
 import { decrypt, encrypt, type SealContext } from '../../base/cipher.ts';
@@ -51,21 +52,12 @@ export function writeCopy(state: HeldState, epoch: number): string {
   return JSON.stringify({ ...copy, sealed: sealed.toString('base64') });
 }
 
-/** A parser's message could quote a key. */
-function unlessDamaged<Value>(read: () => Value): Value | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
-
 /** Undefined if it is damaged. */
 export function readCopy(text: string): { copy: Copy; state: HeldState } | undefined {
-  const copy = unlessDamaged(() => copySchema.parse(JSON.parse(text)));
+  const copy = attempt(() => copySchema.parse(JSON.parse(text)));
   if (!copy) return undefined;
   if (copy.format > FORMAT_VERSION) throw new NewerFormatError(copy.format);
-  return unlessDamaged(() => {
+  return attempt(() => {
     const json = gunzipSync(Buffer.from(copy.open, 'base64'), { maxOutputLength: 4 * MAX_COPY_BYTES });
     return { copy, state: readStored(OPEN, JSON.parse(json.toString()), copy.format) };
   });
@@ -78,7 +70,7 @@ export function unsealKeys(
 ): HeldState['keys'] | undefined {
   const unseal = (earlier: string): z.infer<typeof SEALED.shape> | undefined => {
     const { key, context } = sealing(earlier);
-    return unlessDamaged(() =>
+    return attempt(() =>
       readStored(SEALED, JSON.parse(decrypt(key, Buffer.from(sealed, 'base64'), context).toString()), format),
     );
   };

@@ -1,5 +1,6 @@
 // The keys of a cluster that has no copy of its state, from the files that its servers run with.
 
+import { attempt } from '../../base/attempt.ts';
 import { isDeepStrictEqual } from 'node:util';
 import type { z } from 'zod';
 import { type Fault, PermanentError, refuse } from '../../base/errors.ts';
@@ -42,11 +43,7 @@ const IN_ROTATION: Fault = {
 
 /** Undefined for a file that is missing or has been spoilt. */
 export function readYaml<Value>(text: string | undefined, shape: z.ZodType<Value>): Value | undefined {
-  try {
-    return shape.parse(parseKubeYaml(text ?? '')[0]?.value);
-  } catch {
-    return undefined;
-  }
+  return attempt(() => shape.parse(parseKubeYaml(text ?? '')[0]?.value));
 }
 
 function rulesOn({ files }: Server): Rule[] {
@@ -102,11 +99,7 @@ function sealedKeysOf(servers: Server[]): string | undefined {
 }
 
 function unsealed(sealed: string | undefined, recoveryKey: string | undefined): ClusterKeys | undefined {
-  try {
-    return sealed && recoveryKey ? openContents(recoveryKey, sealed).keys : undefined;
-  } catch {
-    return undefined;
-  }
+  return attempt(() => sealed && recoveryKey ? openContents(recoveryKey, sealed).keys : undefined);
 }
 
 /** With other keys in the spec than on the hosts, the next `up` would drop some unasked. */

@@ -1,3 +1,4 @@
+import { attempt } from '../../base/attempt.ts';
 import { z } from 'zod';
 import { type Fault, isExpected } from '../../base/errors.ts';
 import { type DeliveryFailure, deliveryFailureSchema } from '../../contract/heartbeat.ts';
@@ -41,11 +42,7 @@ const DELIVERY: Record<DeliveryFailure['failure'], [cause: string, remedy: strin
 };
 
 function deliveryFailureIn(line: string): DeliveryFailure | undefined {
-  try {
-    return deliveryFailureSchema.parse(JSON.parse(line));
-  } catch {
-    return undefined;
-  }
+  return attempt(() => deliveryFailureSchema.parse(JSON.parse(line)));
 }
 
 /** An agent that cannot report says why in its log. */

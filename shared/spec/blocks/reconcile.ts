@@ -1,3 +1,4 @@
+import { attempt } from '../../base/attempt.ts';
 import { z } from 'zod';
 import * as value from '../values.ts';
 
@@ -6,11 +7,7 @@ export const DAYS = ['mon', 'tue', 'wed', 'thu', 'fri', 'sat', 'sun'] as const;
 const timeOfDay = value.line.regex(/^([01]?\d|2[0-3]):[0-5]\d$/, 'Must be a time such as 02:00 or 22:30.');
 
 function isTimeZone(timeZone: string): boolean {
-  try {
-    return Boolean(new Intl.DateTimeFormat('en', { timeZone }));
-  } catch {
-    return false;
-  }
+  return attempt(() => new Intl.DateTimeFormat('en', { timeZone })) !== undefined;
 }
 
 const windowSchema = z.strictObject({

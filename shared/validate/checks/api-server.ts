@@ -1,5 +1,4 @@
-import type { WasRejected } from '../../spec/problem.ts';
-import { error, type Finding, unused, warning } from '../../spec/problem.ts';
+import { error, type Finding, unused, warning, type WasRejected } from '../../spec/problem.ts';
 import { hasExternalEtcd, type Spec } from '../../spec/schema.ts';
 
 const API = 'services.kube-api';

@@ -1,18 +1,9 @@
-import type { KeyObject } from 'node:crypto';
-import { createPrivateKey, X509Certificate } from 'node:crypto';
+import { attempt } from '../../base/attempt.ts';
+import { createPrivateKey, X509Certificate, type KeyObject } from 'node:crypto';
 import { canSignWith } from '../../pki/certificates.ts';
 import { MASK } from '../../spec/access-values.ts';
-import type { Finding, WasRejected } from '../../spec/problem.ts';
-import { error } from '../../spec/problem.ts';
+import { error, type Finding, type WasRejected } from '../../spec/problem.ts';
 import type { Spec } from '../../spec/schema.ts';
-
-function decoded<Value>(decode: () => Value): Value | undefined {
-  try {
-    return decode();
-  } catch {
-    return undefined;
-  }
-}
 
 function authorityComplaint(certificate: X509Certificate | undefined, key: KeyObject): string | undefined {
   if (!certificate) return 'The certificate cannot be decoded.';
@@ -26,7 +17,7 @@ export function* checkSuppliedKeys({ certificates }: Spec, wasRejected: WasRejec
   for (const field of ['ca_key', 'service_account_key'] as const) {
     const text = certificates[field];
     if (!text || text === MASK) continue;
-    const key = decoded(() => createPrivateKey(text));
+    const key = attempt(() => createPrivateKey(text));
     if (!key || !canSignWith(key)) {
       yield error(
         `certificates.${field}`,
@@ -34,7 +25,7 @@ export function* checkSuppliedKeys({ certificates }: Spec, wasRejected: WasRejec
       );
     } else if (field === 'ca_key' && certificate && certificate !== MASK) {
       const complaint = authorityComplaint(
-        decoded(() => new X509Certificate(certificate)),
+        attempt(() => new X509Certificate(certificate)),
         key,
       );
       if (complaint) yield error('certificates.ca_certificate', complaint);

@@ -1,17 +1,9 @@
+import { attempt } from '../../base/attempt.ts';
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { type ConnectionSpec, LOCAL_CONNECTION_FIELDS } from '../../spec/blocks/agent.ts';
 import { error, type Finding, warning } from '../../spec/problem.ts';
 
 const pathOf = (field: keyof ConnectionSpec): string => `connection.${field}`;
-
-/** The library's message is dropped, since it may quote a key. */
-function decoded<Value>(decode: () => Value): Value | undefined {
-  try {
-    return decode();
-  } catch {
-    return undefined;
-  }
-}
 
 function* checkHost({ host }: ConnectionSpec): Generator<Finding> {
   const path = pathOf('host');
@@ -37,7 +29,7 @@ function* checkTrust({ insecure, cluster_ca_certificate: authority }: Connection
   if (!authority) return;
   if (insecure)
     yield error(pathOf('insecure'), 'A CA certificate is given too, and would not be used. Keep one.');
-  if (!decoded(() => new X509Certificate(authority))) {
+  if (!attempt(() => new X509Certificate(authority))) {
     yield error(pathOf('cluster_ca_certificate'), 'The certificate cannot be decoded.');
   }
 }
@@ -55,9 +47,9 @@ function* checkClientCertificate({ client_certificate, client_key }: ConnectionS
     if (client_key) yield error(pathOf('client_certificate'), 'Is required with a client key.');
     return;
   }
-  const certificate = decoded(() => new X509Certificate(client_certificate));
+  const certificate = attempt(() => new X509Certificate(client_certificate));
   // With no passphrase at all, OpenSSL may ask for one on the terminal.
-  const key = decoded(() => createPrivateKey({ key: client_key, passphrase: '' }));
+  const key = attempt(() => createPrivateKey({ key: client_key, passphrase: '' }));
   if (!certificate) yield error(pathOf('client_certificate'), 'The certificate cannot be decoded.');
   if (!key)
     yield error(pathOf('client_key'), 'The key cannot be decoded. It must be whole, and not encrypted.');

@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { NAME_VARIABLE } from '../../parts/flux/variables.ts';
-import type { WasRejected } from '../../spec/problem.ts';
-import { error, type Finding, userKeyPath } from '../../spec/problem.ts';
+import { error, type Finding, userKeyPath, type WasRejected } from '../../spec/problem.ts';
 import { fieldsSchema, type SpecFields } from '../../spec/schema.ts';
 import { MAX_WAVES } from '../../spec/waves.ts';
 

@@ -1,7 +1,6 @@
 import { counted } from '../../contract/counted.ts';
 import { cidrContains, cidrsOverlap, ipv6RangeOf, nthAddress, prefixLength } from '../../spec/cidr.ts';
-import type { WasRejected } from '../../spec/problem.ts';
-import { error, type Finding } from '../../spec/problem.ts';
+import { error, type Finding, type WasRejected } from '../../spec/problem.ts';
 import type { Spec, SpecFields } from '../../spec/schema.ts';
 
 const POD_RANGE = 'services.kube-controller.cluster_cidr';

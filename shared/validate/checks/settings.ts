@@ -1,7 +1,6 @@
 // Settings that contradict each other, or that another setting leaves without effect.
 
-import type { WasRejected } from '../../spec/problem.ts';
-import { childPath, error, type Finding, repeatsOf, unused } from '../../spec/problem.ts';
+import { childPath, error, type Finding, repeatsOf, unused, type WasRejected } from '../../spec/problem.ts';
 import { DEFAULT_DRAIN_SECONDS, type Spec, type SpecFields } from '../../spec/schema.ts';
 import { keyHoldersOf } from '../../spec/ssh-hosts.ts';
 

@@ -1,5 +1,6 @@
+import { messageOf } from '../../../../shared/base/errors.ts';
 import { counted } from '../../../../shared/contract/counted.ts';
-import { messageOf, runtimeError } from '../errors.ts';
+import { runtimeError } from '../errors.ts';
 import { type Json, parsePath, type Scope, select } from './paths.ts';
 
 /** The value of a field whose name ends in `.$`. Text keeps its escapes, which Format needs. */

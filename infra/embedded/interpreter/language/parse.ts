@@ -1,6 +1,5 @@
 import { ApiError } from '../errors.ts';
-import type { Definition } from './definition.ts';
-import { machine } from './definition.ts';
+import { machine, type Definition } from './definition.ts';
 import { graphProblems } from './graph.ts';
 
 /** Parses a definition, and refuses whatever lies outside the supported subset. */

@@ -1,6 +1,6 @@
+import { messageOf } from '../../../../shared/base/errors.ts';
 import { createHash } from 'node:crypto';
 import { executionArn, ROLE_ARN, stateMachineArn } from '../arns.ts';
-import { messageOf } from '../errors.ts';
 import type { Event } from '../history.ts';
 import { parseDefinition } from '../language/parse.ts';
 import type { JsonObject } from '../language/paths.ts';

@@ -1,3 +1,4 @@
+import { attempt } from '../../../../shared/base/attempt.ts';
 import { fdatasyncSync, readSync, renameSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { z } from 'zod';
@@ -44,11 +45,7 @@ export interface Description extends Summary, Failure {
 }
 
 function parseLine(line: Buffer): unknown {
-  try {
-    return JSON.parse(line.toString());
-  } catch {
-    return undefined;
-  }
+  return attempt(() => JSON.parse(line.toString()));
 }
 
 /** The lines that were written to their end. */
