@@ -1,5 +1,5 @@
 import { connect } from '../connect.ts';
-import { seeThrough, type RunOptions } from '../executions/see-through.ts';
+import { type RunOptions, seeThrough } from '../executions/see-through.ts';
 import { confirmByName, requireTerminal } from '../terminal/output.ts';
 
 export async function destroy(name: string, options: RunOptions & { force?: boolean }): Promise<void> {

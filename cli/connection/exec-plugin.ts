@@ -1,9 +1,10 @@
 // Runs a credential plugin, by the protocol of client.authentication.k8s.io.
-import { attempt } from '../../shared/base/attempt.ts';
+
 import { spawnSync } from 'node:child_process';
 import { dirname } from 'node:path';
 import { isatty } from 'node:tty';
 import { z } from 'zod';
+import { attempt } from '../../shared/base/attempt.ts';
 import type { ConnectionSpec } from '../../shared/spec/blocks/agent.ts';
 import { type Field, FieldError } from './field-error.ts';
 import { locate } from './files.ts';

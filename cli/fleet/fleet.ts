@@ -1,4 +1,3 @@
-import { unlessMissing } from '../../shared/contract/transport.ts';
 import type { KeelsonClient } from '../../shared/contract/client.ts';
 import { counted } from '../../shared/contract/counted.ts';
 import {
@@ -7,6 +6,7 @@ import {
   type FleetRemoveRequest,
   rolloutSubject,
 } from '../../shared/contract/fleet.ts';
+import { unlessMissing } from '../../shared/contract/transport.ts';
 import { fleetFileOf } from '../../shared/spec/fleet-file.ts';
 import { connect } from '../connect.ts';
 import type { RunOptions } from '../executions/see-through.ts';

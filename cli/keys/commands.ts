@@ -1,12 +1,10 @@
-import { ROTATION_KINDS } from '../../shared/contract/rotation-names.ts';
 import { Argument } from 'commander';
+import { ROTATION_KINDS } from '../../shared/contract/rotation-names.ts';
 import { repeated, reporting, starting, YES_OPTION } from '../program/define.ts';
 
 export function defineKeys(): void {
   starting('rotate', 'replace certificates, the CAs or a key')
-    .addArgument(
-      new Argument('<what>', 'what to replace').choices(ROTATION_KINDS),
-    )
+    .addArgument(new Argument('<what>', 'what to replace').choices(ROTATION_KINDS))
     .argument('<name>', 'the cluster')
     .option('--service <name>', "only this service's certificates, such as kubelet; repeatable", repeated)
     .option('--finish', 'stop trusting the old CA or service-account key')

@@ -1,7 +1,7 @@
 import type { RepairStatus } from '../../shared/contract/repair.ts';
 import { connect } from '../connect.ts';
 import { follow, requireSuccess } from '../executions/follow.ts';
-import { seeThrough, type RunOptions } from '../executions/see-through.ts';
+import { type RunOptions, seeThrough } from '../executions/see-through.ts';
 import { formatRepair } from '../status/format-status.ts';
 import { describeReadiness } from '../status/readiness.ts';
 import { print, printJson, tell } from '../terminal/output.ts';

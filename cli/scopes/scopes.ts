@@ -1,10 +1,10 @@
-import { unlessMissing } from '../../shared/contract/transport.ts';
 import type { KeelsonClient } from '../../shared/contract/client.ts';
 import {
   type EndpointConnection,
   type ScopeDetail,
   scopeSettingsSchema,
 } from '../../shared/contract/scopes.ts';
+import { unlessMissing } from '../../shared/contract/transport.ts';
 import { connect } from '../connect.ts';
 import { print, printJson, table, tell } from '../terminal/output.ts';
 

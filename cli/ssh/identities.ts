@@ -1,8 +1,8 @@
 // The keys that ssh would try for a host whose spec names none.
 
-import { attempt } from '../../shared/base/attempt.ts';
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
+import { attempt } from '../../shared/base/attempt.ts';
 import { isUsable } from '../../shared/spec/accepted-keys.ts';
 import { sshCertificate } from '../../shared/spec/access-values.ts';
 import type { Identity } from '../../shared/spec/blocks/ssh-client.ts';

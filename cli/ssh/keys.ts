@@ -2,7 +2,7 @@
 
 import { adoptIdentities, isUsable } from '../../shared/spec/accepted-keys.ts';
 import type { Identity } from '../../shared/spec/blocks/ssh-client.ts';
-import { childPath, error, type Finding, warning, type WasRejected } from '../../shared/spec/problem.ts';
+import { childPath, error, type Finding, type WasRejected, warning } from '../../shared/spec/problem.ts';
 import type { Spec } from '../../shared/spec/schema.ts';
 import {
   type KeyHolder,

@@ -1,6 +1,6 @@
 import type { KeelsonClient } from '../../shared/contract/client.ts';
-import { unlessMissing } from '../../shared/contract/transport.ts';
 import type { ClusterStatus } from '../../shared/contract/cluster.ts';
+import { unlessMissing } from '../../shared/contract/transport.ts';
 import { formatWarning, tell } from '../terminal/output.ts';
 
 export function statusIfAny(client: KeelsonClient, name: string): Promise<ClusterStatus | undefined> {

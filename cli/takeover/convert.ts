@@ -1,5 +1,5 @@
 import { counted } from '../../shared/contract/counted.ts';
-import { convertSpec, type Conversion } from '../../shared/operations/convert/convert.ts';
+import { type Conversion, convertSpec } from '../../shared/operations/convert/convert.ts';
 import { parseFile } from '../spec/parse-file.ts';
 import { formatProblems, tell } from '../terminal/output.ts';
 

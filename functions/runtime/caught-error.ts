@@ -1,5 +1,5 @@
-import { attempt } from '../../shared/base/attempt.ts';
 import { z } from 'zod';
+import { attempt } from '../../shared/base/attempt.ts';
 
 /** What a state machine's Catch hands on. */
 export const caughtSchema = z.object({ Error: z.string(), Cause: z.string().default('') });

@@ -1,6 +1,13 @@
 // Apart from the schemas, so that help and completion need not load zod.
 
-export const ROTATION_KINDS = ['certificates', 'ca', 'service-account-key', 'encryption-key', 'recovery-key', 'internal-ca'] as const;
+export const ROTATION_KINDS = [
+  'certificates',
+  'ca',
+  'service-account-key',
+  'encryption-key',
+  'recovery-key',
+  'internal-ca',
+] as const;
 
 /** RKE's names. */
 export const ROTATED_SERVICES = [

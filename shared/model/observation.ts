@@ -1,6 +1,6 @@
-import { attempt } from '../base/attempt.ts';
 import { X509Certificate } from 'node:crypto';
 import { z } from 'zod';
+import { attempt } from '../base/attempt.ts';
 import { type Fault, PermanentError } from '../base/errors.ts';
 import { isIpv4Cidr } from '../spec/cidr.ts';
 import { readSurroundings, surroundingsSchema } from './surroundings.ts';
@@ -152,7 +152,9 @@ export type Observation = z.infer<typeof observationSchema>;
 
 /** A file that holds no certificate is drift, and is reported as that. */
 function firstExpiry(certificates: string[]): number | undefined {
-  const expiries = certificates.flatMap((base64) => attempt(() => Date.parse(new X509Certificate(Buffer.from(base64, 'base64')).validTo)) ?? []);
+  const expiries = certificates.flatMap(
+    (base64) => attempt(() => Date.parse(new X509Certificate(Buffer.from(base64, 'base64')).validTo)) ?? [],
+  );
   return expiries.length > 0 ? Math.min(...expiries) : undefined;
 }
 

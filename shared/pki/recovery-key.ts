@@ -1,8 +1,8 @@
 // The one secret that opens a cluster's backups. Hosts get keys that are derived from it, and never the key itself.
 
-import { attempt } from '../base/attempt.ts';
 import { createHmac, hkdfSync, randomBytes } from 'node:crypto';
 import { z } from 'zod';
+import { attempt } from '../base/attempt.ts';
 import { decrypt, encrypt, NONCE_BYTES, type SealContext } from '../base/cipher.ts';
 import { PermanentError } from '../base/errors.ts';
 import { readStored, storedForm } from '../format/forms.ts';

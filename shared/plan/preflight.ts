@@ -11,7 +11,7 @@ import { marksOf, outdatedFault, RECOVER } from '../model/marks.ts';
 import { type Facts, hasLostEtcdData } from '../model/observation.ts';
 import { KEYS_LOST } from '../pki/lost-keys.ts';
 import type { NodeSpec } from '../spec/schema.ts';
-import { hasServed, type Candidate } from './candidate.ts';
+import { type Candidate, hasServed } from './candidate.ts';
 import { checkRoutesAndResolvers, starvesCoreDns } from './preflight-routes.ts';
 import { checkNotAhead } from './upgrade.ts';
 

@@ -1,7 +1,7 @@
 import type { Fault } from '../base/errors.ts';
 import type { Change, HostPlan, Phase, Plan } from '../contract/plan.ts';
 import type { Hindrance } from '../host/hindrances.ts';
-import { budgetRoleOf, budgetsOf, spentBy, type BudgetRole, type Budgets } from '../spec/budget.ts';
+import { type BudgetRole, type Budgets, budgetRoleOf, budgetsOf, spentBy } from '../spec/budget.ts';
 import type { Spec } from '../spec/schema.ts';
 
 export interface WaveHost extends HostPlan {

@@ -4,7 +4,7 @@ import type { SealContext } from '../base/cipher.ts';
 import { type StoredForm, storedForm } from '../format/forms.ts';
 import type { Cluster } from '../model/cluster.ts';
 import { GENERATION, type Generation } from '../model/generation.ts';
-import { nodeRecordSchema, type NodeRecord } from '../model/node.ts';
+import { type NodeRecord, nodeRecordSchema } from '../model/node.ts';
 import { type ClusterKeys, clusterKeysSchema } from '../pki/cluster-keys.ts';
 import { type NodeCertificates, nodeCertificatesSchema } from '../pki/node-certificates.ts';
 import { supersededError } from './clusters.ts';

@@ -1,7 +1,7 @@
 import { PermanentError } from '../base/errors.ts';
 import type { Page } from '../contract/requests.ts';
 import { storedForm } from '../format/forms.ts';
-import { blankCluster, clusterSchema, type Cluster, type Lock } from '../model/cluster.ts';
+import { blankCluster, type Cluster, clusterSchema, type Lock } from '../model/cluster.ts';
 import type { StoredHealth } from '../model/health.ts';
 import { laterThan } from '../model/marks.ts';
 import { ABSENT, type Condition, type Key, type Table } from './table.ts';

@@ -4,7 +4,7 @@ import { type ProgressEvent, progressEventSchema } from '../contract/execution.t
 import { type AuditEntry, auditEntrySchema } from '../contract/history.ts';
 import type { Page } from '../contract/requests.ts';
 import { storedForm } from '../format/forms.ts';
-import { runSchema, type Run, type RunReference } from '../model/run.ts';
+import { type Run, type RunReference, runSchema } from '../model/run.ts';
 import { ABSENT, type Key, type Table } from './table.ts';
 
 const requestSchema = z.object({ runId: z.string(), digest: z.string() });

@@ -1,6 +1,6 @@
-import { messageOf } from '../../../shared/base/errors.ts';
 import { randomUUID } from 'node:crypto';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import { messageOf } from '../../../shared/base/errors.ts';
 import type { Engine } from './engine.ts';
 import { ApiError } from './errors.ts';
 import { MAX_PAYLOAD_BYTES } from './limits.ts';

@@ -1,6 +1,6 @@
-import { messageOf } from '../../../shared/base/errors.ts';
 import { randomUUID } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
+import { messageOf } from '../../../shared/base/errors.ts';
 import { checkArn, checkName, executionArn, stateMachineArn } from './arns.ts';
 import { Driver } from './driver.ts';
 import { ApiError, type Failure } from './errors.ts';

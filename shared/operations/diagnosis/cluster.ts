@@ -1,9 +1,10 @@
 // What a cluster's API says about itself. Only states are read: a pod's spec may hold a secret anywhere.
-import { listed } from '../../contract/plan-text.ts';
+
 import pMap from 'p-map';
 import { z } from 'zod';
 import { messageOf } from '../../base/errors.ts';
 import type { Finding } from '../../contract/history.ts';
+import { listed } from '../../contract/plan-text.ts';
 import { POD_LOGS, SYSTEM_NAMESPACES } from '../../host/system-pods.ts';
 import type { KubeClient } from '../../kube/client.ts';
 

@@ -1,4 +1,4 @@
-import { get as plainGet, type IncomingMessage } from 'node:http';
+import { type IncomingMessage, get as plainGet } from 'node:http';
 import { get, type RequestOptions } from 'node:https';
 import { rootCertificates } from 'node:tls';
 import { messageOf, PermanentError, TransientError } from '../../base/errors.ts';

@@ -1,9 +1,9 @@
 // The copy of a cluster's state that each control plane keeps. Root there can read the open part, which gives it
 // nothing that it does not command already. The sealed part has the other keys, and vouches for the open one.
 
-import { attempt } from '../../base/attempt.ts';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { z } from 'zod';
+import { attempt } from '../../base/attempt.ts';
 import { decrypt, encrypt, type SealContext } from '../../base/cipher.ts';
 import { sha256 } from '../../base/digest.ts';
 import { readStored, storedForm } from '../../format/forms.ts';

@@ -1,8 +1,8 @@
 // The keys of a cluster that has no copy of its state, from the files that its servers run with.
 
-import { attempt } from '../../base/attempt.ts';
 import { isDeepStrictEqual } from 'node:util';
 import type { z } from 'zod';
+import { attempt } from '../../base/attempt.ts';
 import { type Fault, PermanentError, refuse } from '../../base/errors.ts';
 import { configPath, unitPath } from '../../host/components/component.ts';
 import { flagOf } from '../../host/systemd.ts';
@@ -99,7 +99,7 @@ function sealedKeysOf(servers: Server[]): string | undefined {
 }
 
 function unsealed(sealed: string | undefined, recoveryKey: string | undefined): ClusterKeys | undefined {
-  return attempt(() => sealed && recoveryKey ? openContents(recoveryKey, sealed).keys : undefined);
+  return attempt(() => (sealed && recoveryKey ? openContents(recoveryKey, sealed).keys : undefined));
 }
 
 /** With other keys in the spec than on the hosts, the next `up` would drop some unasked. */

@@ -1,4 +1,4 @@
-import { type KubeObject, pathOf, type AddonChange } from '../../base/kube-object.ts';
+import { type AddonChange, type KubeObject, pathOf } from '../../base/kube-object.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { applyOwned, hasDrifted, isOwned, owned, readLive } from '../../kube/owned.ts';
 import type { Blueprint, Generation } from '../../model/generation.ts';

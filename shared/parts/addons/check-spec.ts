@@ -11,7 +11,7 @@ import {
 import { cidrContains } from '../../spec/cidr.ts';
 import { describeDocumentError } from '../../spec/kube-yaml.ts';
 import { flannelSettingsOf } from '../../spec/network-settings.ts';
-import { error, type Finding, unused, userKeyPath, warning, type WasRejected } from '../../spec/problem.ts';
+import { error, type Finding, unused, userKeyPath, type WasRejected, warning } from '../../spec/problem.ts';
 import type { Spec } from '../../spec/schema.ts';
 import { parseManifest } from '../manifests/parse.ts';
 

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type AgentSpec, MAX_LABELS } from '../../spec/blocks/agent.ts';
-import { error, type Finding, repeatsOf, warning, type WasRejected } from '../../spec/problem.ts';
+import { error, type Finding, repeatsOf, type WasRejected, warning } from '../../spec/problem.ts';
 import {
   completeSpec,
   fieldsSchema,

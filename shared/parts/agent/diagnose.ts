@@ -1,5 +1,5 @@
-import { attempt } from '../../base/attempt.ts';
 import { z } from 'zod';
+import { attempt } from '../../base/attempt.ts';
 import { type Fault, isExpected } from '../../base/errors.ts';
 import { type DeliveryFailure, deliveryFailureSchema } from '../../contract/heartbeat.ts';
 import type { KubeClient } from '../../kube/client.ts';

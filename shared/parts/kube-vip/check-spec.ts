@@ -6,7 +6,7 @@ import { peersOf, versionComplaint } from '../../spec/kube-vip/peers.ts';
 import { leasesOf, timingsOf, versionOf } from '../../spec/kube-vip/settings.ts';
 import { DEFAULT_VERSION, isFrom, OLDEST_VERSION, SINCE, versionInTag } from '../../spec/kube-vip/version.ts';
 import { API_PORT } from '../../spec/ports.ts';
-import { error, type Finding, repeatsOf, warning, type WasRejected } from '../../spec/problem.ts';
+import { error, type Finding, repeatsOf, type WasRejected, warning } from '../../spec/problem.ts';
 import type { Spec } from '../../spec/schema.ts';
 import { IPV4_ONLY } from '../../spec/values.ts';
 

@@ -1,5 +1,5 @@
-import { attempt } from '../../base/attempt.ts';
 import { z } from 'zod';
+import { attempt } from '../../base/attempt.ts';
 import * as value from '../values.ts';
 
 export const DAYS = ['mon', 'tue', 'wed', 'thu', 'fri', 'sat', 'sun'] as const;

@@ -1,4 +1,4 @@
-import { error, type Finding, unused, warning, type WasRejected } from '../../spec/problem.ts';
+import { error, type Finding, unused, type WasRejected, warning } from '../../spec/problem.ts';
 import { hasExternalEtcd, type Spec } from '../../spec/schema.ts';
 
 const API = 'services.kube-api';

@@ -1,4 +1,4 @@
-import { error, type Finding, warning, type WasRejected } from '../../spec/problem.ts';
+import { error, type Finding, type WasRejected, warning } from '../../spec/problem.ts';
 import type { Spec } from '../../spec/schema.ts';
 
 const ETCD = 'services.etcd';

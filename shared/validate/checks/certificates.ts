@@ -1,5 +1,5 @@
+import { createPrivateKey, type KeyObject, X509Certificate } from 'node:crypto';
 import { attempt } from '../../base/attempt.ts';
-import { createPrivateKey, X509Certificate, type KeyObject } from 'node:crypto';
 import { canSignWith } from '../../pki/certificates.ts';
 import { MASK } from '../../spec/access-values.ts';
 import { error, type Finding, type WasRejected } from '../../spec/problem.ts';

@@ -1,5 +1,5 @@
-import { attempt } from '../../base/attempt.ts';
 import { createPrivateKey, X509Certificate } from 'node:crypto';
+import { attempt } from '../../base/attempt.ts';
 import { type ConnectionSpec, LOCAL_CONNECTION_FIELDS } from '../../spec/blocks/agent.ts';
 import { error, type Finding, warning } from '../../spec/problem.ts';
 

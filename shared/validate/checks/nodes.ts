@@ -1,5 +1,5 @@
 import { isIpv6 } from '../../spec/cidr.ts';
-import { error, type Finding, repeatsOf, warning, type WasRejected } from '../../spec/problem.ts';
+import { error, type Finding, repeatsOf, type WasRejected, warning } from '../../spec/problem.ts';
 import { hasExternalEtcd, type NodeSpec, type Role, type Spec } from '../../spec/schema.ts';
 import { sshHostsOf } from '../../spec/ssh-hosts.ts';
 import { IPV4_ONLY, nodeNameComplaint } from '../../spec/values.ts';

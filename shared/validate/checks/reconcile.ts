@@ -1,7 +1,7 @@
 import { secondsOf } from '../../base/duration.ts';
 import { counted } from '../../contract/counted.ts';
 import { RENEWED_BY_REPAIR } from '../../spec/blocks/certificates.ts';
-import { error, type Finding, warning, type WasRejected } from '../../spec/problem.ts';
+import { error, type Finding, type WasRejected, warning } from '../../spec/problem.ts';
 import { isLinked, type Spec } from '../../spec/schema.ts';
 import { lengthInMinutes } from '../../spec/window.ts';
 

@@ -1,5 +1,5 @@
-import { messageOf } from '../../../../shared/base/errors.ts';
 import { z } from 'zod';
+import { messageOf } from '../../../../shared/base/errors.ts';
 import { parseExpression } from './intrinsics.ts';
 import { isObject, type Json, type JsonObject, parsePath } from './paths.ts';
 import { checkTemplate } from './templates.ts';

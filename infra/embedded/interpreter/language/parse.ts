@@ -1,5 +1,5 @@
 import { ApiError } from '../errors.ts';
-import { machine, type Definition } from './definition.ts';
+import { type Definition, machine } from './definition.ts';
 import { graphProblems } from './graph.ts';
 
 /** Parses a definition, and refuses whatever lies outside the supported subset. */

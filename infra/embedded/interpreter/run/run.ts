@@ -1,5 +1,5 @@
-import { messageOf } from '../../../../shared/base/errors.ts';
 import { createHash } from 'node:crypto';
+import { messageOf } from '../../../../shared/base/errors.ts';
 import { executionArn, ROLE_ARN, stateMachineArn } from '../arns.ts';
 import type { Event } from '../history.ts';
 import { parseDefinition } from '../language/parse.ts';

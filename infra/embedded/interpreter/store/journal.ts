@@ -1,7 +1,7 @@
-import { attempt } from '../../../../shared/base/attempt.ts';
 import { fdatasyncSync, readSync, renameSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { z } from 'zod';
+import { attempt } from '../../../../shared/base/attempt.ts';
 import { executionArn, ROLE_ARN, stateMachineArn } from '../arns.ts';
 import type { Failure } from '../errors.ts';
 import { type Event, type Status, statusAfter } from '../history.ts';

@@ -1,6 +1,6 @@
 import type { FluxConfiguration, SourceControl } from '../../../spec/blocks/flux.ts';
 import { MAX_NAME_LENGTH } from '../../../spec/blocks/flux-values.ts';
-import { error, type Finding, userKeyPath, warning, type WasRejected } from '../../../spec/problem.ts';
+import { error, type Finding, userKeyPath, type WasRejected, warning } from '../../../spec/problem.ts';
 import { kustomizationsOf } from '../render-configuration.ts';
 import type { Waiting } from '../render-unit.ts';
 import { checkOperatorParams, translateSourceControl } from '../source-control.ts';

@@ -1,5 +1,5 @@
 // Rules between the fields of one block.
-import { childPath, error, type Finding, warning, type WasRejected } from '../../../spec/problem.ts';
+import { childPath, error, type Finding, type WasRejected, warning } from '../../../spec/problem.ts';
 
 /** A field whose value was rejected counts as given, so that one mistake makes one problem. */
 export class Block<Fields extends object> {

@@ -1,6 +1,6 @@
 import { nameOf } from '../../../base/kube-object.ts';
 import { titleOf, type Unit } from '../../../model/flux.ts';
-import { error, type Finding, userKeyPath, warning, type WasRejected } from '../../../spec/problem.ts';
+import { error, type Finding, userKeyPath, type WasRejected, warning } from '../../../spec/problem.ts';
 import type { Spec } from '../../../spec/schema.ts';
 import { EXTENSIONS_NAMESPACE, LABELS, SYSTEM_NAMESPACE } from '../kinds.ts';
 import { isFluxExtension, systemOf, unitsOf } from '../wanted.ts';
