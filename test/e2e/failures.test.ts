@@ -184,9 +184,9 @@ describeInLab('when things go wrong', { controlPlanes: 1, workers: 1 }, (world) 
     );
     const right = readFileSync(path);
     writeFileSync(path, 'f'.repeat(64));
+    onTestFinished(() => writeFileSync(path, right));
     await expectRefusal(undefined, 'c1', 'checksum of .*kube-scheduler is wrong', 'mirror');
     expect(await on('c1', "find /opt/keelson -path '*kube-scheduler*' -type f")).toBe('');
-    writeFileSync(path, right);
   });
 
   it('stops at the timeout that the spec sets', async () => {

@@ -47,10 +47,14 @@ install_artifact() (
   { echo "$digest" && stat -c '%n %s %Y %a' "$directory"/bin/*; } | write_atomically "$directory/receipt" 644
 )
 
-# Waits for the background jobs, and fails like the first of them that did.
+# Fails like the first of the background jobs that did, but only once all have ended. One that was cut off would be
+# fetched again, and its shell's last words would end up in the message.
 wait_for_downloads() {
-  local pid
+  local pid code first=0
   for pid in "$@"; do
-    wait "$pid"
+    code=0
+    wait "$pid" || code=$?
+    ((first != 0)) || first=$code
   done
+  return "$first"
 }

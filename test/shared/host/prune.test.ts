@@ -117,3 +117,17 @@ it('leaves nothing of a download that fails, not even an empty folder', () => {
   expect(download('etcd', 'content', 'member-of-no-archive')).toEqual([false, []]);
   expect(download('etcd', 'content')).toEqual([true, ['etcd-9.0.0']]);
 });
+
+it('lets the other downloads end before it fails like the first that did', () => {
+  const input = [
+    fenceScript,
+    downloader(specWith()),
+    'set -euo pipefail',
+    '(exit 64) & first=$!',
+    // It ends only after the first, and after a shell that did not wait for it would have.
+    `{ tail --pid=$first -s 0.05 -f /dev/null; sleep 0.3; mkdir ${root}/opt/late; exit 75; } &>/dev/null & second=$!`,
+    'wait_for_downloads $first $second',
+  ];
+  const { status } = spawnSync('bash', { input: input.join('\n') });
+  expect([status, installed()]).toEqual([64, ['late']]);
+});
