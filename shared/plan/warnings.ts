@@ -2,6 +2,7 @@
 
 import { secondsOf } from '../base/duration.ts';
 import { describeFault } from '../base/errors.ts';
+import { listed } from '../contract/plan-text.ts';
 import { waitsForFinish } from '../contract/rotation.ts';
 import type { Warning } from '../contract/warnings.ts';
 import { hindrancesOf } from '../host/hindrances.ts';
@@ -42,8 +43,7 @@ function minuteOf(ms: number): string {
 }
 
 function firstOf(lines: string[]): string {
-  const more = lines.length > MAX_HOSTS_NAMED ? [`... and ${lines.length - MAX_HOSTS_NAMED} more`] : [];
-  return [...lines.slice(0, MAX_HOSTS_NAMED), ...more].join('\n');
+  return listed(lines, MAX_HOSTS_NAMED).join('\n');
 }
 
 const HOST_RULES: HostRule[] = [

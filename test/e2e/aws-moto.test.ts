@@ -232,7 +232,7 @@ describe.skipIf(skipReason)(`the stack on moto${skipReason ? ` (skipped: ${skipR
     expect(steps.filter((name) => name === 'workers')).toHaveLength(3);
     expect(steps.filter((name) => name === 'etcd-member')).toHaveLength(6);
     expect(steps).toEqual(expect.arrayContaining(['agent', 'kube-vip', 'check-kube-vip', 'flux']));
-    expect(steps.slice(-3)).toEqual(['verify', 'keep-backup', 'record']);
+    expect(steps.slice(-4)).toEqual(['verify', 'keep-copy', 'keep-backup', 'record']);
   });
 
   it('destroys the cluster that was never built', async () => {

@@ -81,7 +81,8 @@ nodes:
     const home = await TestHome.open(me.home);
     const endpoint = await strangerPort();
     const spec = specAt(endpoint, { cluster_name: 'web' });
-    const fields = { ...resting(), nodeCount: 1, kubernetesVersion: 'v1.99.1' };
+    const recoveryKeyReadAt = new Date().toISOString();
+    const fields = { ...resting(), nodeCount: 1, kubernetesVersion: 'v1.99.1', recoveryKeyReadAt };
     const web = await home.seed('web', spec, { ...fields, generation: 2, appliedGeneration: 2 });
     await home.store.stateOf(web).putGeneration(
       2,

@@ -3,6 +3,7 @@ import { createApp } from '../../../functions/api/app.ts';
 import { NEEDS } from '../../../infra/aws/needs.ts';
 import { alsoAllows } from '../../../infra/aws/policies.ts';
 import { ROUTES, type Route } from '../../../infra/aws/routes.ts';
+import { operationSchema } from '../../../shared/contract/execution.ts';
 import { type Access, invocation, isAllowed } from '../../support/aws/iam.ts';
 import { arn, PRIVATE_OPTIONS, type Statement, synthesize, Template } from '../../support/aws/template.ts';
 
@@ -267,5 +268,13 @@ it('lets each function read what it updates, since an update migrates an older i
   for (const [name, needs] of Object.entries(NEEDS)) {
     const partitions = (action) => needs.flatMap((need) => need[action] ?? []);
     expect(partitions('get'), name).toEqual(expect.arrayContaining(partitions('update')));
+  }
+});
+
+it("lets the API read the history of every kind of run, though that overflows its role's own policy", async () => {
+  for (const operation of operationSchema.options) {
+    const resource = arn('states', `execution:Keelson-${operation}:run`);
+    const access = { action: 'states:GetExecutionHistory', resource };
+    expect(await isAllowed(template, template.statementsOf('api'), access), operation).toBe(true);
   }
 });

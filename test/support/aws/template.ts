@@ -127,8 +127,9 @@ export class Template {
   /** All that a function's role allows. */
   statementsOf(name: string): Statement[] {
     const role = this.functions().get(name)?.Role;
-    return this.all('AWS::IAM::Policy')
-      .filter(({ Properties }) => Properties.Roles.some((ref: string) => `${ref}.Arn` === role))
+    // What does not fit a role's own policy, CDK moves into a managed one.
+    return [...this.all('AWS::IAM::Policy'), ...this.all('AWS::IAM::ManagedPolicy')]
+      .filter(({ Properties }) => Properties.Roles?.some((ref: string) => `${ref}.Arn` === role))
       .flatMap(({ Properties }) => Properties.PolicyDocument.Statement);
   }
 
