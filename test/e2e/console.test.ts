@@ -5,10 +5,6 @@ import type { Browser, Page } from 'playwright-core';
 import ssh2 from 'ssh2';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { resting, seedFleet } from '../console/seeded-fleet.ts';
-import { generationOf } from '../support/fixtures.ts';
-import { SSH_KEY, specAt, TestHome } from '../support/home.ts';
-import { LocalOperator } from '../support/lab.ts';
-import { type Endpoint, silentPort } from '../support/loopback.ts';
 import {
   browserUnavailableReason,
   button,
@@ -18,7 +14,11 @@ import {
   panel,
   photograph,
   shows,
-} from './browser.ts';
+} from '../support/browser.ts';
+import { generationOf } from '../support/fixtures.ts';
+import { SSH_KEY, specAt, TestHome } from '../support/home.ts';
+import { LocalOperator } from '../support/lab.ts';
+import { type Endpoint, silentPort } from '../support/loopback.ts';
 
 const MARKUP = '<img src=x onerror=alert(1)><b>bold</b>';
 /** Only a cluster that runs has these two, so they are put into the API's answers. */

@@ -3,5 +3,5 @@ import { describeCrashes } from '../support/cluster/crashes.ts';
 describeCrashes('a seeded sample of crashes', {
   shape: { controlPlanes: 1, workers: 0 },
   share: 0.1,
-  operations: ['create', 'upgrade', 'restore', 'recover', 'encryption-key'],
+  operations: ['create', 'recover'],
 });

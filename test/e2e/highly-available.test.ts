@@ -14,8 +14,9 @@ import {
 import { describeInLab, eventually, launch, on, succeeded } from '../support/lab.ts';
 
 const SERVERS = ['c1', 'c2', 'c3'];
+const IS_SWEEP = Boolean(process.env.KEELSON_SWEEP);
 /** Each takes over a minute, so only the sweeps lose them all in turn. */
-const LOST = process.env.KEELSON_SWEEP ? SERVERS : ['c1'];
+const LOST = IS_SWEEP ? SERVERS : ['c1'];
 const HOSTS = [...SERVERS, 'w1', 'w2'];
 
 const etcdctl = `/opt/keelson/etcd-*/bin/etcdctl --endpoints https://127.0.0.1:2379 --cacert /etc/keelson/etcd/ca.crt`;
@@ -357,7 +358,8 @@ describeInLab('three control planes and two workers', { controlPlanes: 3, worker
     expect(await me.json('list')).toEqual([]);
   });
 
-  it('is built again on the same hosts, by npm start with a spec', async () => {
+  it('is built again on the same hosts, by npm start with a spec', async ({ skip }) => {
+    skip(!IS_SWEEP, 'it takes over a minute, and runs in the sweeps');
     const { me } = world;
     const start = me.inLab(['npm', '--prefix', resolve('.'), 'start', '--', ...me.file()]);
     expect(succeeded(await start.done)).toMatch(/pod "web" on w1 answered[\s\S]*destroy lab/);

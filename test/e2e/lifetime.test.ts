@@ -38,7 +38,7 @@ describeInLab(
       await setSecret(me, 'later');
       await Promise.all(['c2', 'c3'].map((host) => powerOff(host)));
       me.spec.nodes = me.spec.nodes.filter((node) => node.hostname_override === 'c1');
-      await restore(me, 'good', ...me.file(), ...(await confirming(me, 'c2', 'c3')));
+      console.info(await restore(me, 'good', ...me.file(), ...(await confirming(me, 'c2', 'c3'))));
       await me.fetchKubeconfig();
 
       expect(await readSecret(me)).toBe('kept');

@@ -4,7 +4,6 @@ import { afterAll, beforeAll, expect, it } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { labCommand } from '../../infra/lab/index.ts';
 import { quote } from '../../shared/base/shell.ts';
-import { describeInLab, succeeded } from '../support/lab.ts';
 import {
   browserUnavailableReason,
   button,
@@ -15,7 +14,8 @@ import {
   panel,
   photograph,
   shows,
-} from './browser.ts';
+} from '../support/browser.ts';
+import { describeInLab, succeeded } from '../support/lab.ts';
 
 const RUN_MS = 300_000;
 const TITLE = 'the console on a real cluster';
