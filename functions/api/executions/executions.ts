@@ -3,12 +3,21 @@ import type { Run } from '../../../shared/model/run.ts';
 import { conclude } from '../../runtime/conclude.ts';
 import { Refusal } from '../../runtime/refusal.ts';
 import type { Store } from '../../runtime/services.ts';
-import type { Handlers } from '../handler.ts';
+import type { Call, Handlers } from '../handler.ts';
 
 export async function requireRun(store: Store, { name, id }: { name: string; id: string }): Promise<Run> {
   const run = await store.runs.get({ cluster: name, id });
   if (!run) throw new Refusal(404, 'NotFound', `The cluster "${name}" has no execution ${id}.`);
   return run;
+}
+
+/** Does nothing to a run that has ended. */
+export async function cancelRun({ services, store, caller }: Call, run: Run | undefined): Promise<void> {
+  if (run?.status !== 'RUNNING') return;
+  const message = `Cancelled by ${caller}.`;
+  await store.runs.audit(run.cluster, { action: 'cancel', by: caller, detail: run.id });
+  await services.workflows.stop(run.executionArn, message);
+  await conclude(services, run, { status: 'ABORTED', failure: { message } });
 }
 
 async function resultOf(store: Store, run: Run): Promise<Omit<ExecutionDetail, keyof Execution>> {
@@ -39,14 +48,9 @@ export const executionHandlers = {
     return store.runs.progress(run, query);
   },
 
-  async cancel({ services, store, caller, params }) {
-    const run = await requireRun(store, params);
-    if (run.status === 'RUNNING') {
-      const message = `Cancelled by ${caller}.`;
-      await store.runs.audit(run.cluster, { action: 'cancel', by: caller, detail: run.id });
-      await services.workflows.stop(run.executionArn, message);
-      await conclude(services, run, { status: 'ABORTED', failure: { message } });
-    }
+  async cancel(call) {
+    const { store, params } = call;
+    await cancelRun(call, await requireRun(store, params));
     return requireRun(store, params);
   },
 } satisfies Partial<Handlers>;

@@ -14,10 +14,10 @@ import type { Spec } from '../../../shared/spec/schema.ts';
 import { maskSecrets } from '../../../shared/spec/secrets.ts';
 import type { FleetHead } from '../../../shared/store/fleet.ts';
 import { parseResolvedSpec } from '../../../shared/validate/resolved.ts';
-import { conclude } from '../../runtime/conclude.ts';
 import { Refusal } from '../../runtime/refusal.ts';
 import type { Store } from '../../runtime/services.ts';
 import { withResults } from '../../steps/fleet/rollout-context.ts';
+import { cancelRun } from '../executions/executions.ts';
 import type { Handlers } from '../handler.ts';
 import { isRollingOut, noSuchConfiguration, previewChange, startRollout } from './start-rollout.ts';
 
@@ -112,21 +112,15 @@ export const fleetHandlers = {
     return rolloutOf(store, await requireRun(store, params));
   },
 
-  async cancelRollout({ services, store, caller, params }) {
-    const stop = async (run: Run | undefined): Promise<void> => {
-      if (run?.status !== 'RUNNING') return;
-      const message = `Cancelled by ${caller}.`;
-      await store.runs.audit(run.cluster, { action: 'cancel', by: caller, detail: run.id });
-      await services.workflows.stop(run.executionArn, message);
-      await conclude(services, run, { status: 'ABORTED', failure: { message } });
-    };
+  async cancelRollout(call) {
+    const { store, params } = call;
     const run = await requireRun(store, params);
     // The rollout first: an execution that it is starting this moment then finds that it may not act.
-    await stop(run);
+    await cancelRun(call, run);
     const running = (await rolloutOf(store, run)).waves.flat().filter(({ status }) => status === 'RUNNING');
     await pMap(
       running,
-      async ({ cluster, executionId: id = '' }) => stop(await store.runs.get({ cluster, id })),
+      async ({ cluster, executionId: id = '' }) => cancelRun(call, await store.runs.get({ cluster, id })),
       {
         concurrency: 16,
       },
