@@ -1,4 +1,5 @@
 import type { ProgressEvent } from '../../shared/contract/execution.ts';
+import { someOf } from '../../shared/contract/plan-text.ts';
 
 const MAX_NAMED_HOSTS = 10;
 
@@ -17,7 +18,6 @@ export function formatRunning(events: Iterable<ProgressEvent>): string[] {
   const running = underWay(events);
   return [...new Set(running.map(({ step }) => step))].map((step) => {
     const hosts = running.flatMap((event) => (event.step === step && event.host) || []);
-    const rest = hosts.length > MAX_NAMED_HOSTS ? ` and ${hosts.length - MAX_NAMED_HOSTS} more` : '';
-    return hosts.length > 0 ? `${step} on ${hosts.slice(0, MAX_NAMED_HOSTS).join(', ')}${rest}` : step;
+    return hosts.length > 0 ? `${step} on ${someOf(hosts, MAX_NAMED_HOSTS)}` : step;
   });
 }

@@ -2,6 +2,7 @@
 
 import { userInfo } from 'node:os';
 import { messageOf } from '../../shared/base/errors.ts';
+import { someOf } from '../../shared/contract/plan-text.ts';
 import { error, type Finding, warning } from '../../shared/spec/problem.ts';
 import type { SpecFields } from '../../shared/spec/schema.ts';
 import * as value from '../../shared/spec/values.ts';
@@ -49,9 +50,7 @@ function* unhonoured(file: string | undefined, hosts: Placed[], jumping: Placed[
     const group = found.filter((each) => consequenceOf(each) === consequence);
     const options = [...new Set(group.map(({ option }) => option))].join(', ');
     const names = [...new Set(group.map(({ host }) => host.address))];
-    const more = names.length > MAX_HOSTS_NAMED ? ` and ${names.length - MAX_HOSTS_NAMED} more` : '';
-    const hostList = names.slice(0, MAX_HOSTS_NAMED).join(', ') + more;
-    const message = `${file} sets ${options} for ${hostList}. That is not honoured, ${consequence}.`;
+    const message = `${file} sets ${options} for ${someOf(names, MAX_HOSTS_NAMED)}. That is not honoured, ${consequence}.`;
     yield warning(`${group[0]?.path}.address`, message);
   }
 }

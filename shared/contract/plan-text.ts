@@ -4,6 +4,11 @@ import type { Eviction, Plan } from './plan.ts';
 
 const MAX_LISTED = 20;
 
+/** As in `a, b and 3 more`. */
+export function someOf(names: string[], most = 5): string {
+  return names.slice(0, most).join(', ') + (names.length > most ? ` and ${names.length - most} more` : '');
+}
+
 export function listed(lines: string[], most = MAX_LISTED): string[] {
   const more = lines.length > most ? [`... and ${lines.length - most} more`] : [];
   return [...lines.slice(0, most), ...more];

@@ -1,4 +1,5 @@
 import type { DraftOutcome } from './console.ts';
+import { someOf } from './plan-text.ts';
 
 type Problem = DraftOutcome['problems'][number];
 
@@ -16,8 +17,6 @@ export function groupWarnings(problems: Problem[]): Problem[] {
   });
   return firsts.map((problem) => {
     const all = problem.severity === 'warning' && paths.get(problem.message);
-    if (!all) return problem;
-    const rest = all.length > MAX_NAMED ? ` and ${all.length - MAX_NAMED} more` : '';
-    return { ...problem, path: all.slice(0, MAX_NAMED).join(', ') + rest };
+    return all ? { ...problem, path: someOf(all, MAX_NAMED) } : problem;
   });
 }

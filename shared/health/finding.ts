@@ -2,6 +2,7 @@
 
 import { describeFault, type Fault } from '../base/errors.ts';
 import type { HealthCheck, HealthType } from '../contract/health.ts';
+import { listed } from '../contract/plan-text.ts';
 import type { NodeSpec } from '../spec/schema.ts';
 import { labelOf } from '../ssh/connections.ts';
 
@@ -36,11 +37,6 @@ export function unobserved(type: HealthType, cause: string): Judgement {
   return { type, summary: '', findings: [{ trouble: 'NotObserved', cause }] };
 }
 
-export function someOf(names: string[]): string {
-  const more = names.length > MAX_LISTED ? ` and ${names.length - MAX_LISTED} more` : '';
-  return names.slice(0, MAX_LISTED).join(', ') + more;
-}
-
 export function checkOf(
   { type, summary, headline, findings }: Judgement,
   observedAt: string,
@@ -49,11 +45,7 @@ export function checkOf(
   const sorted = TROUBLES.flatMap((trouble) => findings.filter((finding) => finding.trouble === trouble));
   const reason = sorted[0]?.trouble;
   if (!reason) return { type, status: 'True', reason: 'Healthy', message: summary, observedAt };
-  const lines = [
-    ...(headline ? [headline] : []),
-    ...sorted.slice(0, MAX_LISTED).map(describeFault),
-    ...(sorted.length > MAX_LISTED ? [`... and ${sorted.length - MAX_LISTED} more`] : []),
-  ];
+  const lines = [...(headline ? [headline] : []), ...listed(sorted.map(describeFault), MAX_LISTED)];
   const message = redact(lines.join('\n')).slice(0, MAX_MESSAGE_LENGTH);
   return { type, status: reason === 'NotObserved' ? 'Unknown' : 'False', reason, message, observedAt };
 }

@@ -1,8 +1,9 @@
+import { someOf } from '../contract/plan-text.ts';
 import { staticPodPath } from '../host/components/component.ts';
 import { type KubeNode, notReadyReason } from '../kube/node-metadata.ts';
 import type { Facts } from '../model/observation.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
-import { about, type Finding, type Judgement, someOf } from './finding.ts';
+import { about, type Finding, type Judgement } from './finding.ts';
 import { factsIn, type Sighting } from './hosts.ts';
 import { apiService, type Targets } from './network-probe.ts';
 

@@ -1,10 +1,11 @@
 import { counted } from '../contract/counted.ts';
 import type { Inventory } from '../contract/heartbeat.ts';
+import { someOf } from '../contract/plan-text.ts';
 import { type KubeNode, notReadyReason } from '../kube/node-metadata.ts';
 import type { NodeRecord } from '../model/node.ts';
 import { bringsNetwork } from '../spec/network-settings.ts';
 import type { Spec } from '../spec/schema.ts';
-import { about, type Finding, type Judgement, someOf } from './finding.ts';
+import { about, type Finding, type Judgement } from './finding.ts';
 
 const PRESSURES = ['MemoryPressure', 'DiskPressure', 'PIDPressure', 'NetworkUnavailable'];
 

@@ -1,6 +1,8 @@
 // NetworkPolicies may have been stored for years with nothing to enforce them.
+
 import { z } from 'zod';
 import type { HostPlan } from '../contract/plan.ts';
+import { someOf } from '../contract/plan-text.ts';
 import type { KubeClient } from '../kube/client.ts';
 
 const MAX_NAMED = 100;
@@ -22,8 +24,7 @@ export async function policyNotes(kube: KubeClient | undefined, hosts: HostPlan[
     labelSelector: 'app.kubernetes.io/managed-by!=keelson',
   });
   if (policies.length === 0) return [];
-  const names = policies.slice(0, MAX_NAMED).map(({ metadata }) => `${metadata.namespace}/${metadata.name}`);
-  const more = policies.length > MAX_NAMED ? `, and ${policies.length - MAX_NAMED} more` : '';
+  const names = policies.map(({ metadata }) => `${metadata.namespace}/${metadata.name}`);
   const remedy = action === 'install' ? ' Check them, or set `network.enforce_policy: false`.' : '';
-  return [`These NetworkPolicies will ${verb} to apply: ${names.join(', ')}${more}.${remedy}`];
+  return [`These NetworkPolicies will ${verb} to apply: ${someOf(names, MAX_NAMED)}.${remedy}`];
 }

@@ -134,7 +134,7 @@ function* checkResolved(spec: Spec, wasRejected: WasRejected): Generator<Finding
   }
 }
 
-function refuseReference(): never {
+export function refuseReference(): never {
   throw new Error('The server resolves no references. Send the value itself.');
 }
 

@@ -1,4 +1,5 @@
 import { differingNames, specBasis } from '../../../shared/plan/basis.ts';
+import type { Problem } from '../../../shared/spec/problem.ts';
 import type { Spec } from '../../../shared/spec/schema.ts';
 import { IS_FLEET_FILE } from '../../../shared/validate/checks/fleet.ts';
 import { parseResolvedSpec } from '../../../shared/validate/resolved.ts';
@@ -32,14 +33,16 @@ export async function requireSameAsPlanned(
   );
 }
 
+export function invalidSpec(problems: Problem[], what = 'spec'): Refusal {
+  const errors = problems.flatMap(({ severity, path, message }) =>
+    severity === 'error' ? { path, message } : [],
+  );
+  return new Refusal(400, 'InvalidSpec', `The ${what} is not valid.`, errors.slice(0, 100));
+}
+
 export function draftFrom(name: string, document: unknown): Spec {
   const { ok, spec, problems } = parseResolvedSpec(document);
-  if (!ok || !spec) {
-    const errors = problems
-      .filter(({ severity }) => severity === 'error')
-      .map(({ path, message }) => ({ path, message }));
-    throw new Refusal(400, 'InvalidSpec', 'The spec is not valid.', errors);
-  }
+  if (!ok || !spec) throw invalidSpec(problems);
   if (spec.fleet) throw new Refusal(400, 'InvalidSpec', IS_FLEET_FILE);
   if ((spec.cluster_name ?? name) !== name) {
     throw new Refusal(

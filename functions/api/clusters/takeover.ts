@@ -6,7 +6,7 @@ import { isLinked } from '../../../shared/spec/schema.ts';
 import { Refusal } from '../../runtime/refusal.ts';
 import type { CallOf, Handlers } from '../handler.ts';
 import { draftFrom, requireSameAsPlanned } from './draft.ts';
-import { requireCluster } from './lookup.ts';
+import { ownOrDraftId, requireCluster } from './lookup.ts';
 
 function end(
   { store, params: { name }, query, start }: CallOf<'finishTakeover'>,
@@ -23,7 +23,6 @@ function end(
 export const takeoverHandlers = {
   async takeover({ store, params: { name }, body, start }) {
     const { spec, inheritance, snapshot, reportOnly, plan, ...approval } = body;
-    const { clusters } = store;
     const draft = draftFrom(name, spec);
     if (isLinked(draft)) throw new Refusal(400, 'InvalidSpec', 'A takeover needs a spec with nodes.');
     const faults = takeoverFaults(inheritance, draft, !snapshot);
@@ -37,7 +36,7 @@ export const takeoverHandlers = {
       shownPlan: plan,
       async resolveClusterId(runId) {
         if (plan) await requireSameAsPlanned(store, name, plan, draft);
-        return (await (reportOnly ? clusters.get(name) : clusters.getOrCreate(name)))?.id ?? `draft-${runId}`;
+        return reportOnly ? ownOrDraftId(store, name)(runId) : (await store.clusters.getOrCreate(name)).id;
       },
     });
   },

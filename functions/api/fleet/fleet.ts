@@ -17,18 +17,14 @@ import { parseResolvedSpec } from '../../../shared/validate/resolved.ts';
 import { Refusal } from '../../runtime/refusal.ts';
 import type { Store } from '../../runtime/services.ts';
 import { withResults } from '../../steps/fleet/rollout-context.ts';
+import { invalidSpec } from '../clusters/draft.ts';
 import { cancelRun } from '../executions/executions.ts';
 import type { Handlers } from '../handler.ts';
 import { isRollingOut, noSuchConfiguration, previewChange, startRollout } from './start-rollout.ts';
 
 function readFleetFile(name: string, document: unknown): { file: FleetFile; spec: Spec } {
   const { ok, spec, problems } = parseResolvedSpec(document);
-  if (!ok || !spec) {
-    const errors = problems.flatMap(({ severity, path, message }) =>
-      severity === 'error' ? { path, message } : [],
-    );
-    throw new Refusal(400, 'InvalidSpec', 'The fleet file is not valid.', errors);
-  }
+  if (!ok || !spec) throw invalidSpec(problems, 'fleet file');
   const file = fleetFileOf(spec);
   if (file?.name === name) return { file, spec };
   throw new Refusal(400, 'InvalidSpec', `The spec must have "fleet", and "${name}" under "flux".`);

@@ -10,6 +10,7 @@ import { counted } from '../../../shared/contract/counted.ts';
 import type { Snapshot } from '../../../shared/contract/snapshots.ts';
 import { backupFunctions } from '../../../shared/host/backup-script.ts';
 import { NameTakenError, runJob } from '../../../shared/host/jobs.ts';
+import nameScript from '../../../shared/host/scripts/snapshot-name.sh?raw';
 import { membersWithSnapshots, readCatalogue } from '../../../shared/operations/backup/catalogue.ts';
 import { isSetAside } from '../../../shared/plan/backup-listings.ts';
 import { backupSettingsOf } from '../../../shared/spec/backup-settings.ts';
@@ -41,10 +42,11 @@ async function save(context: StepContext, name: string): Promise<string> {
   const faults: Fault[] = [];
   for (const node of membersWithSnapshots(spec)) {
     const host = node.hostname_override;
-    const command = call('save_named', name, context.run.id, s3 && hosts.length === 0 ? 'yes' : '');
+    const words = [name, context.run.id, s3 && hosts.length === 0 ? 'yes' : ''];
+    const commands = ['require_free_name', 'save_named'].map((command) => call(command, ...words));
     const job = {
       name: `save-${context.run.id}`,
-      script: `${backupFunctions({ spec, node, release, keys })}\n${command}`,
+      script: [backupFunctions({ spec, node, release, keys }), nameScript, ...commands].join('\n'),
     };
     try {
       await runJob(await context.connections(spec).to(node), context.writer(host), job);

@@ -151,10 +151,7 @@ save_named() {
   if ! grep -qsxF "$1 $2" "$record"; then
     s3_status=""
     [[ -z $3 ]] || s3_request GET "$s3_prefix$1.backup" "" /dev/null /dev/null --range 0-0
-    if [[ -e $folder/$1.backup || $s3_status == 2* ]]; then
-      report "There already is a snapshot named $1." "Choose another name."
-      exit 78
-    fi
+    [[ ! -e $folder/$1.backup && $s3_status != 2* ]] || fail "There already is a snapshot named $1." "Choose another name."
     echo "$1 $2" >"$record"
   fi
   [[ -e $folder/$1.backup ]] || save "$1"

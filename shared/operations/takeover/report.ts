@@ -1,4 +1,5 @@
 // What the report of a takeover says, beyond the plan.
+import { someOf } from '../../contract/plan-text.ts';
 import type { Inheritance } from '../../contract/takeover.ts';
 import { hasExternalEtcd, type Spec } from '../../spec/schema.ts';
 import type { PodSurvey } from './pods.ts';
@@ -16,10 +17,8 @@ export function keptNotes(inheritance: Inheritance): string[] {
 }
 
 export function inPlaceNotes(spec: Spec, pods: PodSurvey | undefined): string[] {
-  const naming = (names: string[] = [], note: string): string[] => {
-    const more = names.length > MAX_PODS_NAMED ? ` and ${names.length - MAX_PODS_NAMED} more` : '';
-    return names.length > 0 ? [`${note}: ${names.slice(0, MAX_PODS_NAMED).join(', ')}${more}.`] : [];
-  };
+  const naming = (names: string[] = [], note: string): string[] =>
+    names.length > 0 ? [`${note}: ${someOf(names, MAX_PODS_NAMED)}.`] : [];
   return [
     `Each node's pods ${spec.upgrade_strategy.drain ? 'are drained, or else ' : ''}start again under containerd, which pulls their images anew. It knows only the logins and mirrors of the spec, not Docker's.`,
     "Until a node has moved, 'kubectl logs' and 'exec' may not reach it. Do not run 'rke up' from now on.",
