@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { PermanentError } from '../../shared/base/errors.ts';
 import type { ProgressEvent } from '../../shared/contract/execution.ts';
 import type { Plan } from '../../shared/contract/plan.ts';
-import { type Writer, writerOf } from '../../shared/host/jobs.ts';
+import { type Job, runJob, type Writer, writerOf } from '../../shared/host/jobs.ts';
 import { KubeClient, stepAccess } from '../../shared/kube/client.ts';
 import { dialLinked } from '../../shared/kube/linked-access.ts';
 import type { ChosenBackup } from '../../shared/model/chosen-backup.ts';
@@ -119,6 +119,10 @@ export class StepContext {
 
   writer(node: string): Writer {
     return writerOf({ ...this.cluster, ...this.run.claim }, node);
+  }
+
+  async runJob(spec: Spec, node: NodeSpec, job: Job): Promise<string> {
+    return runJob(await this.connections(spec).to(node), this.writer(node.hostname_override), job);
   }
 
   /** A host that has no pin yet is held to the key that it showed when this run inspected it. */

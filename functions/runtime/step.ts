@@ -2,7 +2,8 @@ import { z } from 'zod';
 import { faultsOf, messageOf, PendingError, PermanentError } from '../../shared/base/errors.ts';
 import { OPERATIONS } from '../../shared/model/operations.ts';
 import { type Run, runReferenceSchema } from '../../shared/model/run.ts';
-import { type Batch, batchSchema } from '../../shared/plan/batches.ts';
+import { type Batch, batchSchema, membersOf } from '../../shared/plan/batches.ts';
+import type { NodeSpec } from '../../shared/spec/schema.ts';
 import { supersededError } from '../../shared/store/clusters.ts';
 import { defineStep, type Step, type StepDefinition } from './definition.ts';
 import * as may from './may.ts';
@@ -108,10 +109,22 @@ function worstOf(errors: unknown[]): unknown {
   return errors.find((error) => !(error instanceof PendingError)) ?? errors[0];
 }
 
-export interface HostTask {
+interface HostTask {
   name: string;
   /** Returns a few words on what came of it. */
   work(): Promise<string>;
+}
+
+/** The same work for each node of a batch. */
+export function tasksFor(
+  batch: Batch,
+  nodes: NodeSpec[],
+  work: (node: NodeSpec, name: string) => Promise<string>,
+): HostTask[] {
+  return membersOf(batch, nodes).map((node) => ({
+    name: node.hostname_override,
+    work: () => work(node, node.hostname_override),
+  }));
 }
 
 /** A step inside a Map. It works on all the hosts of its batch at once, and lets each of them finish. */

@@ -1,8 +1,7 @@
-import { runJob, tagged } from '../../../shared/host/jobs.ts';
+import { tagged } from '../../../shared/host/jobs.ts';
 import { replacementScript } from '../../../shared/operations/backup/restore-scripts.ts';
-import { membersOf } from '../../../shared/plan/batches.ts';
 import * as may from '../../runtime/may.ts';
-import { hostStep } from '../../runtime/step.ts';
+import { hostStep, tasksFor } from '../../runtime/step.ts';
 
 export default hostStep(
   {
@@ -20,27 +19,20 @@ export default hostStep(
     // What is set aside was written by the versions from before this run.
     const { release: before } = await context.generation(plan.generation || undefined);
     const { release } = await context.generation();
-    return membersOf(batch, spec.nodes).map((node) => {
-      const name = node.hostname_override;
-      const work = async (): Promise<string> => {
-        const script = replacementScript(
-          { spec, node, keys, release: before },
-          (await context.seen(node)).facts,
-          {
-            isFounder: name === backup.founder,
-            savedAs: `before-restore-${context.run.id}_${name}`,
-            containerd: flux && release.versions.containerd,
-          },
-        );
-        const output = await runJob(await context.connections(spec).to(node), context.writer(name), {
-          name: 'replace',
-          script,
-        });
-        return ['stopped', ...tagged(output, 'saved').map((saved) => `its data is saved as ${saved}`)].join(
-          '; ',
-        );
-      };
-      return { name, work };
+    return tasksFor(batch, spec.nodes, async (node, name) => {
+      const script = replacementScript(
+        { spec, node, keys, release: before },
+        (await context.seen(node)).facts,
+        {
+          isFounder: name === backup.founder,
+          savedAs: `before-restore-${context.run.id}_${name}`,
+          containerd: flux && release.versions.containerd,
+        },
+      );
+      const output = await context.runJob(spec, node, { name: 'replace', script });
+      return ['stopped', ...tagged(output, 'saved').map((saved) => `its data is saved as ${saved}`)].join(
+        '; ',
+      );
     });
   },
 );

@@ -1,11 +1,10 @@
 import { call } from '../../../shared/base/shell.ts';
 import { backupFunctions } from '../../../shared/host/backup-script.ts';
-import { runJob, tagged } from '../../../shared/host/jobs.ts';
+import { tagged } from '../../../shared/host/jobs.ts';
 import { snapshotScript } from '../../../shared/operations/takeover/scripts.ts';
-import { membersOf } from '../../../shared/plan/batches.ts';
 import { backupSettingsOf } from '../../../shared/spec/backup-settings.ts';
 import * as may from '../../runtime/may.ts';
-import { hostStep } from '../../runtime/step.ts';
+import { hostStep, tasksFor } from '../../runtime/step.ts';
 import { tryToCopyNewest } from './home-backup.ts';
 
 /**
@@ -25,19 +24,14 @@ export default hostStep(
       context.generation(appliedGeneration || undefined),
       context.keys(),
     ]);
-    return membersOf(batch, spec.nodes).map((node) => {
-      const name = node.hostname_override;
+    return tasksFor(batch, spec.nodes, async (node, name) => {
       const input = { spec, node, release, keys };
       const socket = context.run.inherits && dockerSockets?.[name];
       const script = socket
         ? snapshotScript(input, socket, `before-takeover-${context.run.id}`)
         : `${backupFunctions(input)}\n${call('save_before_change', appliedGeneration)}`;
-      const work = async (): Promise<string> => {
-        const session = await context.connections(spec).to(node);
-        const saved = `saved ${tagged(await runJob(session, context.writer(name), { name: 'snapshot', script }), 'saved')}`;
-        return backupSettingsOf(spec).s3 ? saved : `${saved}; ${await tryToCopyNewest(context, spec, node)}`;
-      };
-      return { name, work };
+      const saved = `saved ${tagged(await context.runJob(spec, node, { name: 'snapshot', script }), 'saved')}`;
+      return backupSettingsOf(spec).s3 ? saved : `${saved}; ${await tryToCopyNewest(context, spec, node)}`;
     });
   },
 );

@@ -9,7 +9,7 @@ import { call } from '../../../shared/base/shell.ts';
 import { counted } from '../../../shared/contract/counted.ts';
 import type { Snapshot } from '../../../shared/contract/snapshots.ts';
 import { backupFunctions } from '../../../shared/host/backup-script.ts';
-import { NameTakenError, runJob } from '../../../shared/host/jobs.ts';
+import { NameTakenError } from '../../../shared/host/jobs.ts';
 import nameScript from '../../../shared/host/scripts/snapshot-name.sh?raw';
 import { membersWithSnapshots, readCatalogue } from '../../../shared/operations/backup/catalogue.ts';
 import { isSetAside } from '../../../shared/plan/backup-listings.ts';
@@ -49,7 +49,7 @@ async function save(context: StepContext, name: string): Promise<string> {
       script: [backupFunctions({ spec, node, release, keys }), nameScript, ...commands].join('\n'),
     };
     try {
-      await runJob(await context.connections(spec).to(node), context.writer(host), job);
+      await context.runJob(spec, node, job);
       hosts.push(host);
     } catch (error) {
       // Another member would otherwise save other data under the name that is taken.

@@ -1,8 +1,7 @@
 import { inspectHost } from '../../../shared/host/inspect.ts';
 import { inspectionScript } from '../../../shared/operations/takeover/scripts.ts';
-import { membersOf } from '../../../shared/plan/batches.ts';
 import * as may from '../../runtime/may.ts';
-import { hostStep } from '../../runtime/step.ts';
+import { hostStep, tasksFor } from '../../runtime/step.ts';
 
 /** Gathers facts. A host that cannot be inspected fails the plan, not this step, so that all are reported together. */
 export default hostStep(
@@ -13,24 +12,20 @@ export default hostStep(
   },
   async (context, batch) => {
     const [draft, takeover] = await Promise.all([context.draft(), context.takeover()]);
-    return membersOf(batch, draft.nodes).map((node) => {
-      const name = node.hostname_override;
-      const work = async (): Promise<string> => {
-        if (context.run.skipNodes?.includes(name)) {
-          await context.data.putObservation(name, { faults: [] });
-          return 'skipped';
-        }
-        const fence = context.holdsLock;
-        const observation = await inspectHost(context.connections(draft), node, context.writer(name), {
-          fence,
-          moreFacts: takeover && inspectionScript(takeover, node),
-        });
-        await context.data.putObservation(name, observation);
-        return 'facts' in observation
-          ? `${observation.facts.os}, ${observation.facts.machine}`
-          : 'could not be inspected';
-      };
-      return { name, work };
+    return tasksFor(batch, draft.nodes, async (node, name) => {
+      if (context.run.skipNodes?.includes(name)) {
+        await context.data.putObservation(name, { faults: [] });
+        return 'skipped';
+      }
+      const fence = context.holdsLock;
+      const observation = await inspectHost(context.connections(draft), node, context.writer(name), {
+        fence,
+        moreFacts: takeover && inspectionScript(takeover, node),
+      });
+      await context.data.putObservation(name, observation);
+      return 'facts' in observation
+        ? `${observation.facts.os}, ${observation.facts.machine}`
+        : 'could not be inspected';
     });
   },
 );

@@ -8,14 +8,13 @@ import { phaseScript } from '../../../shared/host/provision.ts';
 import { renderHost } from '../../../shared/host/render.ts';
 import { handoverPreamble } from '../../../shared/host/rke/handover.ts';
 import type { Facts } from '../../../shared/model/observation.ts';
-import { membersOf } from '../../../shared/plan/batches.ts';
 import { asJoiner } from '../../../shared/plan/etcd/membership.ts';
 import { membersToJoin } from '../../../shared/plan/etcd/survey.ts';
 import { whileStopped } from '../../../shared/plan/restore.ts';
 import type { NodeSpec } from '../../../shared/spec/schema.ts';
 import type { Session } from '../../../shared/ssh/session.ts';
 import type { Step, StepDefinition } from '../../runtime/definition.ts';
-import { hostStep } from '../../runtime/step.ts';
+import { hostStep, tasksFor } from '../../runtime/step.ts';
 import type { StepContext } from '../../runtime/step-context.ts';
 
 export interface Provisioned {
@@ -125,17 +124,14 @@ export async function provision(
 export function provisionStep(definition: StepDefinition, phase: Phase, hooks?: Hooks): Step {
   return hostStep(definition, async (context, batch) => {
     const { spec } = await context.generation();
-    return membersOf(batch, spec.nodes).map((node) => {
-      const name = node.hostname_override;
-      const work = (): Promise<string> =>
-        provision(context, phase, node, hooks).catch(async (error: unknown) => {
-          if (error instanceof PermanentError) {
-            const message = context.redact(error.faults[0]?.cause.split('\n')[0] ?? '');
-            await context.state.updateNode(name, { state: 'Failed', message });
-          }
-          throw error;
-        });
-      return { name, work };
-    });
+    return tasksFor(batch, spec.nodes, (node, name) =>
+      provision(context, phase, node, hooks).catch(async (error: unknown) => {
+        if (error instanceof PermanentError) {
+          const message = context.redact(error.faults[0]?.cause.split('\n')[0] ?? '');
+          await context.state.updateNode(name, { state: 'Failed', message });
+        }
+        throw error;
+      }),
+    );
   });
 }

@@ -1,12 +1,11 @@
 import { isExpected } from '../../../shared/base/errors.ts';
 import { UNLESS_OURS } from '../../../shared/host/clean.ts';
-import { runJob, tagged } from '../../../shared/host/jobs.ts';
+import { tagged } from '../../../shared/host/jobs.ts';
 import { awaitPods } from '../../../shared/operations/takeover/pods.ts';
 import { handBackCommands } from '../../../shared/operations/takeover/scripts.ts';
-import { membersOf } from '../../../shared/plan/batches.ts';
 import * as may from '../../runtime/may.ts';
 import { present } from '../../runtime/services.ts';
-import { hostStep } from '../../runtime/step.ts';
+import { hostStep, tasksFor } from '../../runtime/step.ts';
 import type { StepContext } from '../../runtime/step-context.ts';
 
 const PODS_TIMEOUT_MS = 120_000;
@@ -30,16 +29,12 @@ export default hostStep(
   },
   async (context, batch) => {
     const { spec, dockerSockets } = await context.generation();
-    return membersOf(batch, spec.nodes).map((node) => {
-      const name = node.hostname_override;
-      const work = async (): Promise<string> => {
-        const script = handBackCommands(spec, node, present(dockerSockets?.[name], "Docker's socket"));
-        const job = { name: 'hand-back', script, guard: UNLESS_OURS };
-        const output = await runJob(await context.connections(spec).to(node), context.writer(name), job);
-        const [started] = tagged(output, 'started');
-        return `RKE runs it${started ? await describePods(context, name, Number(started) * 1000) : ''}`;
-      };
-      return { name, work };
+    return tasksFor(batch, spec.nodes, async (node, name) => {
+      const script = handBackCommands(spec, node, present(dockerSockets?.[name], "Docker's socket"));
+      const job = { name: 'hand-back', script, guard: UNLESS_OURS };
+      const output = await context.runJob(spec, node, job);
+      const [started] = tagged(output, 'started');
+      return `RKE runs it${started ? await describePods(context, name, Number(started) * 1000) : ''}`;
     });
   },
 );
