@@ -3,6 +3,8 @@ export type { ApiOptions } from './infra/aws/api.ts';
 export type { HostNetwork } from './infra/aws/functions.ts';
 export { Keelson, type KeelsonProps } from './infra/aws/keelson.ts';
 export { type AwsTransportOptions, awsTransport } from './infra/aws/transport.ts';
+export { tokenTransport } from './infra/embedded/token-transport.ts';
+export type { Grant, GrantRequest, IssuedToken, Token, TokenRequest } from './shared/contract/access.ts';
 export type { AgentManifest, AgentStatus } from './shared/contract/agent.ts';
 export { ApiError, type ApiRequest, KeelsonClient, type Transport } from './shared/contract/client.ts';
 export type { ClusterStatus, ClusterSummary, Outputs } from './shared/contract/cluster.ts';
@@ -28,7 +30,7 @@ export type {
   StoredSpec,
 } from './shared/contract/history.ts';
 export type { KubeVipManifest, KubeVipRequest } from './shared/contract/kube-vip.ts';
-export type { Kubeconfig, KubeconfigRequest } from './shared/contract/kubeconfig.ts';
+export type { KeylessKubeconfig, Kubeconfig, KubeconfigRequest } from './shared/contract/kubeconfig.ts';
 export type { Plan } from './shared/contract/plan.ts';
 export type { RepairStatus } from './shared/contract/repair.ts';
 export type { ApplyRequest } from './shared/contract/requests.ts';

@@ -1,5 +1,6 @@
 // A subject's commands.ts imports nothing large until an action runs, which keeps --help and completion quick.
 
+import { defineAudit, defineGrants, defineTokens } from './access/commands.ts';
 import { defineAgent, defineRenderAgent } from './agent/commands.ts';
 import { defineApply, defineDestroy } from './apply/commands.ts';
 import { defineArtifacts } from './artifacts/commands.ts';
@@ -12,7 +13,7 @@ import { defineFlux, defineRenderFlux } from './flux/commands.ts';
 import { defineHomes } from './home/commands.ts';
 import { defineKeys } from './keys/commands.ts';
 import { defineRenderKubeVip } from './kube-vip/commands.ts';
-import { defineKubeconfig } from './kubeconfig/commands.ts';
+import { defineCredential, defineKubeconfig } from './kubeconfig/commands.ts';
 import { defineLab } from './lab/commands.ts';
 import { defineLink } from './link/commands.ts';
 import { defineNode } from './node/commands.ts';
@@ -34,6 +35,7 @@ const GROUPS = {
   'Keep it running': [defineRepair, defineCancel, defineSnapshot, defineKeys, defineNode],
   'Clusters that exist already': [defineLink, defineTakeover],
   'Flux and agents': [defineFlux, defineFleet, defineAgent, defineScopes],
+  Teams: [defineGrants, defineTokens, defineAudit, defineCredential],
   'Homes, which hold the state': [defineHomes, defineRecover],
   Tools: [
     defineRenderAgent,

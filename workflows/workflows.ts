@@ -2,6 +2,7 @@ import type { Step } from '../functions/runtime/definition.ts';
 import type { Handler } from '../functions/runtime/services.ts';
 import record from '../functions/steps/run/record.ts';
 import type { MachineName } from '../shared/contract/execution.ts';
+import { binding } from './access.ts';
 import { restore, saveOrList } from './backup.ts';
 import { converge, preview } from './converge.ts';
 import { destroy, reset } from './destroy.ts';
@@ -30,6 +31,7 @@ export const WORKFLOWS: Record<MachineName, Workflow> = {
   takeover,
   retire,
   handback,
+  bind: binding,
 };
 
 export const MACHINE_NAMES = Object.keys(WORKFLOWS) as MachineName[];

@@ -1,4 +1,5 @@
 // Gathers one archive for a bug report. Whatever cannot be read is named in it, and stops nothing else.
+
 import { existsSync, readFileSync } from 'node:fs';
 import { currentHome } from '../../infra/embedded/home.ts';
 import { messageOf } from '../../shared/base/errors.ts';
@@ -8,6 +9,7 @@ import { counted } from '../../shared/contract/counted.ts';
 import type { Execution } from '../../shared/contract/execution.ts';
 import type { Finding, HostDiagnosis } from '../../shared/contract/history.ts';
 import { withoutCredentials } from '../../shared/host/masking.ts';
+import { remoteHome } from '../connect.ts';
 import { describeFailure, follow } from '../executions/follow.ts';
 import { statusIfAny } from '../status/readiness.ts';
 import { Archive } from './archive.ts';
@@ -141,7 +143,7 @@ export async function bugReport(
     gaps.push(`${counted(unread.length, 'host')} could not be read: ${unread.join(', ')}.`);
   if (tooLarge.length > 0)
     gaps.push(`There was no room for ${tooLarge.join(', ')}. Choose hosts with --node.`);
-  const home = process.env.KEELSON_URL ? 'a home on AWS' : 'an embedded home';
+  const home = remoteHome() ?? 'an embedded home';
   const origin = `Keelson ${version} (${id.slice(0, 12)}), Node ${process.version}, ${process.platform} ${process.arch}, ${home}`;
   const index = [`${name}, at ${at}\n${origin}`, CONTENTS, ...gaps.map(withoutCredentials)].join('\n\n');
   return { content: await archive.finish(index), gaps };

@@ -10,12 +10,16 @@ export function defineHomes(): void {
     .command('serve')
     .description('stay running: resume unfinished executions, and repair drift on a schedule')
     .option('--tick <duration>', 'how often to look for clusters that are due', '5m')
+    .option('--listen <host:port>', 'also serve the API there over TLS, to those who have a token')
+    .option('--tls-cert <path>', "with --listen: a certificate chain to serve, instead of the home's own")
+    .option('--tls-key <path>', 'its private key')
     .option('--metrics <host:port>', 'serve Prometheus metrics there')
     .option('--webhook <url>', 'post notices and ended executions to it, as JSON')
     .option('--webhook-file <path>', 'holds that URL, which keeps it out of your shell history')
     .option('--install', 'run it as a systemd service with these options, now and at every boot')
     .option('--dry-run', 'with --install: print the unit, and install nothing')
     .example('Keep the embedded home running', 'keelson serve')
+    .example('Share it with a team', 'keelson serve --listen 0.0.0.0:7444')
     .example('Look for due clusters every minute', 'keelson serve --tick 1m')
     .example(
       'As a service that can raise an alarm',

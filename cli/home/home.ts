@@ -13,6 +13,7 @@ import { refuseUsedHome, restoreHome } from '../../infra/embedded/storage/restor
 import { isUnused, openStorage } from '../../infra/embedded/storage/storage.ts';
 import { counted } from '../../shared/contract/counted.ts';
 import { apiErrorSchema } from '../../shared/contract/requests.ts';
+import { remoteHome } from '../connect.ts';
 import { print, printJson, tell } from '../terminal/output.ts';
 import { openBackup, writeBackup } from './home-backup-file.ts';
 import { type PassphraseOptions, readPassphrase } from './passphrase.ts';
@@ -22,7 +23,11 @@ interface Reporting {
 }
 
 function embeddedHome(): Home {
-  if (!process.env.KEELSON_URL) return currentHome();
+  if (!remoteHome()) return currentHome();
+  if (remoteHome() === 'a shared home')
+    throw new Error(
+      "This works on a home's own files. Run it on the shared home's machine, without KEELSON_URL.",
+    );
   throw new Error(
     'KEELSON_URL selects a home on AWS, whose table and bucket keep their own history. Unset it for the embedded home.',
   );

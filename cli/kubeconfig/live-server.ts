@@ -3,7 +3,7 @@
 import { get } from 'node:https';
 import { z } from 'zod';
 import { yaml } from '../../shared/base/yaml.ts';
-import type { Kubeconfig } from '../../shared/contract/kubeconfig.ts';
+import type { KeylessKubeconfig } from '../../shared/contract/kubeconfig.ts';
 import { tell } from '../terminal/output.ts';
 
 const PROBE_TIMEOUT_MS = 4_000;
@@ -16,7 +16,9 @@ const configSchema = z.object({
       cluster: z.object({ server: z.string(), 'certificate-authority-data': z.string() }),
     }),
   ]),
-  users: z.tuple([z.object({ user: z.object({ 'client-certificate-data': pem, 'client-key-data': pem }) })]),
+  users: z.tuple([
+    z.object({ user: z.object({ 'client-certificate-data': pem, 'client-key-data': pem }).partial() }),
+  ]),
 });
 
 function isReady(server: string, { clusters, users }: z.infer<typeof configSchema>, signal: AbortSignal) {
@@ -30,15 +32,15 @@ function isReady(server: string, { clusters, users }: z.infer<typeof configSchem
     signal,
   };
   return new Promise<boolean>((resolve) => {
-    get(`${server}/readyz`, options, (response) => resolve(response.resume().statusCode === 200)).on(
-      'error',
-      () => resolve(false),
-    );
+    // Without a certificate, a refusal is the only sign of life that a server gives.
+    get(`${server}/readyz`, options, (response) =>
+      resolve(response.resume().statusCode === (options.cert ? 200 : 401)),
+    ).on('error', () => resolve(false));
   });
 }
 
 /** Names the first of its `servers` that is ready. */
-export async function withLiveServer(issued: Kubeconfig): Promise<Kubeconfig> {
+export async function withLiveServer<Issued extends KeylessKubeconfig>(issued: Issued): Promise<Issued> {
   const { servers = [] } = issued;
   if (servers.length < 2) return issued;
   const access = configSchema.parse(issued.config);

@@ -10,7 +10,9 @@ export const FIRST_STEPS: [command: string, purpose: string][] = [
 
 export const VARIABLES: [name: string, purpose: string][] = [
   ['KEELSON_HOME', "the state's folder (default: ~/.local/state/keelson)"],
-  ['KEELSON_URL', 'a home on AWS, instead of that folder'],
+  ['KEELSON_URL', 'a home on AWS or a shared one, instead of that folder'],
+  ['KEELSON_TOKEN', 'your token for a shared home'],
+  ['KEELSON_TOKEN_FILE', 'a file that holds that token'],
   ['KEELSON_PASSPHRASE', 'for export, import, and home backup and restore'],
   ['KEELSON_RECOVERY_KEY', 'for recover and snapshot restore'],
   ['KUBECONFIG', 'the file that kubeconfig --merge adds to'],

@@ -5,7 +5,7 @@ import {
   scopeSettingsSchema,
 } from '../../shared/contract/scopes.ts';
 import { unlessMissing } from '../../shared/contract/transport.ts';
-import { connect } from '../connect.ts';
+import { connect, remoteHome } from '../connect.ts';
 import { print, printJson, table, tell } from '../terminal/output.ts';
 
 interface Options {
@@ -52,7 +52,7 @@ function printScope(scope: ScopeDetail, { json }: Options): void {
 
 function warnOfLockout({ publicNetworkAccess, clusters, connections }: ScopeDetail): void {
   if (clusters.length === 0 || publicNetworkAccess === 'Enabled') return;
-  if (!process.env.KEELSON_URL)
+  if (remoteHome() !== 'a home on AWS')
     tell("An embedded home has no VPC endpoints, so these clusters' heartbeats are refused.");
   else if (!connections.some(({ status }) => status === 'Approved'))
     tell("No endpoint is approved yet, so these clusters' heartbeats are refused.");

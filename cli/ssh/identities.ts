@@ -44,7 +44,7 @@ function identityIn(file: string, { keyring, passphrase, mayAsk }: Search): Iden
 
 function agentIdentity(publicKey: string): Identity {
   return process.env.KEELSON_URL
-    ? { obstacle: 'It is in your SSH agent alone, which a deployment on AWS cannot reach.' }
+    ? { obstacle: 'It is in your SSH agent alone, which the home at KEELSON_URL cannot reach.' }
     : { agent_key: fingerprintOf(publicKey) };
 }
 

@@ -44,7 +44,7 @@ export function listFleet(): Promise<ClusterSummary[]> {
 }
 
 /** Waits for an execution that is run for its answer, and throws its failure. */
-export async function resultOf({ cluster, id }: Execution): Promise<ExecutionDetail> {
+export async function resultOf({ cluster, id }: Pick<Execution, 'cluster' | 'id'>): Promise<ExecutionDetail> {
   for (;;) {
     const execution = await client.execution(cluster, id);
     if (execution.status === 'SUCCEEDED') return execution;

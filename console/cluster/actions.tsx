@@ -3,7 +3,7 @@ import { useInputState } from '@mantine/hooks';
 import type { ReactNode } from 'react';
 import type { ClusterStatus } from '../../shared/contract/cluster.ts';
 import type { Execution } from '../../shared/contract/execution.ts';
-import { client } from '../api/client.ts';
+import { client, resultOf } from '../api/client.ts';
 import { Cancel } from '../execution/cancel.tsx';
 import { Action } from '../ui/action.tsx';
 import { clusterLink, executionLink, go } from '../ui/links.ts';
@@ -26,12 +26,19 @@ function download(name: string, text: string): void {
 function Kubeconfig({ name }: { name: string }): ReactNode {
   const [seconds, setSeconds] = useInputState('86400');
   const run = async (): Promise<void> => {
-    const { kubeconfig } = await client.kubeconfig(name, { ttlSeconds: Number(seconds) });
+    const { kubeconfig, executionId } = await client.kubeconfig(name, {
+      ttlSeconds: Number(seconds),
+      mayShorten: true,
+    });
+    if (executionId) await resultOf({ cluster: name, id: executionId });
     download(`${name}.kubeconfig.yaml`, kubeconfig);
   };
   return (
     <Action label="Kubeconfig" title={`Download a kubeconfig for ${name}`} verb="Download" run={run}>
-      <div>It gives an administrator's access until it expires, and is noted in the cluster's activity.</div>
+      <div>
+        It gives all the access that you may have, which without grants is an administrator's. A grant may
+        shorten its life. It is noted in the cluster's activity.
+      </div>
       <NativeSelect label="Valid for" data={LIFETIMES} value={seconds} onChange={setSeconds} />
     </Action>
   );

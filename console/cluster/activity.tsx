@@ -74,7 +74,7 @@ export function Activity({ cluster }: { cluster: string }): ReactNode {
         <Loaded query={audit}>
           {(entries) =>
             entries.length === 0 ? (
-              <Empty>Nothing is on record. Reads of secrets and cancellations appear here.</Empty>
+              <Empty>Nothing is on record. Reads of secrets, cancellations and refusals appear here.</Empty>
             ) : (
               <Rows
                 items={entries}

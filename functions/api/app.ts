@@ -4,6 +4,9 @@ import { isJsonTooDeep, NESTED_TOO_DEEPLY } from '../../shared/base/nesting.ts';
 import { MAX_REQUEST_BYTES } from '../../shared/contract/requests.ts';
 import { type RouteName, routes } from '../../shared/contract/routes.ts';
 import { Refusal } from '../runtime/refusal.ts';
+import { auditHandlers } from './access/audit.ts';
+import { grantHandlers } from './access/grants.ts';
+import { tokenHandlers } from './access/tokens.ts';
 import { recoveryHandlers } from './backup/recovery.ts';
 import { snapshotHandlers } from './backup/snapshots.ts';
 import { transferHandlers } from './backup/transfer.ts';
@@ -26,6 +29,9 @@ import { scopeHandlers } from './parts/scopes.ts';
 
 const handlers: Handlers = {
   ...agentHandlers,
+  ...auditHandlers,
+  ...grantHandlers,
+  ...tokenHandlers,
   ...clusterHandlers,
   ...credentialHandlers,
   ...executionHandlers,

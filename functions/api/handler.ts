@@ -8,16 +8,22 @@ import type { RouteName, Routes } from '../../shared/contract/routes.ts';
 import { scopeNameSchema } from '../../shared/contract/scopes.ts';
 import type { Run } from '../../shared/model/run.ts';
 import { name as fluxName } from '../../shared/spec/blocks/flux-values.ts';
-import { clusterNameSchema } from '../../shared/spec/schema.ts';
+import { clusterNameSchema, labelsOf } from '../../shared/spec/schema.ts';
+import { REFUSED } from '../../shared/store/audit.ts';
 import type { RunRequest } from '../runtime/run-request.ts';
 import { type Services, Store } from '../runtime/services.ts';
 import { startRun } from '../runtime/start-run.ts';
+import { admit } from './access/admit.ts';
+import { admitSpec } from './access/admit-spec.ts';
+import { Denial, grantsOf, Rights } from './access/rights.ts';
 
 export interface ApiEnvironment {
   Bindings: {
     services: Services;
-    /** Who the home says is asking: an IAM principal, or the owner of an embedded home. */
+    /** Who the home says is asking: an IAM principal, a token's name, or the owner of an embedded home. */
     caller: string | undefined;
+    /** For that owner, and for whom an IAM policy has admitted to this very route. All others have only their grants. */
+    isTrusted?: boolean;
   };
   Variables: { caller: string };
 }
@@ -45,6 +51,7 @@ export interface Call {
   services: Services;
   store: Store;
   caller: string;
+  rights: Rights;
   origin: Pick<RunRequest, 'requestedBy' | 'idempotencyKey'>;
 }
 
@@ -90,19 +97,52 @@ function configOf(route: Route): RouteConfig {
   };
 }
 
+/** Every spec that a request brings passes through here. */
+async function startOn(
+  call: Call,
+  name: string,
+  { operation, ...fields }: Parameters<Start>[0],
+): Promise<Run> {
+  const { services, store, rights, origin } = call;
+  const { draft } = fields;
+  const cluster = await store.clusters.get(name);
+  if (draft) await admitSpec(call, draft, cluster);
+  const labels = cluster ? (cluster.labels ?? {}) : draft && labelsOf(draft);
+  const isHeldToLabels = rights.coversAll('admin') ? undefined : true;
+  return startRun(services, { cluster: name, operation, ...origin, ...fields, labels, isHeldToLabels });
+}
+
+async function recordDenial(
+  { store, caller }: Call,
+  request: string,
+  name: string | undefined,
+  denial: Denial,
+): Promise<void> {
+  const reason = denial.status === 404 ? "It is outside the caller's grants." : denial.message;
+  const cluster = name === undefined ? undefined : await store.clusters.get(name);
+  await store.audit.record(cluster, { action: REFUSED, by: caller, detail: `${request}: ${reason}` });
+}
+
 export function addRoute(app: OpenAPIHono<ApiEnvironment>, route: Route, handler: Handlers[RouteName]): void {
-  app.openapi(configOf(route), async ({ env: { services }, var: { caller }, req, json }) => {
+  app.openapi(configOf(route), async ({ env: { services, isTrusted }, var: { caller }, req, json }) => {
     // `Handlers` has held each handler's types to its route's, which Hono cannot know.
     const valid = <Value>(part: string): Value => req.valid(part as never);
-    const params = valid<{ name: string }>('param');
+    const params = { ...valid<{ name: string; id: string; configuration: string }>('param') };
     const idempotencyKey = valid<z.infer<typeof keyHeader> | undefined>('header')?.['idempotency-key'];
-    const origin = { requestedBy: caller, idempotencyKey };
-    const start: Start = ({ operation, ...fields }) =>
-      startRun(services, { cluster: params.name, operation, ...origin, ...fields });
-    const call = { services, store: new Store(services), caller, origin, params, start };
-    const result = await handler({ ...call, query: valid('query'), body: valid('json') } as never);
-    const { schema, status } = route.answer;
-    // A stored run holds more than its caller is shown.
-    return json(schema === executionSchema ? schema.parse(result) : result, status) as never;
+    const store = new Store(services);
+    const rights = new Rights(isTrusted ? [] : await grantsOf(store, caller), isTrusted);
+    const call = { services, store, caller, rights, origin: { requestedBy: caller, idempotencyKey }, params };
+    const start: Start = (request) => startOn(call, params.name, request);
+    const { schema, status, takesKey } = route.answer;
+    try {
+      await admit(call, route);
+      const result = await handler({ ...call, start, query: valid('query'), body: valid('json') } as never);
+      if (takesKey) await store.audit.recordStart(result as Run);
+      // A stored run holds more than its caller is shown.
+      return json(schema === executionSchema ? schema.parse(result) : result, status) as never;
+    } catch (error) {
+      if (error instanceof Denial) await recordDenial(call, `${req.method} ${req.path}`, params.name, error);
+      throw error;
+    }
   });
 }

@@ -5,6 +5,7 @@ import type { Operation } from '../../shared/contract/execution.ts';
 export type Partition =
   | 'CLUSTERS'
   | 'FLEET'
+  | 'GRANTS'
   | 'ROLLOUT#*'
   | 'SCOPES'
   | 'SCOPE-MEMBERS'

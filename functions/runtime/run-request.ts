@@ -26,6 +26,10 @@ export interface RunRequest
     | 'full'
     | 'claim'
     | 'expectsKeys'
+    | 'bindings'
+    | 'labels'
+    | 'selectors'
+    | 'isHeldToLabels'
   > {
   operation: Operation;
   draft?: Spec;

@@ -3,16 +3,26 @@ import type { Cluster } from '../../shared/model/cluster.ts';
 import type { Run, RunReference } from '../../shared/model/run.ts';
 import type { AgentGateway } from '../../shared/parts/agent/gateway.ts';
 import { Agents } from '../../shared/store/agents.ts';
+import { Audit } from '../../shared/store/audit.ts';
 import { BackupCopies } from '../../shared/store/backup-copies.ts';
 import { ClusterState } from '../../shared/store/cluster-state.ts';
 import { Clusters } from '../../shared/store/clusters.ts';
 import { Fleet } from '../../shared/store/fleet.ts';
+import { Grants } from '../../shared/store/grants.ts';
 import { RunData } from '../../shared/store/run-data.ts';
 import { Runs } from '../../shared/store/runs.ts';
 import { Scopes } from '../../shared/store/scopes.ts';
 import type { Table } from '../../shared/store/table.ts';
+import { Tokens } from '../../shared/store/tokens.ts';
 import { type Blobs, type DataKeys, Vault } from '../../shared/store/vault.ts';
 import type { Workflows } from '../../shared/store/workflows.ts';
+
+/** What an embedded home needs to take tokens. */
+export interface Sharing {
+  owner: string;
+  /** The SHA-256 of the public key with which it serves TLS, in base64url. */
+  homeKey(): Promise<string>;
+}
 
 /** All that differs between AWS and an embedded home. */
 export interface Services {
@@ -23,6 +33,7 @@ export interface Services {
   gateway: AgentGateway;
   /** The socket of the owner's SSH agent. Only an embedded home has one. */
   sshAgent?: string;
+  sharing?: Sharing;
   /** The runs that were interrupted, and are going on again. Only an embedded home is ever interrupted. */
   resumedRuns?(): RunReference[];
   /** Returns once everything stored so far would survive a power cut. */
@@ -41,6 +52,9 @@ export class Store {
   readonly agents: Agents;
   readonly scopes: Scopes;
   readonly fleet: Fleet;
+  readonly audit: Audit;
+  readonly grants: Grants;
+  readonly tokens: Tokens;
   readonly gateway: AgentGateway;
   private readonly vault: Vault;
 
@@ -49,6 +63,9 @@ export class Store {
     this.runs = new Runs(services.table);
     this.agents = new Agents(services.table);
     this.scopes = new Scopes(services.table);
+    this.audit = new Audit(services.table);
+    this.grants = new Grants(services.table);
+    this.tokens = new Tokens(services.table);
     this.gateway = services.gateway;
     this.vault = new Vault(services.dataKeys, services.blobs);
     this.fleet = new Fleet(services.table, this.vault);

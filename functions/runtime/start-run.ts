@@ -11,10 +11,12 @@ import type { RunRequest } from './run-request.ts';
 import { present, type Services, Store } from './services.ts';
 
 async function idFor(store: Store, request: RunRequest, runId = newRunId()): Promise<string> {
-  const { cluster, idempotencyKey } = request;
+  // These three say how things stood, which the first request may itself have changed.
+  const { labels, selectors, isHeldToLabels, ...asked } = request;
+  const { cluster, idempotencyKey } = asked;
   if (idempotencyKey === undefined) return runId;
   // The spec holds a private key, so the digest gives away nothing else that is in it.
-  const digest = sha256(JSON.stringify(request));
+  const digest = sha256(JSON.stringify(asked));
   const first = await store.runs.claimKey(cluster, idempotencyKey, { runId, digest });
   if (first.digest === digest) return first.runId;
   throw new Refusal(
@@ -87,6 +89,7 @@ export function startRepair(
     operation: 'converge',
     repair: true,
     expectedGeneration: cluster.generation,
+    labels: cluster.labels,
     ...origin,
     resolveClusterId,
   });

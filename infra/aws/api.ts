@@ -4,6 +4,7 @@ import { Effect, type PolicyDocument } from 'aws-cdk-lib/aws-iam';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
+import { GRANTS_STAGE } from './lambda/environment.ts';
 import { invocationPolicy, Rest } from './rest-api.ts';
 import { type ApiFunctionName, ROUTES } from './routes.ts';
 import { RETAINED } from './storage.ts';
@@ -15,7 +16,7 @@ export interface ApiOptions {
    */
   endpoint?: IInterfaceVpcEndpoint;
   /**
-   * Over all callers. A command that follows an execution makes up to eight requests a second.
+   * Over all callers of each of the two URLs. A command that follows an execution makes up to eight requests a second.
    * @default 100, in bursts of twice as many
    */
   requestsPerSecond?: number;
@@ -40,6 +41,7 @@ function onlyThrough(endpoint: IInterfaceVpcEndpoint): PolicyDocument {
 export class Api extends Construct {
   readonly rest: RestApi;
   readonly url: string;
+  readonly grantsUrl: string;
   readonly endpoint?: IInterfaceVpcEndpoint;
 
   constructor(scope: Construct, id: string, props: ApiProps) {
@@ -50,6 +52,7 @@ export class Api extends Construct {
       authorization: AuthorizationType.IAM,
       methods: ROUTES.map(({ method, path, servedBy }) => ({ method, path, handler: functionOf(servedBy) })),
       privateLink: endpoint && { endpoints: [endpoint], policy: onlyThrough(endpoint) },
+      moreStages: [GRANTS_STAGE],
       requestsPerSecond,
       logs: new LogGroup(this, 'AccessLogs', { retention: RetentionDays.ONE_YEAR, removalPolicy: RETAINED }),
       callerFields: { caller: AccessLogField.contextIdentityUserArn() },
@@ -57,6 +60,7 @@ export class Api extends Construct {
     });
     this.rest = rest;
     this.url = rest.urlThrough(endpoint);
+    this.grantsUrl = rest.urlThrough(endpoint, GRANTS_STAGE);
     this.endpoint = endpoint;
   }
 }

@@ -46,6 +46,8 @@ export interface KeelsonProps {
 export class Keelson extends Construct {
   /** The value for `KEELSON_URL`. */
   readonly url: string;
+  /** The value for those who have `policies.grantee`. */
+  readonly grantsUrl: string;
   readonly api: RestApi;
   /** The agents' APIs, and their URLs. */
   readonly agents: AgentApi;
@@ -115,6 +117,7 @@ export class Keelson extends Construct {
       functionOf: (name) => functions.named(name),
     });
     this.url = api.url;
+    this.grantsUrl = api.grantsUrl;
     this.api = api.rest;
     this.agents = new AgentApi(this, 'Agents', {
       ...props.agents,

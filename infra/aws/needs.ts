@@ -5,9 +5,13 @@ import type { Need, Needs } from '../../functions/runtime/need.ts';
 import { STEPS } from '../../workflows/workflows.ts';
 import type { ApiFunctionName } from './routes.ts';
 
+/** The check of a caller's grants, and the record of a refusal. */
+const admit: Need = { query: ['GRANTS'], get: ['CLUSTERS'], put: ['AUDIT#*'] };
+
 const OF_APIS: Record<ApiFunctionName | 'agent-api', Needs> = {
   // It seals a spec and can never open one, nor touch a cluster's keys.
   api: [
+    admit,
     may.readPlan,
     may.readReports,
     may.changeAgent,
@@ -17,23 +21,27 @@ const OF_APIS: Record<ApiFunctionName | 'agent-api', Needs> = {
     may.updateNodes,
     may.concludeRun,
     { query: ['CLUSTERS', 'CLUSTER#*', 'RUNS#*', 'PROGRESS#*', 'AUDIT#*'] },
-    { get: ['REQUESTS#*'], put: ['CLUSTERS', 'REQUESTS#*', 'RUNS#*', 'RUN#*', 'AUDIT#*'], seal: ['spec'] },
+    { get: ['REQUESTS#*'], put: ['CLUSTERS', 'REQUESTS#*', 'RUNS#*', 'RUN#*'], seal: ['spec'] },
     { start: may.OPERATIONS, stop: may.OPERATIONS, review: may.OPERATIONS },
   ],
   'credentials-api': [
+    admit,
     may.readGeneration,
     may.readKeys,
     may.readReports,
     may.changeAgent,
-    { get: ['CLUSTERS'], put: ['AUDIT#*'] },
+    may.concludeRun,
+    { put: ['RUNS#*'], start: ['bind'] },
   ],
   'transfer-api': [
+    admit,
+    { query: ['CLUSTERS', 'AUDIT#*'], put: ['GRANTS'], delete: ['GRANTS'] },
     may.readGeneration,
     may.readKeys,
     may.changeAgent,
     may.startRepair,
     { query: ['CLUSTER#*', 'KEYS#*'], delete: ['CLUSTER#*', 'KEYS#*'], discard: ['spec', 'keys'] },
-    { put: ['CLUSTERS', 'CLUSTER#*', 'KEYS#*', 'AUDIT#*'], seal: ['spec', 'keys'] },
+    { put: ['CLUSTERS', 'CLUSTER#*', 'KEYS#*'], seal: ['spec', 'keys'] },
   ],
   // Anyone can call it, so it opens nothing, starts nothing and changes no cluster.
   'agent-api': [{ get: ['CLUSTERS'] }, may.changeAgent, may.admitToScope],

@@ -1,6 +1,6 @@
 import { createApp } from '../../functions/api/app.ts';
 import manifest from '../../package.json' with { type: 'json' };
-import { STAGE } from './rest-api.ts';
+import { STAGE } from './lambda/environment.ts';
 
 /** The document in docs/openapi.json. */
 export function openApiDocument(): object {

@@ -1,7 +1,7 @@
 import type { RestApi } from 'aws-cdk-lib/aws-apigateway';
 import { ManagedPolicy, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { Construct } from 'constructs';
-import { STAGE } from './rest-api.ts';
+import { GRANTS_STAGE, STAGE } from './lambda/environment.ts';
 import { ROUTES, type Route } from './routes.ts';
 
 function patternOf({ path }: Route): string {
@@ -34,6 +34,8 @@ export class Policies extends Construct {
   readonly operator: ManagedPolicy;
   readonly kubeconfigReader: ManagedPolicy;
   readonly administrator: ManagedPolicy;
+  /** Admits a caller to exactly their grants, at `grantsUrl`. */
+  readonly grantee: ManagedPolicy;
 
   constructor(scope: Construct, id: string, api: RestApi) {
     super(scope, id);
@@ -70,5 +72,10 @@ export class Policies extends Construct {
       ({ permission }) => permission === 'credentials',
     );
     this.administrator = create('Administrator', 'Keelson: every route, export and import too', () => true);
+    const resources = [api.arnForExecuteApi('*', '/*', GRANTS_STAGE)];
+    this.grantee = new ManagedPolicy(this, 'Grantee', {
+      description: "Keelson: whatever the caller's grants allow, and nothing without one",
+      statements: [new PolicyStatement({ actions: ['execute-api:Invoke'], resources })],
+    });
   }
 }

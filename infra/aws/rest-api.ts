@@ -11,8 +11,7 @@ import {
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { ILogGroup } from 'aws-cdk-lib/aws-logs';
 import type { Construct } from 'constructs';
-
-export const STAGE = 'api';
+import { STAGE } from './lambda/environment.ts';
 
 interface RestProps {
   name: string;
@@ -20,6 +19,8 @@ interface RestProps {
   methods: { method: string; path: string; handler: IFunction }[];
   /** Makes it private. Each endpoint gets a host name that leads to this API. */
   privateLink?: { endpoints: IInterfaceVpcEndpoint[]; policy: PolicyDocument };
+  /** Besides the usual one. Each is throttled by itself. */
+  moreStages?: string[];
   stageVariables?: Record<string, string>;
   requestsPerSecond: number;
   logs: ILogGroup;
@@ -71,9 +72,18 @@ export function invocationPolicy(effect: Effect, conditions?: Record<string, obj
 
 /** A throttled, logged REST API whose methods are Lambda proxies. */
 export class Rest extends gateway.RestApi {
+  private readonly stages: gateway.Stage[];
+
   constructor(scope: Construct, id: string, props: RestProps) {
-    const { authorization, methods, privateLink, requestsPerSecond } = props;
+    const { authorization, methods, privateLink, requestsPerSecond, moreStages = [] } = props;
     const vpcEndpoints = privateLink?.endpoints.length ? privateLink.endpoints : undefined;
+    const stageOptions = {
+      variables: props.stageVariables,
+      throttlingRateLimit: requestsPerSecond,
+      throttlingBurstLimit: requestsPerSecond * 2,
+      accessLogDestination: new gateway.LogGroupLogDestination(props.logs),
+      accessLogFormat: accessLogFormat(props.callerFields),
+    };
     super(scope, id, {
       restApiName: props.name,
       endpointConfiguration: privateLink
@@ -82,17 +92,18 @@ export class Rest extends gateway.RestApi {
       policy: privateLink?.policy,
       cloudWatchRole: props.setAccountLogRole,
       defaultMethodOptions: { authorizationType: authorization },
-      deployOptions: {
-        stageName: STAGE,
-        variables: props.stageVariables,
-        throttlingRateLimit: requestsPerSecond,
-        throttlingBurstLimit: requestsPerSecond * 2,
-        accessLogDestination: new gateway.LogGroupLogDestination(props.logs),
-        accessLogFormat: accessLogFormat(props.callerFields),
-      },
+      deployOptions: { ...stageOptions, stageName: STAGE },
     });
     // CDK's own output has a URL that a private API does not answer on.
     this.node.tryRemoveChild('Endpoint');
+    const deployment = this.latestDeployment as gateway.Deployment;
+    this.stages = [
+      this.deploymentStage,
+      ...moreStages.map(
+        (stageName) =>
+          new gateway.Stage(this, `Stage.${stageName}`, { ...stageOptions, stageName, deployment }),
+      ),
+    ];
     this.awaitLogRoleOf(this);
 
     for (const { method, path, handler } of methods) {
@@ -105,11 +116,13 @@ export class Rest extends gateway.RestApi {
     }
     // LambdaIntegration adds one for each method, which would soon fill the 20 KB of a function's policy.
     for (const handler of new Set(methods.map((each) => each.handler))) {
-      handler.addPermission(`Invoke ${handler.node.scope?.node.id}`, {
-        scope: this,
-        principal: new ServicePrincipal('apigateway.amazonaws.com'),
-        sourceArn: this.arnForExecuteApi('*', '/*', STAGE),
-      });
+      for (const stage of [STAGE, ...moreStages]) {
+        handler.addPermission(`Invoke ${handler.node.scope?.node.id}${stage === STAGE ? '' : ` ${stage}`}`, {
+          scope: this,
+          principal: new ServicePrincipal('apigateway.amazonaws.com'),
+          sourceArn: this.arnForExecuteApi('*', '/*', stage),
+        });
+      }
     }
 
     const isSigned = authorization === gateway.AuthorizationType.IAM;
@@ -122,16 +135,16 @@ export class Rest extends gateway.RestApi {
   /** A stage with access logs is refused until the account has its role, which `owner` may be about to set. */
   awaitLogRoleOf(owner: gateway.RestApi): void {
     const account = owner.node.tryFindChild('Account');
-    if (account) this.deploymentStage.node.addDependency(account);
+    if (account) for (const stage of this.stages) stage.node.addDependency(account);
   }
 
   /**
    * An endpoint's own name leads to it whether or not it has private DNS. Unlike `url`, this does not refer to the
    * stage, so a function behind the API may be given it.
    */
-  urlThrough(endpoint?: IInterfaceVpcEndpoint): string {
+  urlThrough(endpoint?: IInterfaceVpcEndpoint, stage = STAGE): string {
     const { region, urlSuffix } = Stack.of(this);
     const label = endpoint ? `${this.restApiId}-${endpoint.vpcEndpointId}` : this.restApiId;
-    return `https://${label}.execute-api.${region}.${urlSuffix}/${STAGE}`;
+    return `https://${label}.execute-api.${region}.${urlSuffix}/${stage}`;
   }
 }

@@ -1,12 +1,13 @@
 import { addressOf, type Permission } from '../../shared/contract/route.ts';
 import { type RouteName, routes } from '../../shared/contract/routes.ts';
 
-/** The routes that open a cluster's keys have functions of their own, so that no other route's role can. */
+/** The routes that open a cluster's keys or change grants have functions of their own, so that no other route's role can. */
 const SERVED_BY = {
   read: 'api',
   operate: 'api',
   credentials: 'credentials-api',
   transfer: 'transfer-api',
+  administer: 'transfer-api',
 } as const satisfies Record<Permission, string>;
 
 export type ApiFunctionName = (typeof SERVED_BY)[Permission];

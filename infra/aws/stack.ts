@@ -70,12 +70,14 @@ export function createStack(props: AppProps = {}): Stack {
   const groupIds = securityGroups.map((group) => group.securityGroupId);
   const outputs = {
     Url: keelson.url,
+    GrantsUrl: keelson.grantsUrl,
     AgentUrl: agents.url,
     PrivateAgentUrl: agents.privateUrl,
     ViewerPolicy: policies.viewer.managedPolicyArn,
     OperatorPolicy: policies.operator.managedPolicyArn,
     KubeconfigReaderPolicy: policies.kubeconfigReader.managedPolicyArn,
     AdministratorPolicy: policies.administrator.managedPolicyArn,
+    GranteePolicy: policies.grantee.managedPolicyArn,
     ...(network && { StepSecurityGroups: Fn.join(',', groupIds) }),
   };
   for (const [name, value] of Object.entries(outputs)) new CfnOutput(stack, name, { value });

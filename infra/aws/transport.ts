@@ -1,10 +1,10 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Sha256 } from '@aws-crypto/sha256-js';
 import { defaultProvider } from '@aws-sdk/credential-provider-node';
 import { loadConfig, NODE_REGION_CONFIG_FILE_OPTIONS, NODE_REGION_CONFIG_OPTIONS } from '@smithy/core/config';
 import { SignatureV4, type SignatureV4Init } from '@smithy/signature-v4';
 import { messageOf } from '../../shared/base/errors.ts';
 import type { ApiRequest, Transport } from '../../shared/contract/client.ts';
+import { NoAnswer, withRetries } from '../retries.ts';
 
 export interface AwsTransportOptions {
   /** @default the region in the URL, or else that of the AWS configuration */
@@ -13,8 +13,6 @@ export interface AwsTransportOptions {
   credentials?: SignatureV4Init['credentials'];
 }
 
-const ATTEMPTS = 5;
-const FIRST_DELAY_MS = 200;
 /** A little more than API Gateway waits for a function. */
 const TIMEOUT_MS = 35_000;
 
@@ -32,13 +30,11 @@ export function regionIn(hostname: string): string | undefined {
 
 function configuredRegion(): () => Promise<string> {
   const missing = (): never => {
-    throw new Error('The URL names no AWS region, and none is configured. Set AWS_REGION.');
+    throw new Error(
+      'The URL names no AWS region, and none is configured. Set AWS_REGION, or for a shared embedded home KEELSON_TOKEN.',
+    );
   };
   return loadConfig({ ...NODE_REGION_CONFIG_OPTIONS, default: missing }, NODE_REGION_CONFIG_FILE_OPTIONS);
-}
-
-function isRepeatable({ method, headers }: ApiRequest): boolean {
-  return method === 'GET' || 'idempotency-key' in headers;
 }
 
 /** Carries requests to a deployment on AWS, signed with SigV4. It repeats those that are safe to repeat. */
@@ -66,22 +62,13 @@ export function awsTransport(url: string, options: AwsTransportOptions = {}): Tr
     return new Request(target, { method, headers: signed.headers, body, redirect: 'manual' });
   };
 
-  return async (request) => {
-    for (let attempt = 1; ; attempt++) {
-      const isLast = attempt === ATTEMPTS;
-      const signed = await sign(request);
-      try {
-        const response = await fetch(signed, { signal: AbortSignal.timeout(TIMEOUT_MS) });
-        const { status } = response;
-        const body = await response.text();
-        // A throttled request never reached the API. The API's own 503 is a result, which it has recorded.
-        const mayPass = status === 429 || ([500, 502, 504].includes(status) && isRepeatable(request));
-        if (isLast || !mayPass) return { status, body };
-      } catch (error) {
-        const cause = messageOf(error instanceof Error ? (error.cause ?? error) : error);
-        if (isLast || !isRepeatable(request)) throw new Error(`${base.origin} did not answer: ${cause}`);
-      }
-      await sleep(FIRST_DELAY_MS * 2 ** (attempt - 1) * (0.5 + Math.random()));
+  return withRetries(base.origin, async (request) => {
+    const signed = await sign(request);
+    try {
+      const response = await fetch(signed, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+      return { status: response.status, body: await response.text() };
+    } catch (error) {
+      throw new NoAnswer(messageOf(error instanceof Error ? (error.cause ?? error) : error));
     }
-  };
+  });
 }

@@ -1,43 +1,22 @@
-import { once } from 'node:events';
-import { createServer, type Server } from 'node:https';
-import { urlToHttpOptions } from 'node:url';
+import type { Server } from 'node:https';
 import { getRequestListener } from '@hono/node-server';
 import { createAgentApp } from '../../functions/agent-api/app.ts';
 import { type Services, Store } from '../../functions/runtime/services.ts';
 import { messageOf, TransientError } from '../../shared/base/errors.ts';
 import { isExported } from '../../shared/model/lifecycle.ts';
 import type { AgentAddress, AgentGateway } from '../../shared/parts/agent/gateway.ts';
-import { createAuthority, type KeyPair, keyPairSchema } from '../../shared/pki/certificates.ts';
+import type { KeyPair } from '../../shared/pki/certificates.ts';
 import type { AgentSpec } from '../../shared/spec/blocks/agent.ts';
-import { writeRegistered } from './files.ts';
-import type { Home } from './home.ts';
-import type { FileRegister } from './interpreter/store/files.ts';
-
-/** Unlike the home's sockets, these are open to the network. */
-const LIMITS = {
-  handshakeTimeout: 10_000,
-  headersTimeout: 10_000,
-  requestTimeout: 20_000,
-  connectionsCheckingInterval: 5000,
-};
-const MAX_CONNECTIONS = 500;
-
-async function loadIdentity(files: FileRegister, path: string): Promise<KeyPair> {
-  if (!files.has(path))
-    await writeRegistered(files, path, Buffer.from(JSON.stringify(await createAuthority('keelson-agents'))));
-  return keyPairSchema.parse(JSON.parse(files.read(path).toString()));
-}
+import { createTlsServer, listenAt } from './tls.ts';
 
 /** What the agents' API Gateway does on AWS. Nothing listens but where a cluster's spec has asked for it. */
 export class AgentListeners implements AgentGateway {
   private readonly servers = new Map<string, Promise<Server>>();
   private readonly openedAt = new Map<string, number>();
   private readonly app = createAgentApp();
-  private keyPair?: Promise<KeyPair>;
 
   constructor(
-    private readonly home: Home,
-    private readonly files: FileRegister,
+    private readonly identity: () => Promise<KeyPair>,
     private readonly services: () => Services,
   ) {}
 
@@ -89,22 +68,11 @@ export class AgentListeners implements AgentGateway {
     await Promise.all([...this.servers.keys()].map((listen) => this.stop(listen)));
   }
 
-  private identity(): Promise<KeyPair> {
-    this.keyPair ??= loadIdentity(this.files, this.home.agentIdentity).catch((error: unknown) => {
-      // The disk may have room by the next time.
-      this.keyPair = undefined;
-      throw error;
-    });
-    return this.keyPair;
-  }
-
   private async start(listen: string): Promise<Server> {
     const { certificate, key } = await this.identity();
     const listener = getRequestListener((request) => this.app.fetch(request, { services: this.services() }));
-    const server = createServer({ cert: certificate, key, ...LIMITS }, listener);
-    server.maxConnections = MAX_CONNECTIONS;
-    const { hostname, port = 443 } = urlToHttpOptions(new URL(`https://${listen}`));
-    await once(server.listen({ host: hostname, port }), 'listening');
+    const server = createTlsServer({ cert: certificate, key }).on('request', listener);
+    await listenAt(server, listen);
     this.openedAt.set(listen, Date.now());
     return server;
   }

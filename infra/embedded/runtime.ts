@@ -1,8 +1,11 @@
+import { X509Certificate } from 'node:crypto';
+import { userInfo } from 'node:os';
 import { SFNClient } from '@aws-sdk/client-sfn';
 import finish from '../../functions/events/finish.ts';
 import type { Services } from '../../functions/runtime/services.ts';
 import { PermanentError } from '../../shared/base/errors.ts';
 import type { Notice, OutcomeEvent } from '../../shared/contract/events.ts';
+import type { KeyPair } from '../../shared/pki/certificates.ts';
 import { Runs } from '../../shared/store/runs.ts';
 import { runOfInput, Workflows } from '../../shared/store/workflows.ts';
 import { STEP_HANDLERS } from '../../workflows/workflows.ts';
@@ -19,6 +22,8 @@ import { HOME_FAULT, listenOn, localClientConfig, rethrowHomeFaults } from './so
 import { explained } from './storage/faults.ts';
 import { lockHome } from './storage/lock.ts';
 import { openStorage, removeLeftovers, type Storage } from './storage/storage.ts';
+import { identityOf } from './tls.ts';
+import { keyDigestOf } from './token-transport.ts';
 
 /** A tick's history says only which clusters were due. What it found is stored with each cluster. */
 export const TICKS_KEPT = 50;
@@ -29,6 +34,8 @@ export interface Runtime {
   engine: Engine;
   listeners: AgentListeners;
   ends: RunEnds;
+  /** With which it serves TLS. */
+  identity(): Promise<KeyPair>;
   close(): Promise<void>;
 }
 
@@ -42,6 +49,15 @@ export interface RuntimeOptions {
 }
 
 type Closer = () => unknown;
+
+function ownerName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container's user often has no entry in /etc/passwd.
+    return `uid-${process.getuid?.()}`;
+  }
+}
 
 /** Starts the local counterparts of DynamoDB, KMS, S3, Lambda and Step Functions. */
 export async function openRuntime(home: Home, options: RuntimeOptions): Promise<Runtime> {
@@ -77,11 +93,16 @@ async function start(
     });
   const sfn = new SFNClient(localClientConfig(home.workflowSocket));
   sfn.middlewareStack.add(rethrowHomeFaults);
-  const listeners = new AgentListeners(home, files, () => services);
+  const identity = identityOf(home, files);
+  const listeners = new AgentListeners(identity, () => services);
   const ends = new RunEnds(new Runs(database.table));
   const services: Services = {
     gateway: listeners,
     sshAgent: home.sshAgent,
+    sharing: {
+      owner: ownerName(),
+      homeKey: async () => keyDigestOf(new X509Certificate((await identity()).certificate)),
+    },
     notify: async (notice) => {
       log('Cluster notice', notice);
       onEvent?.({ type: 'notice', detail: notice });
@@ -133,5 +154,5 @@ async function start(
   await listenOn(endpoint, home.workflowSocket);
   await listeners.synchronize();
   removeLeftovers(home, storage);
-  return { services, storage, engine, listeners, ends };
+  return { services, storage, engine, listeners, ends, identity };
 }

@@ -1,41 +1,24 @@
 import { rmSync } from 'node:fs';
 import { createServer, type Server } from 'node:http';
-import { userInfo } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
-import { z } from 'zod';
-import { createApp } from '../../functions/api/app.ts';
-import { messageOf, PermanentError } from '../../shared/base/errors.ts';
-import { WAIT_HEADER } from '../../shared/contract/execution.ts';
 import { runOfInput } from '../../shared/store/workflows.ts';
 import { readBuildInfo } from './build-info.ts';
 import { currentNetwork, type EngineInfo, type Home } from './home.ts';
+import { answerFaults, createHomeApi } from './home-api.ts';
 import { startHousekeeping } from './housekeeping.ts';
 import { openRuntime, type Runtime, type RuntimeOptions } from './runtime.ts';
 import { listenOn } from './sockets.ts';
 import { checkHome } from './storage/check.ts';
-import { explained } from './storage/faults.ts';
 import { freeze } from './storage/freeze.ts';
-import { probeRoom } from './storage/room.ts';
 
 const IDLE_EXIT_SECONDS = 20;
 /** Longer than a request may wait for the end of a run. */
 const LAST_ANSWERS_MS = 15_000;
 
-const waitSchema = z.coerce.number().int().min(1).max(10_000);
-
 export function log(message: string, fields: Record<string, unknown>): void {
   console.log(JSON.stringify({ time: new Date().toISOString(), message, ...fields }));
-}
-
-function ownerName(): string {
-  try {
-    return userInfo().username;
-  } catch {
-    // A container's user often has no entry in /etc/passwd.
-    return `uid-${process.getuid?.()}`;
-  }
 }
 
 function connectionCount(server: Server): Promise<number> {
@@ -97,8 +80,8 @@ export async function serveHome(
       permanent,
     };
   };
-  const api = createApp();
-  const caller = ownerName();
+  const api = createHomeApi(home, runtime);
+  const owner = { caller: services.sharing?.owner, isTrusted: true };
   const app = new Hono()
     .get('/engine', (c) => c.json(info()))
     .post('/engine/resume/:cluster', (c) => {
@@ -116,28 +99,8 @@ export async function serveHome(
     })
     .get('/engine/check', async (c) => c.json(await checkHome(home, storage)))
     .post('/engine/freeze', (c) => c.json(freeze(home, storage)))
-    .get('/v1/clusters/:cluster/executions/:id', async (c, next) => {
-      const waitMs = waitSchema.safeParse(c.req.header(WAIT_HEADER)).data;
-      if (waitMs && (engine.isStalled || storage.records.hasFailed)) {
-        // On a full disk not even a failure can be recorded, so whoever follows a run would wait for ever.
-        await probeRoom(home);
-        engine.resumeStalled();
-      }
-      if (waitMs) await runtime.ends.wait(c.req.param(), waitMs);
-      await next();
-    })
-    // The cluster's next home may want the same port.
-    .use('/v1/clusters/:name/export', (_, next) => next().then(() => runtime.listeners.synchronize()))
-    .all('*', (c) => api.fetch(c.req.raw, { services, caller }))
-    .onError((failure, c) => {
-      const error = explained(failure, home.directory);
-      const isFault = error instanceof PermanentError;
-      if (!isFault) log('Unexpected error', { path: c.req.path, stack: failure.stack });
-      return c.json(
-        { error: { code: isFault ? 'Conflict' : 'Internal', message: messageOf(error) } },
-        isFault ? 409 : 500,
-      );
-    });
+    .all('*', (c) => api.fetch(c.req.raw, owner))
+    .onError(answerFaults(home, runtime));
 
   const server = createServer(getRequestListener(app.fetch));
   const allAnswered = watchRequests(server);

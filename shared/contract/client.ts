@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import type { Grant, GrantRequest, IssuedToken, Token, TokenRequest } from './access.ts';
 import type { AgentManifest, AgentStatus } from './agent.ts';
 import type { ClusterStatus, ClusterSummary, Outputs } from './cluster.ts';
 import { type Execution, type ExecutionDetail, type ProgressEvent, WAIT_HEADER } from './execution.ts';
@@ -14,7 +15,7 @@ import type {
 import type { ConfigurationStatus, ExtensionStatus } from './flux.ts';
 import type { AuditEntry, HistoryEvent, HostDiagnosis, StoredSpec } from './history.ts';
 import type { KubeVipManifest, KubeVipRequest } from './kube-vip.ts';
-import type { Kubeconfig, KubeconfigRequest } from './kubeconfig.ts';
+import type { KeylessKubeconfig, Kubeconfig, KubeconfigRequest } from './kubeconfig.ts';
 import type { RecoverRequest, SurveyRequest } from './recovery.ts';
 import type { RepairStatus, TrustRequest } from './repair.ts';
 import type { ApplyRequest, Page, PlanRequest } from './requests.ts';
@@ -173,6 +174,11 @@ export class KeelsonClient {
     return this.call('kubeconfig', { name, body });
   }
 
+  /** It holds no secret, and signs in through the cluster's OIDC provider. */
+  oidcKubeconfig(name: string, body: { server?: string } = {}): Promise<KeylessKubeconfig> {
+    return this.call('oidcKubeconfig', { name, body });
+  }
+
   outputs(name: string): Promise<Outputs> {
     return this.call('outputs', { name });
   }
@@ -282,6 +288,20 @@ export class KeelsonClient {
     ): Promise<Execution> => this.call(`${how}Takeover`, { name, query: { force }, idempotencyKey }),
   };
 
+  readonly grants = {
+    /** Unless the caller administers the home, only their own. */
+    list: (): Promise<Grant[]> => this.readAll('listGrants', {}),
+    add: (body: GrantRequest): Promise<Grant> => this.call('addGrant', { body }),
+    remove: (id: string): Promise<Grant> => this.call('removeGrant', { id }),
+  };
+
+  /** Only an embedded home has tokens. */
+  readonly tokens = {
+    list: (): Promise<Token[]> => this.readAll('listTokens', {}),
+    create: (body: TokenRequest): Promise<IssuedToken> => this.call('createToken', { body }),
+    revoke: (id: string): Promise<Token> => this.call('revokeToken', { id }),
+  };
+
   /** What happened to a cluster, and why. */
   readonly history = {
     definition: async (name: string, id: string): Promise<Record<string, unknown>> =>
@@ -298,6 +318,9 @@ export class KeelsonClient {
     },
     /** Newest first. */
     audit: (name: string, limit = 100): Promise<AuditEntry[]> => this.readAll('listAudit', { name }, limit),
+    /** The whole home's, newest first, as far as the caller may see it. */
+    trail: ({ by, limit = 100 }: { by?: string; limit?: number } = {}): Promise<AuditEntry[]> =>
+      this.readAll('listTrail', { query: { by, limit: 500 } }, limit),
     /** One generation of the spec. It needs the permission `credentials`, since manifests and flags may be private. */
     spec: (name: string, generation: number): Promise<StoredSpec> =>
       this.call('readGeneration', { name, generation }),

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { findingSchema } from './history.ts';
+import { type AuditEntry, findingSchema } from './history.ts';
 import { planSchema } from './plan.ts';
 import { recoverySchema } from './recovery.ts';
 import { holdingsSchema } from './reset.ts';
@@ -22,6 +22,7 @@ export const operationSchema = z.enum([
   'survey',
   'recover',
   'reset',
+  'bind',
 ]);
 export type Operation = z.infer<typeof operationSchema>;
 
@@ -49,6 +50,12 @@ export const executionSchema = z.object({
   failure: failureSchema.optional(),
 });
 export type Execution = z.infer<typeof executionSchema>;
+
+/** Its start, as the trail shows it. */
+export function entryFor({ id, cluster, operation, repair, requestedBy, startedAt }: Execution): AuditEntry {
+  const action = operation === 'converge' ? (repair ? 'reconcile' : 'up') : operation;
+  return { at: startedAt, action, by: requestedBy, cluster, detail: `execution ${id}` };
+}
 
 export const executionDetailSchema = executionSchema.extend({
   plan: planSchema.optional(),

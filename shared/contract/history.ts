@@ -27,6 +27,7 @@ export const auditEntrySchema = z.object({
   at: z.string(),
   action: z.string(),
   by: z.string(),
+  cluster: z.string().optional().describe('Absent for what was done to the home itself.'),
   detail: z.string().optional(),
 });
 export type AuditEntry = z.infer<typeof auditEntrySchema>;

@@ -1,7 +1,29 @@
 import type { z } from 'zod';
+import type { GrantRole } from './access.ts';
 
-/** `transfer` is apart from `credentials` because it hands out the CAs and SSH keys and changes ownership. */
-export type Permission = 'read' | 'operate' | 'credentials' | 'transfer';
+/**
+ * What IAM's four policies tell apart. `transfer` is apart from `credentials` because it hands out the CAs and SSH keys
+ * and changes ownership.
+ */
+export type Permission = 'read' | 'operate' | 'credentials' | 'transfer' | 'administer';
+
+/** On what a caller's grants have to give a route's role. */
+export type Reach =
+  | 'cluster'
+  /** The cluster if it exists, and one with the labels of the request's spec. */
+  | 'spec'
+  /** The cluster, or the last one of its name. */
+  | 'history'
+  | 'execution'
+  /** All that a fleet configuration could select. */
+  | 'configuration'
+  /** The configuration if it exists, and all that the request's file could select. */
+  | 'fleet file'
+  | 'rollout'
+  /** Any cluster. The answer leaves out what the caller may not see. */
+  | 'any'
+  /** Every cluster, since the route reaches past any one team's. */
+  | 'all';
 
 export interface Answer<Result = unknown> {
   status: 200 | 202;
@@ -14,6 +36,7 @@ export interface Answer<Result = unknown> {
 export interface Route {
   at: `${'GET' | 'PUT' | 'POST' | 'DELETE'} /v1/${string}`;
   permission: Permission;
+  grant: readonly [GrantRole, Reach];
   summary: string;
   query?: z.ZodObject;
   body?: z.ZodType;

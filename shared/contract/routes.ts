@@ -1,6 +1,13 @@
 // Every route of the API. The server, the client, OpenAPI and the IAM policies follow from this table.
 
 import { z } from 'zod';
+import {
+  grantRequestSchema,
+  grantSchema,
+  issuedTokenSchema,
+  tokenRequestSchema,
+  tokenSchema,
+} from './access.ts';
 import { agentManifestSchema, agentStatusSchema } from './agent.ts';
 import { clusterStatusSchema, clusterSummarySchema, outputsSchema } from './cluster.ts';
 import { type Execution, executionDetailSchema, executionSchema, progressEventSchema } from './execution.ts';
@@ -23,7 +30,12 @@ import {
   storedSpecSchema,
 } from './history.ts';
 import { kubeVipManifestSchema, kubeVipRequestSchema } from './kube-vip.ts';
-import { kubeconfigRequestSchema, kubeconfigSchema } from './kubeconfig.ts';
+import {
+  keylessKubeconfigSchema,
+  kubeconfigRequestSchema,
+  kubeconfigSchema,
+  oidcKubeconfigRequestSchema,
+} from './kubeconfig.ts';
 import { recoverRequestSchema, surveyRequestSchema } from './recovery.ts';
 import { repairStatusSchema, suspendRequestSchema, trustRequestSchema } from './repair.ts';
 import { applyRequestSchema, archiveBodySchema, pageSchema, planRequestSchema } from './requests.ts';
@@ -70,6 +82,7 @@ export const routes = {
   listClusters: {
     at: 'GET /v1/clusters',
     permission: 'read',
+    grant: ['viewer', 'any'],
     summary: 'List clusters',
     query: paging.extend({ selector: selector.optional() }),
     answer: ok('A page, by name.', pageSchema(clusterSummarySchema)),
@@ -77,12 +90,14 @@ export const routes = {
   getCluster: {
     at: 'GET /v1/clusters/{name}',
     permission: 'read',
+    grant: ['viewer', 'cluster'],
     summary: "Read a cluster's conditions and nodes",
     answer: ok('The status.', clusterStatusSchema),
   },
   plan: {
     at: 'POST /v1/clusters/{name}/plan',
     permission: 'operate',
+    grant: ['operator', 'spec'],
     summary: 'Work out what a spec would change',
     body: planRequestSchema,
     answer: started,
@@ -90,6 +105,7 @@ export const routes = {
   apply: {
     at: 'PUT /v1/clusters/{name}',
     permission: 'operate',
+    grant: ['operator', 'spec'],
     summary: 'Create or change a cluster',
     body: applyRequestSchema,
     answer: started,
@@ -97,18 +113,21 @@ export const routes = {
   check: {
     at: 'POST /v1/clusters/{name}/check',
     permission: 'operate',
+    grant: ['operator', 'cluster'],
     summary: "Look at the cluster's health now, and repair nothing",
     answer: started,
   },
   reconcile: {
     at: 'POST /v1/clusters/{name}/reconcile',
     permission: 'operate',
+    grant: ['operator', 'cluster'],
     summary: 'Restore the applied generation now',
     answer: started,
   },
   destroy: {
     at: 'DELETE /v1/clusters/{name}',
     permission: 'operate',
+    grant: ['operator', 'cluster'],
     summary: 'Clean every host and forget the cluster',
     query: forcing,
     answer: started,
@@ -117,6 +136,7 @@ export const routes = {
   listExecutions: {
     at: 'GET /v1/clusters/{name}/executions',
     permission: 'read',
+    grant: ['viewer', 'history'],
     summary: 'List executions',
     query: paging,
     answer: ok('A page, newest first.', pageSchema(executionSchema)),
@@ -124,12 +144,14 @@ export const routes = {
   getExecution: {
     at: 'GET /v1/clusters/{name}/executions/{id}',
     permission: 'read',
+    grant: ['viewer', 'execution'],
     summary: 'Read an execution and its plan',
     answer: ok('The execution.', executionDetailSchema),
   },
   getProgress: {
     at: 'GET /v1/clusters/{name}/executions/{id}/progress',
     permission: 'read',
+    grant: ['viewer', 'execution'],
     summary: 'Read what each step did on each host',
     query: paging,
     answer: ok('A page, oldest first.', pageSchema(progressEventSchema)),
@@ -137,6 +159,7 @@ export const routes = {
   cancel: {
     at: 'POST /v1/clusters/{name}/executions/{id}/cancel',
     permission: 'operate',
+    grant: ['operator', 'execution'],
     summary: 'Stop an execution',
     answer: { ...ok('The execution, as it now stands.', executionSchema), status: 202 },
   },
@@ -144,13 +167,23 @@ export const routes = {
   kubeconfig: {
     at: 'POST /v1/clusters/{name}/kubeconfig',
     permission: 'credentials',
-    summary: "Issue a kubeconfig: an administrator's in the caller's name, or a component's",
+    grant: ['user', 'cluster'],
+    summary: "Issue a kubeconfig: a person's in the caller's name, or a component's",
     body: kubeconfigRequestSchema,
     answer: ok('The kubeconfig.', kubeconfigSchema),
+  },
+  oidcKubeconfig: {
+    at: 'POST /v1/clusters/{name}/oidc-kubeconfig',
+    permission: 'credentials',
+    grant: ['viewer', 'cluster'],
+    summary: "Render a kubeconfig that signs in through the cluster's OIDC provider",
+    body: oidcKubeconfigRequestSchema,
+    answer: ok('The kubeconfig, which holds no secret.', keylessKubeconfigSchema),
   },
   outputs: {
     at: 'POST /v1/clusters/{name}/outputs',
     permission: 'credentials',
+    grant: ['operator', 'cluster'],
     summary: "Read the cluster's outputs, with a newly issued credential",
     answer: ok('The outputs.', outputsSchema),
   },
@@ -158,6 +191,7 @@ export const routes = {
   suspend: {
     at: 'POST /v1/clusters/{name}/suspend',
     permission: 'operate',
+    grant: ['operator', 'cluster'],
     summary: 'Suspend scheduled repair, or put nodes on hold',
     body: suspendRequestSchema,
     answer: repairStatus,
@@ -165,6 +199,7 @@ export const routes = {
   resume: {
     at: 'POST /v1/clusters/{name}/resume',
     permission: 'operate',
+    grant: ['operator', 'cluster'],
     summary: 'Resume scheduled repair, or take nodes off hold',
     body: suspendRequestSchema,
     answer: repairStatus,
@@ -172,6 +207,7 @@ export const routes = {
   resetNode: {
     at: 'POST /v1/clusters/{name}/reset-node',
     permission: 'operate',
+    grant: ['operator', 'all'],
     summary: 'Say what a host holds, and once that is confirmed, clean it',
     body: resetRequestSchema,
     answer: started,
@@ -180,6 +216,7 @@ export const routes = {
   saveSnapshot: {
     at: 'POST /v1/clusters/{name}/snapshots',
     permission: 'operate',
+    grant: ['operator', 'cluster'],
     summary: 'Save a snapshot of etcd now',
     body: saveRequestSchema,
     answer: started,
@@ -187,12 +224,14 @@ export const routes = {
   listSnapshots: {
     at: 'POST /v1/clusters/{name}/snapshots/list',
     permission: 'operate',
+    grant: ['operator', 'cluster'],
     summary: 'Look for snapshots on the hosts, in S3 and in the home',
     answer: started,
   },
   restore: {
     at: 'POST /v1/clusters/{name}/restore',
     permission: 'operate',
+    grant: ['operator', 'spec'],
     summary: "Replace etcd's data with a snapshot",
     body: restoreRequestSchema,
     answer: started,
@@ -200,12 +239,14 @@ export const routes = {
   recoveryKey: {
     at: 'POST /v1/clusters/{name}/recovery-key',
     permission: 'transfer',
+    grant: ['admin', 'cluster'],
     summary: "Read the key that opens the cluster's backups",
     answer: ok('The key.', recoveryKeyBodySchema),
   },
   rotate: {
     at: 'POST /v1/clusters/{name}/rotate',
     permission: 'operate',
+    grant: ['operator', 'cluster'],
     summary: 'Rotate certificates, the CAs or a key',
     body: rotateRequestSchema,
     answer: started,
@@ -213,6 +254,7 @@ export const routes = {
   trust: {
     at: 'POST /v1/clusters/{name}/trust',
     permission: 'operate',
+    grant: ['operator', 'cluster'],
     summary: 'Replace the pinned SSH host key of a node or of the bastion',
     body: trustRequestSchema,
     answer: ok('What is pinned now.', trustRequestSchema),
@@ -221,12 +263,14 @@ export const routes = {
   getDefinition: {
     at: 'GET /v1/clusters/{name}/executions/{id}/definition',
     permission: 'read',
+    grant: ['viewer', 'execution'],
     summary: "Read an execution's state machine",
     answer: ok('The definition.', definitionSchema),
   },
   getHistory: {
     at: 'GET /v1/clusters/{name}/executions/{id}/history',
     permission: 'read',
+    grant: ['viewer', 'execution'],
     summary: "Read an execution's events, newest first",
     query: historyPaging,
     answer: ok('A page of events.', pageSchema(historyEventSchema)),
@@ -234,6 +278,7 @@ export const routes = {
   listAudit: {
     at: 'GET /v1/clusters/{name}/audit',
     permission: 'read',
+    grant: ['viewer', 'history'],
     summary: 'List who did what without an execution, newest first',
     query: paging,
     answer: ok('A page of entries.', pageSchema(auditEntrySchema)),
@@ -241,12 +286,14 @@ export const routes = {
   readGeneration: {
     at: 'POST /v1/clusters/{name}/generations/{generation}/spec',
     permission: 'credentials',
+    grant: ['operator', 'cluster'],
     summary: 'Read one generation of the spec, with its secrets masked',
     answer: ok('The spec.', storedSpecSchema),
   },
   diagnose: {
     at: 'POST /v1/clusters/{name}/diagnose',
     permission: 'operate',
+    grant: ['operator', 'cluster'],
     summary: "Collect the units' status and journals from the hosts",
     body: diagnoseRequestSchema,
     answer: started,
@@ -254,6 +301,7 @@ export const routes = {
   getDiagnosis: {
     at: 'GET /v1/clusters/{name}/executions/{id}/diagnosis',
     permission: 'read',
+    grant: ['viewer', 'execution'],
     summary: 'Read what a diagnosis found, a few hosts at a time',
     query: paging.pick({ after: true }),
     answer: ok('A page of hosts.', pageSchema(hostDiagnosisSchema)),
@@ -262,6 +310,7 @@ export const routes = {
   takeover: {
     at: 'POST /v1/clusters/{name}/takeover',
     permission: 'operate',
+    grant: ['operator', 'spec'],
     summary: 'Take over a cluster that RKE built, or only report on that',
     body: takeoverRequestSchema,
     answer: started,
@@ -269,6 +318,7 @@ export const routes = {
   finishTakeover: {
     at: 'POST /v1/clusters/{name}/takeover/finish',
     permission: 'operate',
+    grant: ['operator', 'cluster'],
     summary: "Remove RKE's containers, and with them the way back",
     query: forcing,
     answer: started,
@@ -276,6 +326,7 @@ export const routes = {
   undoTakeover: {
     at: 'POST /v1/clusters/{name}/takeover/undo',
     permission: 'operate',
+    grant: ['operator', 'cluster'],
     summary: 'Hand the cluster back to RKE, and forget it',
     query: forcing,
     answer: started,
@@ -283,6 +334,7 @@ export const routes = {
   survey: {
     at: 'POST /v1/clusters/{name}/survey',
     permission: 'operate',
+    grant: ['admin', 'all'],
     summary: "Find a running cluster on a spec's hosts, and change nothing",
     body: surveyRequestSchema,
     answer: started,
@@ -290,6 +342,7 @@ export const routes = {
   recover: {
     at: 'POST /v1/clusters/{name}/recover',
     permission: 'operate',
+    grant: ['admin', 'all'],
     summary: 'Take the cluster that a survey found into this home',
     body: recoverRequestSchema,
     answer: started,
@@ -298,30 +351,35 @@ export const routes = {
   getAgent: {
     at: 'GET /v1/clusters/{name}/agent',
     permission: 'read',
+    grant: ['viewer', 'cluster'],
     summary: "Read the agent's state",
     answer: theAgent,
   },
   revokeAgent: {
     at: 'POST /v1/clusters/{name}/agent/revoke',
     permission: 'operate',
+    grant: ['operator', 'cluster'],
     summary: "Revoke the agent's credential",
     answer: theAgent,
   },
   rotateAgent: {
     at: 'POST /v1/clusters/{name}/agent/rotate',
     permission: 'operate',
+    grant: ['operator', 'cluster'],
     summary: 'Give the agent a new credential',
     answer: started,
   },
   issueAgentManifest: {
     at: 'POST /v1/clusters/{name}/agent/manifest',
     permission: 'credentials',
+    grant: ['operator', 'cluster'],
     summary: "Render an externally managed cluster's agent, with a new credential",
     answer: ok('The objects to apply.', agentManifestSchema),
   },
   unlink: {
     at: 'POST /v1/clusters/{name}/unlink',
     permission: 'operate',
+    grant: ['operator', 'cluster'],
     summary: "Remove Keelson's objects from a linked cluster, and forget it",
     query: forcing,
     answer: started,
@@ -330,6 +388,7 @@ export const routes = {
   renderKubeVip: {
     at: 'POST /v1/render/kube-vip',
     permission: 'read',
+    grant: ['viewer', 'any'],
     summary: "Render kube-vip's static Pod from the spec in the request",
     body: kubeVipRequestSchema,
     answer: ok('The Pod, as an object and as YAML.', kubeVipManifestSchema),
@@ -337,6 +396,7 @@ export const routes = {
   listConfigurations: {
     at: 'GET /v1/clusters/{name}/flux',
     permission: 'read',
+    grant: ['viewer', 'cluster'],
     summary: "List a cluster's Flux configurations, with their compliance",
     query: paging,
     answer: ok('A page of configurations.', pageSchema(configurationStatusSchema)),
@@ -344,12 +404,14 @@ export const routes = {
   getConfiguration: {
     at: 'GET /v1/clusters/{name}/flux/{configuration}',
     permission: 'read',
+    grant: ['viewer', 'cluster'],
     summary: 'Read the status of one Flux configuration',
     answer: ok('The configuration.', configurationStatusSchema),
   },
   listExtensions: {
     at: 'GET /v1/clusters/{name}/extensions',
     permission: 'read',
+    grant: ['viewer', 'cluster'],
     summary: "List a cluster's extensions, with their statuses",
     query: paging,
     answer: ok('A page of extensions.', pageSchema(extensionStatusSchema)),
@@ -357,6 +419,7 @@ export const routes = {
   getExtension: {
     at: 'GET /v1/clusters/{name}/extensions/{extension}',
     permission: 'read',
+    grant: ['viewer', 'cluster'],
     summary: 'Read the status of one extension',
     answer: ok('The extension.', extensionStatusSchema),
   },
@@ -364,6 +427,7 @@ export const routes = {
   listFleet: {
     at: 'GET /v1/fleet',
     permission: 'read',
+    grant: ['viewer', 'any'],
     summary: 'List fleet configurations',
     query: paging,
     answer: ok('A page, by name.', pageSchema(fleetSummarySchema)),
@@ -371,12 +435,14 @@ export const routes = {
   getFleet: {
     at: 'GET /v1/fleet/{configuration}',
     permission: 'read',
+    grant: ['viewer', 'configuration'],
     summary: 'Read a fleet configuration',
     answer: ok('It, and the clusters that it selects or that have it.', fleetDetailSchema),
   },
   planFleet: {
     at: 'POST /v1/fleet/{configuration}/plan',
     permission: 'operate',
+    grant: ['admin', 'fleet file'],
     summary: 'Preview a change or the removal of a fleet configuration',
     body: fleetPlanRequestSchema,
     answer: ok('What would happen to each cluster, and in which wave.', fleetPreviewSchema),
@@ -384,6 +450,7 @@ export const routes = {
   applyFleet: {
     at: 'PUT /v1/fleet/{configuration}',
     permission: 'operate',
+    grant: ['admin', 'fleet file'],
     summary: 'Create or change a fleet configuration, and roll it out',
     body: fleetApplyRequestSchema,
     answer: started,
@@ -391,6 +458,7 @@ export const routes = {
   removeFleet: {
     at: 'POST /v1/fleet/{configuration}/remove',
     permission: 'operate',
+    grant: ['admin', 'configuration'],
     summary: 'Withdraw a fleet configuration, and remove it from the clusters that are confirmed',
     body: fleetRemoveRequestSchema,
     answer: started,
@@ -398,12 +466,14 @@ export const routes = {
   getRollout: {
     at: 'GET /v1/fleet/{configuration}/rollouts/{id}',
     permission: 'read',
+    grant: ['viewer', 'rollout'],
     summary: 'Read a rollout',
     answer: theRollout,
   },
   cancelRollout: {
     at: 'POST /v1/fleet/{configuration}/rollouts/{id}/cancel',
     permission: 'operate',
+    grant: ['admin', 'rollout'],
     summary: 'Stop a rollout, and the executions of its wave',
     answer: { ...theRollout, status: 202 },
   },
@@ -411,6 +481,7 @@ export const routes = {
   listScopes: {
     at: 'GET /v1/scopes',
     permission: 'read',
+    grant: ['viewer', 'all'],
     summary: 'List private link scopes',
     query: paging,
     answer: ok('A page, by name.', pageSchema(scopeSchema)),
@@ -418,12 +489,14 @@ export const routes = {
   getScope: {
     at: 'GET /v1/scopes/{scope}',
     permission: 'read',
+    grant: ['viewer', 'all'],
     summary: 'Read a scope',
     answer: theScope,
   },
   putScope: {
     at: 'PUT /v1/scopes/{scope}',
     permission: 'operate',
+    grant: ['operator', 'all'],
     summary: 'Create or change a scope',
     body: scopeSettingsSchema,
     answer: theScope,
@@ -431,30 +504,35 @@ export const routes = {
   deleteScope: {
     at: 'DELETE /v1/scopes/{scope}',
     permission: 'operate',
+    grant: ['operator', 'all'],
     summary: 'Delete a scope that has no clusters',
     answer: theScope,
   },
   addToScope: {
     at: 'PUT /v1/scopes/{scope}/clusters/{name}',
     permission: 'operate',
+    grant: ['operator', 'all'],
     summary: 'Put a cluster in a scope',
     answer: theScope,
   },
   removeFromScope: {
     at: 'DELETE /v1/scopes/{scope}/clusters/{name}',
     permission: 'operate',
+    grant: ['operator', 'all'],
     summary: 'Take a cluster out of a scope',
     answer: theScope,
   },
   getConnection: {
     at: 'GET /v1/scopes/{scope}/connections/{connection}',
     permission: 'read',
+    grant: ['viewer', 'all'],
     summary: 'Read an endpoint connection',
     answer: theConnection,
   },
   putConnection: {
     at: 'PUT /v1/scopes/{scope}/connections/{connection}',
     permission: 'operate',
+    grant: ['operator', 'all'],
     summary: 'Create, approve or reject an endpoint connection',
     body: connectionSettingsSchema,
     answer: theConnection,
@@ -462,6 +540,7 @@ export const routes = {
   deleteConnection: {
     at: 'DELETE /v1/scopes/{scope}/connections/{connection}',
     permission: 'operate',
+    grant: ['operator', 'all'],
     summary: 'Delete an endpoint connection',
     answer: theConnection,
   },
@@ -469,15 +548,72 @@ export const routes = {
   exportCluster: {
     at: 'POST /v1/clusters/{name}/export',
     permission: 'transfer',
+    grant: ['admin', 'cluster'],
     summary: 'Give the cluster up, and return its state and keys',
     answer: ok('The state.', archiveBodySchema),
   },
   importCluster: {
     at: 'POST /v1/clusters/{name}/import',
     permission: 'transfer',
+    grant: ['admin', 'all'],
     summary: 'Take over a cluster that a home has exported',
     body: archiveBodySchema,
     answer: { ...started, takesKey: false },
+  },
+
+  listGrants: {
+    at: 'GET /v1/grants',
+    permission: 'administer',
+    grant: ['viewer', 'any'],
+    summary: "List grants: all for an administrator of the home, and otherwise the caller's own",
+    query: paging,
+    answer: ok('A page, by id.', pageSchema(grantSchema)),
+  },
+  addGrant: {
+    at: 'POST /v1/grants',
+    permission: 'administer',
+    grant: ['admin', 'all'],
+    summary: 'Give a principal a role on the clusters that match a selector',
+    body: grantRequestSchema,
+    answer: ok('The grant, which may have existed already.', grantSchema),
+  },
+  removeGrant: {
+    at: 'DELETE /v1/grants/{id}',
+    permission: 'administer',
+    grant: ['admin', 'all'],
+    summary: 'Take a grant away',
+    answer: ok('What it was.', grantSchema),
+  },
+  listTokens: {
+    at: 'GET /v1/tokens',
+    permission: 'administer',
+    grant: ['admin', 'all'],
+    summary: "List an embedded home's tokens, without their secrets",
+    query: paging,
+    answer: ok('A page, by id.', pageSchema(tokenSchema)),
+  },
+  createToken: {
+    at: 'POST /v1/tokens',
+    permission: 'administer',
+    grant: ['admin', 'all'],
+    summary: 'Create a token for an embedded home',
+    body: tokenRequestSchema,
+    answer: ok('The token, which is shown only this once.', issuedTokenSchema),
+  },
+  revokeToken: {
+    at: 'DELETE /v1/tokens/{id}',
+    permission: 'administer',
+    grant: ['admin', 'all'],
+    summary: 'Revoke a token',
+    answer: ok('The token, as it now stands.', tokenSchema),
+  },
+  listTrail: {
+    at: 'GET /v1/audit',
+    permission: 'administer',
+    grant: ['viewer', 'any'],
+    summary: 'List who did what in the whole home, with the executions that they started, newest first',
+    query: paging.extend({ by: z.string().max(600).optional().describe("Only this caller's.") }),
+    answer: ok('A page of entries, which may be short or empty.', pageSchema(auditEntrySchema)),
   },
 } as const satisfies Record<string, Route>;
 

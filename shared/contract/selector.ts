@@ -25,3 +25,22 @@ export function matches(selector: string, labels: Labels): boolean {
     return (labelled(name) === value) === (operator !== '!=');
   });
 }
+
+function implies(
+  [, absent, name, operator, value]: string[],
+  [, notSet, other, test, wanted]: string[],
+): boolean {
+  const isEqual = operator !== undefined && operator !== '!=';
+  if (notSet) return absent === notSet;
+  if (absent) return test === '!=' && absent === other;
+  if (name !== other) return false;
+  if (!test) return !operator || isEqual;
+  if (test !== '!=') return isEqual && value === wanted;
+  return isEqual ? value !== wanted : operator === '!=' && value === wanted;
+}
+
+/** Whether `wide` picks all that `narrow` could ever pick. It does if each of its terms follows from one of those. */
+export function isWithin(narrow: string, wide: string): boolean {
+  const given = termsOf(narrow);
+  return termsOf(wide).every((term) => term && given.some((other) => other && implies(other, term)));
+}

@@ -7,6 +7,7 @@ import { rotationStatusSchema } from '../contract/rotation.ts';
 import { homeBackupSchema, hostedBackupSchema } from '../contract/snapshots.ts';
 import { takeoverStageSchema } from '../contract/takeover.ts';
 import { warningSchema } from '../contract/warnings.ts';
+import { bindingSchema } from './binding.ts';
 import { rolledOutSchema, standingSchema } from './fleet.ts';
 import { storedHealthSchema } from './health.ts';
 import { repairCountsSchema } from './recurrence.ts';
@@ -65,7 +66,9 @@ export const clusterSchema = z.object({
   repairPolicy: z.enum(['repair', 'report', 'suspended']).optional(),
   suspension: suspensionSchema.optional(),
   heldNodes: z.array(z.string()).optional(),
-  /** Counts the changes to the two above, which are made without the lock. */
+  /** Those that kubeconfigs have needed, which repairs keep in place. */
+  bindings: z.array(bindingSchema).optional(),
+  /** Counts the changes to the three above, which are made without the lock. */
   steering: z.number().optional(),
   drift: driftSchema.optional(),
   repairCounts: repairCountsSchema.optional(),

@@ -31,6 +31,7 @@ export const OPERATIONS: Record<Operation, Traits> = {
   handback: { takesLock: true, forgetsCluster: true },
   diagnose: {},
   check: {},
+  bind: {},
   reset: { needsNoCluster: true },
   survey: { needsNoCluster: true, readsStateFromHosts: true },
   recover: { takesLock: true, readsStateFromHosts: true, startsFromAnyState: true },

@@ -3,12 +3,18 @@ import { z } from 'zod';
 import { executionSchema } from '../contract/execution.ts';
 import { confirmationSchema } from '../contract/requests.ts';
 import { rotateRequestSchema } from '../contract/rotation.ts';
+import { bindingSchema } from './binding.ts';
 import { assignmentSchema } from './fleet.ts';
 import { marksSchema } from './marks.ts';
+import { provenanceSchema } from './provenance.ts';
 
 /** Keelson's own record of an execution. It is kept by the cluster's name, and outlives the cluster. */
 export const runSchema = executionSchema.extend({
+  ...provenanceSchema.shape,
   clusterId: z.string(),
+  /** Its caller's grants rest on `labels`, so it may not take the lock once the cluster has others. */
+  isHeldToLabels: z.boolean().optional(),
+  bindings: z.array(bindingSchema).optional(),
   expectedGeneration: z.number().optional(),
   confirm: confirmationSchema.optional(),
   /** The plan execution that this run is held to. */

@@ -10,7 +10,7 @@ export type KeyPair = z.infer<typeof keyPairSchema>;
 
 export interface Profile {
   commonName: string;
-  group?: string;
+  group?: string | string[];
   usages: ('server' | 'client')[];
   /** DNS names and IP addresses. */
   hosts?: string[];
@@ -39,7 +39,7 @@ function toKeyPair(certificate: x509.X509Certificate, key: CryptoKey): KeyPair {
 function subjectOf({ commonName, group }: Pick<Profile, 'commonName' | 'group'>): x509.Name {
   // The typed form keeps commas, quotes and a leading # as text.
   return new x509.Name([
-    ...(group === undefined ? [] : [{ O: [{ utf8String: group }] }]),
+    ...[group ?? []].flat().map((name) => ({ O: [{ utf8String: name }] })),
     { CN: [{ utf8String: commonName }] },
   ]);
 }

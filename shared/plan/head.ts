@@ -18,7 +18,7 @@ export function headOf(
   return {
     generation,
     ...(isLinked(spec) ? { linked: true } : { kubernetesVersion, nodeCount: spec.nodes.length }),
-    labels: spec.agent && labelsOf(spec),
+    labels: (spec.agent ?? spec.labels) && labelsOf(spec),
     fleet: standingOf(stored),
     checkSeconds: secondsOf(spec.reconcile.interval),
     repairPolicy: spec.reconcile.policy,

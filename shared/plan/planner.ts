@@ -169,7 +169,11 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
   });
   const [liveNodes, addons, parts] = await Promise.all([
     kube && listNodes(kube),
-    addonChanges(kube, { spec, release, departed: isRepair ? previous?.departed : departed }),
+    addonChanges(
+      kube,
+      { spec, release, departed: isRepair ? previous?.departed : departed },
+      cluster.bindings,
+    ),
     planParts({
       ...input,
       spec,
@@ -222,7 +226,7 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
       ? podSecurityWarnings(kube, {
           applied: applied?.spec,
           spec,
-          objects: objectsToApply(objects, generation),
+          objects: [...addons.map(({ object }) => object), ...objectsToApply(objects, generation)],
         })
       : [],
   ]);

@@ -6,25 +6,12 @@ import type { KubeObject } from '../base/kube-object.ts';
 import { listed } from '../contract/plan-text.ts';
 import type { Warning } from '../contract/warnings.ts';
 import type { KubeClient } from '../kube/client.ts';
-import { admissionConfiguration } from '../spec/admission.ts';
+import { POD_SECURITY_LEVEL as LEVEL, type PodSecurity, podSecurityOf } from '../spec/admission.ts';
 import type { Spec } from '../spec/schema.ts';
 
-const LEVEL = 'pod-security.kubernetes.io/enforce';
 const VERSION = `${LEVEL}-version`;
 const NAMESPACES = '/api/v1/namespaces';
 const ASKED_AT_ONCE = 8;
-
-const settingsSchema = z.object({
-  defaults: z
-    .object({ enforce: z.string().default('privileged'), 'enforce-version': z.string().default('latest') })
-    .prefault({}),
-  exemptions: z.object({ namespaces: z.array(z.string()).default([]) }).prefault({}),
-});
-type Settings = z.infer<typeof settingsSchema>;
-
-const pluginsSchema = z.object({
-  plugins: z.array(z.object({ name: z.string(), configuration: z.unknown().optional() })).default([]),
-});
 
 const namespaceSchema = z.object({
   metadata: z.object({ name: z.string(), labels: z.record(z.string(), z.string()).default({}) }),
@@ -32,14 +19,8 @@ const namespaceSchema = z.object({
 
 type Labels = Record<string, string>;
 
-function settingsOf(spec: Spec | undefined): Settings {
-  const { plugins } = pluginsSchema.parse((spec && admissionConfiguration(spec)) ?? {});
-  const given = plugins.find(({ name }) => name === 'PodSecurity')?.configuration;
-  return settingsSchema.safeParse(given).data ?? settingsSchema.parse({});
-}
-
 /** As the labels that would ask for it. Undefined where nothing is enforced. */
-function policyIn(name: string, labels: Labels, { defaults, exemptions }: Settings): Labels | undefined {
+function policyIn(name: string, labels: Labels, { defaults, exemptions }: PodSecurity): Labels | undefined {
   const level = labels[LEVEL] || defaults.enforce;
   if (level === 'privileged' || exemptions.namespaces.includes(name)) return undefined;
   return { [LEVEL]: level, [VERSION]: labels[VERSION] || defaults['enforce-version'] };
@@ -56,7 +37,7 @@ export async function podSecurityWarnings(
   kube: KubeClient | undefined,
   { applied, spec, objects }: Scene,
 ): Promise<Warning[]> {
-  const [before, after] = [settingsOf(applied), settingsOf(spec)];
+  const [before, after] = [podSecurityOf(applied), podSecurityOf(spec)];
   const relabelled = new Map(
     objects.flatMap(({ kind, metadata: { name, labels } }) =>
       kind === 'Namespace' && labels?.[LEVEL] ? [[name, labels]] : [],

@@ -3,6 +3,7 @@ import type { PartName, Plan } from '../contract/plan.ts';
 import type { Generation } from '../model/generation.ts';
 import { addonObjects } from '../parts/addons/addons.ts';
 import { departureObjects } from '../parts/addons/departed.ts';
+import { oidcObjects } from '../parts/addons/people.ts';
 import { PARTS } from '../parts/parts.ts';
 
 interface Wanted {
@@ -15,6 +16,7 @@ export function wantedObjects(generation: Generation): Map<string, Wanted> {
   const builtIn = [...addonObjects(generation), ...departureObjects(generation.departed)];
   const wanted: Wanted[] = [
     ...builtIn.flatMap(({ action, object }) => (action === 'apply' ? { object } : [])),
+    ...oidcObjects(generation.spec).map((object) => ({ object })),
     ...PARTS.flatMap(({ name, objectsOf }) =>
       objectsOf(generation).map((object) => ({ object, part: name })),
     ),

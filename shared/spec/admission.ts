@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { admissionShape, rateLimitShape } from './blocks/api-server.ts';
 import { readStructure } from './kube-yaml.ts';
 import type { Spec } from './schema.ts';
@@ -42,4 +43,39 @@ export function admissionConfiguration(spec: Spec): object | undefined {
   }
   if (plugins.length === 0) return undefined;
   return { apiVersion: 'apiserver.config.k8s.io/v1', kind: 'AdmissionConfiguration', plugins };
+}
+
+export const POD_SECURITY_LEVEL = 'pod-security.kubernetes.io/enforce';
+
+const settingsSchema = z.object({
+  defaults: z
+    .object({ enforce: z.string().default('privileged'), 'enforce-version': z.string().default('latest') })
+    .prefault({}),
+  exemptions: z.object({ namespaces: z.array(z.string()).default([]) }).prefault({}),
+});
+export type PodSecurity = z.infer<typeof settingsSchema>;
+
+const pluginsSchema = z.object({
+  plugins: z.array(z.object({ name: z.string(), configuration: z.unknown().optional() })).default([]),
+});
+
+export function podSecurityOf(spec: Spec | undefined): PodSecurity {
+  const { plugins } = pluginsSchema.parse((spec && admissionConfiguration(spec)) ?? {});
+  const given = plugins.find(({ name }) => name === 'PodSecurity')?.configuration;
+  return settingsSchema.safeParse(given).data ?? settingsSchema.parse({});
+}
+
+/** Why a right to write in this namespace would not end there, whatever its label. */
+export function whyNotConfinable(spec: Spec, namespace: string): string | undefined {
+  if (namespace === 'kube-system')
+    return "Whoever may write in kube-system can act as Kubernetes' controllers, and so has the whole cluster.";
+  return podSecurityOf(spec).exemptions.namespaces.includes(namespace)
+    ? `"${namespace}" is exempt from Pod Security, so whoever may write there could take over a node.`
+    : undefined;
+}
+
+/** Otherwise everyone who is authenticated may do everything. */
+export function enforcesRoles({ authorization, services }: Spec): boolean {
+  const modes = services['kube-api'].extra_args['authorization-mode'];
+  return modes === undefined ? authorization?.mode !== 'none' : !modes.includes('AlwaysAllow');
 }

@@ -10,7 +10,7 @@ import {
   networkSchema,
   userAddonFields,
 } from './blocks/addons.ts';
-import { agentSchema, connectionSchema } from './blocks/agent.ts';
+import { agentSchema, connectionSchema, labelsSchema } from './blocks/agent.ts';
 import {
   apiServerFields,
   authenticationFields,
@@ -162,6 +162,7 @@ const timeout = value.line.refine(
 /** Each field on its own, before the defaults that depend on other fields. */
 export const fieldsSchema = z.strictObject({
   cluster_name: clusterNameSchema.optional(),
+  labels: labelsSchema.optional(),
   kubernetes_version: value.kubernetesVersion.optional(),
   ...sshKey,
   ssh_config_path: access.filePath.optional(),
@@ -297,8 +298,8 @@ export function hasExternalEtcd({ services }: Spec): boolean {
   return services.etcd.external_urls !== undefined;
 }
 
-export function labelsOf({ agent }: Spec): Record<string, string> {
-  return Object.fromEntries(agent?.labels.map(({ label, value }) => [label, value]) ?? []);
+export function labelsOf({ agent, labels }: Pick<Spec, 'agent' | 'labels'>): Record<string, string> {
+  return { ...Object.fromEntries(agent?.labels.map(({ label, value }) => [label, value]) ?? []), ...labels };
 }
 
 /** In seconds. */

@@ -98,11 +98,12 @@ export class Clusters {
     return this.table.put(keyOf(cluster.name), cluster, previous ? untouchedSince(previous) : ABSENT);
   }
 
-  async getOrCreate(name: string): Promise<Cluster> {
+  /** A new one has its labels from the start, since its creator's grant may rest on them. */
+  async getOrCreate(name: string, labels?: Cluster['labels']): Promise<Cluster> {
     const existing = await this.get(name);
     if (existing) return existing;
-    const cluster = blankCluster(name);
-    return (await this.table.put(keyOf(name), cluster, ABSENT)) ? cluster : this.getOrCreate(name);
+    const cluster = { ...blankCluster(name), labels };
+    return (await this.table.put(keyOf(name), cluster, ABSENT)) ? cluster : this.getOrCreate(name, labels);
   }
 
   /** Takes the lock, unless someone else has since `cluster` was read. The caller judges the present holder. */

@@ -2,7 +2,6 @@ import { z } from 'zod';
 import type { SealContext } from '../base/cipher.ts';
 import { sha256 } from '../base/digest.ts';
 import { rolloutSubject, rolloutTargetSchema } from '../contract/fleet.ts';
-import type { Page } from '../contract/requests.ts';
 import { storedForm } from '../format/forms.ts';
 import { assignmentSchema, type Revision, revisionSchema } from '../model/fleet.ts';
 import { ABSENT, type Condition, type Key, type Table } from './table.ts';
@@ -99,10 +98,6 @@ export class Fleet {
 
   heads(): Promise<FleetHead[]> {
     return this.table.all({ pk: PARTITION, prefix: 'HEAD#' }, HEAD);
-  }
-
-  list(paging: { after?: string; limit?: number }): Promise<Page<FleetHead>> {
-    return this.table.page({ pk: PARTITION, prefix: 'HEAD#', ...paging }, HEAD);
   }
 
   /** False if it has been written since `previous` was read. */

@@ -1,7 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { type ProgressEvent, progressEventSchema } from '../contract/execution.ts';
-import { type AuditEntry, auditEntrySchema } from '../contract/history.ts';
 import type { Page } from '../contract/requests.ts';
 import { storedForm } from '../format/forms.ts';
 import { type Run, type RunReference, runSchema } from '../model/run.ts';
@@ -13,7 +12,6 @@ type IdempotentRequest = z.infer<typeof requestSchema>;
 const RUN = storedForm('run', runSchema);
 const REQUEST = storedForm('idempotentRequest', requestSchema);
 const PROGRESS_EVENT = storedForm('progressEvent', progressEventSchema);
-const AUDIT_ENTRY = storedForm('auditEntry', auditEntrySchema);
 
 const RUNNING = { expression: '#status = :running', values: { ':running': 'RUNNING' } };
 
@@ -29,7 +27,7 @@ function keyOf({ cluster, id }: RunReference): Key {
 let eventCount = 0;
 
 /** Sorts by time, and within one millisecond by the order in which this process made it. */
-function newEventId(at: string): string {
+export function newEventId(at: string): string {
   eventCount = (eventCount + 1) % 1e6;
   return `${at}-${String(eventCount).padStart(6, '0')}-${randomBytes(2).toString('hex')}`;
 }
@@ -75,15 +73,5 @@ export class Runs {
     paging: { after?: string; limit?: number; newestFirst?: boolean },
   ): Promise<Page<ProgressEvent>> {
     return this.table.page({ pk: `PROGRESS#${run.id}`, ...paging }, PROGRESS_EVENT);
-  }
-
-  auditEntries(cluster: string, paging: { after?: string; limit?: number }): Promise<Page<AuditEntry>> {
-    return this.table.page({ pk: `AUDIT#${cluster}`, newestFirst: true, ...paging }, AUDIT_ENTRY);
-  }
-
-  /** Records an action that starts no execution, such as reading a secret. */
-  async audit(cluster: string, entry: Omit<AuditEntry, 'at'>): Promise<void> {
-    const at = new Date().toISOString();
-    await this.table.put({ pk: `AUDIT#${cluster}`, sk: newEventId(at) }, { ...entry, at });
   }
 }

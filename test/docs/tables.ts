@@ -1,20 +1,27 @@
 // The tables of the reference that come straight from the product's data.
-import { openApiDocument } from '../../infra/aws/openapi.ts';
+import { routes } from '../../shared/contract/routes.ts';
 import { VERSION_TABLE } from '../../shared/spec/version-table.ts';
 
 function table(headings: string[], rows: string[][]): string {
   return [headings, headings.map(() => '---'), ...rows].map((row) => `| ${row.join(' | ')} |\n`).join('');
 }
 
+const REACHES = {
+  any: 'any cluster',
+  all: 'every cluster',
+  spec: 'the cluster and the spec',
+  history: 'the cluster',
+  'fleet file': 'the configuration and the file',
+};
+
 export function routeTable(): string {
-  const rows = Object.entries(openApiDocument().paths).flatMap(([path, operations]) =>
-    Object.entries(operations).map(([method, { tags, summary }]) => [
-      `\`${method.toUpperCase()} ${path}\``,
-      tags[0],
-      summary,
-    ]),
-  );
-  return table(['Route', 'Permission', 'Purpose'], rows);
+  const rows = Object.values(routes).map(({ at, permission, grant: [role, reach], summary }) => [
+    `\`${at}\``,
+    permission,
+    `${role} on ${REACHES[reach] ?? `the ${reach}`}`,
+    summary,
+  ]);
+  return table(['Route', 'Permission', 'Grant', 'Purpose'], rows);
 }
 
 const TITLES = {

@@ -44,9 +44,20 @@ describe.skipIf(skipReason)(`the stack on moto${skipReason ? ` (skipped: ${skipR
       expect((await aws.client('KubeconfigReader').outputs('lab')).inactiveHosts).toEqual([]);
     });
 
+    it('binds the narrower role of a grantee, and holds them to it', async () => {
+      const grant = ['grant', 'add', callerArn('Grantee'), '--role', 'user', '--all-clusters'];
+      succeeded(await aws.keelson('Administrator', ...grant));
+      const viewer = world.newOperator();
+
+      succeeded(await aws.keelson('Grantee', 'kubeconfig', 'lab', '--output', viewer.kubeconfig));
+
+      await viewer.kubectl('get', '--namespace=kube-system', 'configmap/added');
+      expect((await viewer.tryKubectl('get', 'secrets')).stderr).toContain('Forbidden');
+    });
+
     it("gives a viewer an execution's history, and an operator the journals", async () => {
       const { history } = aws.client('Viewer');
-      const [{ id }] = await executions();
+      const { id } = (await executions()).at(-1);
       expect(await history.definition('lab', id)).toMatchObject({ StartAt: 'Converge' });
       expect(await history.events('lab', id)).toContainEqual(
         expect.objectContaining({ type: 'TaskStateExited', name: 'Verify' }),

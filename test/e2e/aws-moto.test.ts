@@ -18,7 +18,7 @@ import { resolveRelease } from '../../shared/spec/versions.ts';
 import { Deployment } from '../support/aws/deployment.ts';
 import { callerArn, proxyEvent } from '../support/aws/gateway.ts';
 import { deniedCalls, unnoticedRemovals } from '../support/aws/iam.ts';
-import { motoSkipReason } from '../support/aws/moto.ts';
+import { MOTO_ACCOUNT, motoSkipReason } from '../support/aws/moto.ts';
 import { describeLinkedCluster } from './aws-linked-cluster.ts';
 
 const skipReason = motoSkipReason();
@@ -276,6 +276,33 @@ describe.skipIf(skipReason)(`the stack on moto${skipReason ? ` (skipped: ${skipR
     for (const policy of ['Viewer', 'Operator']) {
       await expect(aws.client(policy).outputs('moved')).rejects.toMatchObject({ code: 'Forbidden' });
     }
+  });
+
+  it('admits a grantee to exactly their grants, and at one URL only', async () => {
+    const [administrator, grantee] = [aws.client('Administrator'), aws.client('Grantee')];
+    const forbidden = { status: 403, code: 'Forbidden' };
+    const principal = `arn:aws:iam::${MOTO_ACCOUNT}:role/Grantee`;
+    await expect(grantee.list()).rejects.toThrow('has no grant');
+    await expect(
+      aws.client('Operator').grants.add({ principal, role: 'admin', selector: '*' }),
+    ).rejects.toMatchObject(forbidden);
+    const { id } = await administrator.grants.add({ principal, role: 'operator', selector: 'team=shop' });
+
+    expect(await grantee.list()).toEqual([]);
+    for (const refused of [
+      () => grantee.kubeconfig('moved'),
+      () => grantee.exportCluster('moved'),
+      () => grantee.executions('moved'),
+    ])
+      await expect(refused()).rejects.toMatchObject({ status: 404 });
+    await expect(aws.client('Grantee', aws.url).list()).rejects.toMatchObject(forbidden);
+    const planned = await grantee.plan('new', { ...spec, cluster_name: 'new', labels: { team: 'shop' } });
+    await aws.ended(planned.executionArn);
+    expect(await grantee.history.trail()).toMatchObject([{ action: 'plan', by: callerArn('Grantee') }]);
+    expect(await grantee.fleet.list()).toEqual([]);
+
+    await administrator.grants.remove(id);
+    await expect(grantee.executions('new')).rejects.toMatchObject(forbidden);
   });
 
   it('exports the cluster, imports it back, and forgets its host by force', async () => {

@@ -83,7 +83,7 @@ export class TestHome {
   }
 
   async request(path: string, init: RequestInit = {}, caller = 'alice'): Promise<Response> {
-    return this.app.request(path, init, { services: this.services, caller });
+    return this.app.request(path, init, { services: this.services, caller, isTrusted: true });
   }
 
   async cluster(name: string): Promise<Cluster> {

@@ -4,7 +4,7 @@ import { isLinked, type Spec } from '../../../shared/spec/schema.ts';
 import { Refusal } from '../../runtime/refusal.ts';
 import type { Store } from '../../runtime/services.ts';
 import { draftFrom } from '../clusters/draft.ts';
-import { busy, ownOrDraftId } from '../clusters/lookup.ts';
+import { busy, ownOrDraftId, refuseTwin } from '../clusters/lookup.ts';
 import type { Handlers } from '../handler.ts';
 
 function draftWithHosts(name: string, document: unknown): Spec {
@@ -34,10 +34,12 @@ async function readSurvey(
 
 /** The cluster keeps its id, which its hosts and its backups know. */
 async function makeRoom(
-  { clusters }: Store,
+  store: Store,
   name: string,
   { clusterId, seen: { epoch } }: Recovery,
 ): Promise<string> {
+  const { clusters } = store;
+  await refuseTwin(store, { name, id: clusterId });
   const existing = await clusters.get(name);
   if (existing && existing.id !== clusterId && existing.generation > 0)
     throw new Refusal(409, 'AlreadyExists', `This home has another cluster named "${name}".`);

@@ -1,18 +1,18 @@
-import type { RestoreRequest } from '../../../shared/contract/snapshots.ts';
 import { blankCluster } from '../../../shared/model/cluster.ts';
 import { clusterIdOf } from '../../../shared/pki/recovery-key.ts';
-import { isLinked } from '../../../shared/spec/schema.ts';
+import { isLinked, labelsOf } from '../../../shared/spec/schema.ts';
 import { Refusal } from '../../runtime/refusal.ts';
+import type { RunRequest } from '../../runtime/run-request.ts';
 import type { Store } from '../../runtime/services.ts';
 import { draftFrom } from '../clusters/draft.ts';
-import { builtId, busy, requireBuiltCluster } from '../clusters/lookup.ts';
+import { builtId, busy, refuseTwin, requireBuiltCluster } from '../clusters/lookup.ts';
 import type { Handlers } from '../handler.ts';
 
 /** A home that lacks the cluster takes its id from the recovery key, so that its backups and hosts know it again. */
 async function clusterToRestore(
   store: Store,
   name: string,
-  { spec, recoveryKey }: RestoreRequest,
+  { draft, recoveryKey }: Pick<RunRequest, 'draft' | 'recoveryKey'>,
 ): Promise<string> {
   const existing = await store.clusters.get(name);
   const id = recoveryKey && clusterIdOf(recoveryKey);
@@ -28,16 +28,20 @@ async function clusterToRestore(
     return existing.id;
   }
 
-  if (!id || !spec)
+  if (!id || !draft)
     throw new Refusal(
       404,
       'NotFound',
       `This home has no cluster "${name}". Give its spec and its recovery key.`,
     );
-  const twin = (await store.clusters.all()).find((cluster) => cluster.id === id && cluster.name !== name);
-  if (twin)
-    throw new Refusal(409, 'AlreadyExists', `This is the recovery key of "${twin.name}" in this home.`);
-  if (!(await store.clusters.replace(existing, { ...blankCluster(name, id), tenure: Date.now() })))
+  await refuseTwin(store, { name, id });
+  if (
+    !(await store.clusters.replace(existing, {
+      ...blankCluster(name, id),
+      labels: labelsOf(draft),
+      tenure: Date.now(),
+    }))
+  )
     throw busy(name);
   return id;
 }
@@ -63,7 +67,7 @@ export const snapshotHandlers = {
       ...fields,
       operation: 'restore',
       draft,
-      resolveClusterId: () => clusterToRestore(store, name, body),
+      resolveClusterId: () => clusterToRestore(store, name, { draft, recoveryKey: body.recoveryKey }),
     });
   },
 
@@ -76,7 +80,7 @@ export const snapshotHandlers = {
         'NotApplied',
         `"${cluster.name}" has no recovery key yet. Run 'keelson up' once.`,
       );
-    await store.runs.audit(cluster.name, { action: 'recovery-key', by: caller });
+    await store.audit.record(cluster, { action: 'recovery-key', by: caller });
     await store.clusters.steer(cluster, { recoveryKeyReadAt: new Date().toISOString() });
     return { recoveryKey };
   },

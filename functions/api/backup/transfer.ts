@@ -5,7 +5,8 @@ import { laterThan } from '../../../shared/model/marks.ts';
 import { packArchive, restoreArchive, unpackArchive } from '../../../shared/store/archive.ts';
 import { Refusal } from '../../runtime/refusal.ts';
 import { startRepair } from '../../runtime/start-run.ts';
-import { busy, requireCluster } from '../clusters/lookup.ts';
+import { refuseBorrowedKeys } from '../access/admit-spec.ts';
+import { busy, refuseTwin, requireCluster } from '../clusters/lookup.ts';
 import type { Handlers } from '../handler.ts';
 
 /** Moves a cluster between homes. At no time can both write to its hosts. */
@@ -25,14 +26,16 @@ export const transferHandlers = {
         `Its state is over the ${MAX_ARCHIVE_CHARACTERS} bytes that can be imported.`,
       );
     }
-    await store.runs.audit(cluster.name, { action: 'export', by: caller });
+    await store.audit.record(cluster, { action: 'export', by: caller });
     const frozen = { ...transitions.export(), epoch: cluster.epoch + 1 };
     if (!(await store.clusters.updateIfIdle(cluster, frozen))) throw busy(cluster.name);
     await services.flush();
     return { archive };
   },
 
-  async importCluster({ services, store, caller, params: { name }, body }) {
+  async importCluster(call) {
+    const { services, store, caller, params, body } = call;
+    const { name } = params;
     const archive = unpackArchive(body.archive);
     if (archive?.cluster.name !== name) {
       throw new Refusal(
@@ -41,6 +44,8 @@ export const transferHandlers = {
         `This is no export of "${name}", or a newer Keelson wrote it.`,
       );
     }
+    refuseBorrowedKeys(call, archive.generation.spec);
+    await refuseTwin(store, archive.cluster);
     const exists = new Refusal(409, 'AlreadyExists', `This home already has a cluster named "${name}".`);
     const existing = await store.clusters.get(name);
     if (existing && (existing.id !== archive.cluster.id || !isExported(existing) || existing.lock))
@@ -66,7 +71,7 @@ export const transferHandlers = {
     // Frozen while it fills, so that nothing runs on half a state, and an import that broke off can be repeated.
     const filling = { ...cluster, ...transitions.export() };
     if (!(await store.clusters.replace(existing, filling))) throw exists;
-    await store.runs.audit(name, { action: 'import', by: caller });
+    await store.audit.record(cluster, { action: 'import', by: caller });
     await restoreArchive(archive, store.stateOf(cluster));
     if (archive.agent) await store.agents.change(cluster.id, () => archive.agent);
     if (!(await store.clusters.updateIfIdle(filling, transitions.settle()))) throw busy(name);

@@ -3,17 +3,25 @@ import { nodeStatusSchema } from '../../../shared/contract/cluster.ts';
 import { matches } from '../../../shared/contract/selector.ts';
 import { currentNodes } from '../../../shared/health/standing.ts';
 import { agentStatus } from '../../../shared/parts/agent/status.ts';
+import { labelsOf } from '../../../shared/spec/schema.ts';
 import { Refusal } from '../../runtime/refusal.ts';
 import { startRepair } from '../../runtime/start-run.ts';
 import type { Handlers } from '../handler.ts';
+import { byName, pageOf } from '../paging.ts';
 import { draftFrom, requireSameAsPlanned } from './draft.ts';
 import { ownOrDraftId, requireCluster } from './lookup.ts';
 import { summaryOf } from './status.ts';
 
 export const clusterHandlers = {
-  async listClusters({ store, query }) {
+  async listClusters({ store, rights, query }) {
     const { selector, ...paging } = query;
-    const { items, next } = await store.clusters.list(paging);
+    const { items, next } = rights.coversAll('viewer')
+      ? await store.clusters.list(paging)
+      : pageOf(
+          (await store.clusters.all()).filter((cluster) => rights.covers('viewer', cluster)),
+          paging,
+          byName,
+        );
     const chosen = items.filter(({ labels = {} }) => selector === undefined || matches(selector, labels));
     const summaries = await pMap(
       chosen,
@@ -56,7 +64,7 @@ export const clusterHandlers = {
         throw new Refusal(409, 'GenerationChanged', message);
       }
       if (plan) await requireSameAsPlanned(store, name, plan, draft);
-      return (await clusters.getOrCreate(name)).id;
+      return (await clusters.getOrCreate(name, labelsOf(draft))).id;
     };
     return start({
       operation: 'converge',

@@ -4,11 +4,24 @@ import { Refusal } from '../../runtime/refusal.ts';
 import type { RunRequest } from '../../runtime/run-request.ts';
 import type { Store } from '../../runtime/services.ts';
 
+export function noSuchCluster(name: string): Refusal {
+  return new Refusal(404, 'NotFound', `There is no cluster named "${name}". 'keelson list' shows them.`);
+}
+
+export function noSuchRun(name: string, id: string): Refusal {
+  return new Refusal(404, 'NotFound', `The cluster "${name}" has no execution ${id}.`);
+}
+
 export async function requireCluster(store: Store, name: string): Promise<Cluster> {
   const cluster = await store.clusters.get(name);
-  if (!cluster)
-    throw new Refusal(404, 'NotFound', `There is no cluster named "${name}". 'keelson list' shows them.`);
+  if (!cluster) throw noSuchCluster(name);
   return cluster;
+}
+
+/** All of a cluster's state is stored under its id, so a second name for it would have its keys. */
+export async function refuseTwin(store: Store, { name, id }: Pick<Cluster, 'name' | 'id'>): Promise<void> {
+  const twin = (await store.clusters.all()).find((cluster) => cluster.id === id && cluster.name !== name);
+  if (twin) throw new Refusal(409, 'AlreadyExists', `This home has that cluster already, as "${twin.name}".`);
 }
 
 /** For work on hosts. */

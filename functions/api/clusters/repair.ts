@@ -17,7 +17,7 @@ async function steer(
 ): Promise<RepairStatus> {
   let cluster = await requireCluster(store, name);
   await requireNodes(store, cluster, nodes);
-  await store.runs.audit(name, { action, by: caller, detail: nodes?.join(', ') });
+  await store.audit.record(cluster, { action, by: caller, detail: nodes?.join(', ') });
   while (!(await store.clusters.steer(cluster, change(cluster)))) cluster = await requireCluster(store, name);
   await services.flush();
   return repairStatusOf({ ...cluster, ...change(cluster) });

@@ -2,7 +2,7 @@ import { describeFault } from '../../../shared/base/errors.ts';
 import type { Operation } from '../../../shared/contract/execution.ts';
 import type { Run } from '../../../shared/model/run.ts';
 import { takeoverFaults } from '../../../shared/operations/takeover/guards.ts';
-import { isLinked } from '../../../shared/spec/schema.ts';
+import { isLinked, labelsOf } from '../../../shared/spec/schema.ts';
 import { Refusal } from '../../runtime/refusal.ts';
 import type { CallOf, Handlers } from '../handler.ts';
 import { draftFrom, requireSameAsPlanned } from './draft.ts';
@@ -36,7 +36,9 @@ export const takeoverHandlers = {
       shownPlan: plan,
       async resolveClusterId(runId) {
         if (plan) await requireSameAsPlanned(store, name, plan, draft);
-        return reportOnly ? ownOrDraftId(store, name)(runId) : (await store.clusters.getOrCreate(name)).id;
+        return reportOnly
+          ? ownOrDraftId(store, name)(runId)
+          : (await store.clusters.getOrCreate(name, labelsOf(draft))).id;
       },
     });
   },

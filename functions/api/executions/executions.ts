@@ -1,13 +1,13 @@
 import { type Execution, type ExecutionDetail, executionSchema } from '../../../shared/contract/execution.ts';
 import type { Run } from '../../../shared/model/run.ts';
 import { conclude } from '../../runtime/conclude.ts';
-import { Refusal } from '../../runtime/refusal.ts';
 import type { Store } from '../../runtime/services.ts';
+import { noSuchRun } from '../clusters/lookup.ts';
 import type { Call, Handlers } from '../handler.ts';
 
 export async function requireRun(store: Store, { name, id }: { name: string; id: string }): Promise<Run> {
   const run = await store.runs.get({ cluster: name, id });
-  if (!run) throw new Refusal(404, 'NotFound', `The cluster "${name}" has no execution ${id}.`);
+  if (!run) throw noSuchRun(name, id);
   return run;
 }
 
@@ -15,7 +15,7 @@ export async function requireRun(store: Store, { name, id }: { name: string; id:
 export async function cancelRun({ services, store, caller }: Call, run: Run | undefined): Promise<void> {
   if (run?.status !== 'RUNNING') return;
   const message = `Cancelled by ${caller}.`;
-  await store.runs.audit(run.cluster, { action: 'cancel', by: caller, detail: run.id });
+  await store.audit.record(run, { action: 'cancel', by: caller, detail: run.id });
   await services.workflows.stop(run.executionArn, message);
   await conclude(services, run, { status: 'ABORTED', failure: { message } });
 }
@@ -32,9 +32,11 @@ async function resultOf(store: Store, run: Run): Promise<Omit<ExecutionDetail, k
 }
 
 export const executionHandlers = {
-  async listExecutions({ store, params, query }) {
+  async listExecutions({ store, rights, params, query }) {
     const { items, next } = await store.runs.list(params.name, query);
-    return { items: executionSchema.array().parse(items), next };
+    const cluster = rights.coversAll('viewer') ? undefined : await store.clusters.get(params.name);
+    const shown = items.filter((run) => rights.coversRecord('viewer', run, cluster));
+    return { items: executionSchema.array().parse(shown), next };
   },
 
   async getExecution({ store, params }) {

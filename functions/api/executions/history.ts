@@ -30,14 +30,16 @@ export const historyHandlers = {
     return kept(page);
   },
 
-  async listAudit({ store, params, query }) {
-    return store.runs.auditEntries(params.name, query);
-  },
-
-  async readGeneration({ store, params: { name, generation } }) {
-    const stored = await store.stateOf(await requireCluster(store, name)).generation(generation);
+  async readGeneration({ store, caller, params: { name, generation } }) {
+    const cluster = await requireCluster(store, name);
+    const stored = await store.stateOf(cluster).generation(generation);
     if (!stored)
       throw new Refusal(404, 'NotFound', `This home has no generation ${generation} of "${name}".`);
+    await store.audit.record(cluster, {
+      action: 'read spec',
+      by: caller,
+      detail: `generation ${generation}`,
+    });
     return { generation, yaml: yaml(maskSecrets(stored.spec)) };
   },
 

@@ -19,8 +19,10 @@ import type { Store } from '../../runtime/services.ts';
 import { withResults } from '../../steps/fleet/rollout-context.ts';
 import { invalidSpec } from '../clusters/draft.ts';
 import { cancelRun } from '../executions/executions.ts';
-import type { Handlers } from '../handler.ts';
-import { isRollingOut, noSuchConfiguration, previewChange, startRollout } from './start-rollout.ts';
+import type { Call, Handlers } from '../handler.ts';
+import { byName, pageOf } from '../paging.ts';
+import { noSuchConfiguration, noSuchRollout, selectorsOf } from './lookup.ts';
+import { isRollingOut, previewChange, startRollout } from './start-rollout.ts';
 
 function readFleetFile(name: string, document: unknown): { file: FleetFile; spec: Spec } {
   const { ok, spec, problems } = parseResolvedSpec(document);
@@ -55,8 +57,7 @@ async function requireRun(
   { configuration, id }: { configuration: string; id: string },
 ): Promise<Run> {
   const run = await store.runs.get({ cluster: rolloutSubject(configuration), id });
-  if (!run)
-    throw new Refusal(404, 'NotFound', `The fleet configuration "${configuration}" has no rollout ${id}.`);
+  if (!run) throw noSuchRollout(configuration, id);
   return run;
 }
 
@@ -65,43 +66,56 @@ async function rolloutOf(store: Store, run: Run): Promise<Rollout> {
   return rolloutSchema.parse({ ...run, waves: waves.map(({ targets }) => targets) });
 }
 
+async function visibleClusters({ store, rights }: Call): Promise<Cluster[]> {
+  return (await store.clusters.all()).filter((cluster) => rights.covers('viewer', cluster));
+}
+
+async function visibleHeads({ store, rights }: Call): Promise<FleetHead[]> {
+  const ifVisible = async (head: FleetHead): Promise<FleetHead[]> =>
+    rights.coversAll('viewer') || rights.coversSelectors('viewer', await selectorsOf(store, head))
+      ? [head]
+      : [];
+  return (await pMap(await store.fleet.heads(), ifVisible, { concurrency: 16 })).flat();
+}
+
 export const fleetHandlers = {
-  async listFleet({ store, query }) {
-    const [{ items, next }, clusters] = await Promise.all([store.fleet.list(query), store.clusters.all()]);
+  async listFleet(call) {
+    const { store, query } = call;
+    const [heads, clusters] = await Promise.all([visibleHeads(call), visibleClusters(call)]);
+    const { items, next } = pageOf(heads, query, byName);
     return {
       items: await pMap(items, (head) => summaryOf(store, head, clusters), { concurrency: 16 }),
       next,
     };
   },
 
-  async getFleet({ store, params }) {
+  async getFleet(call) {
+    const { store, params } = call;
     const name = params.configuration;
-    const [head, clusters] = await Promise.all([store.fleet.head(name), store.clusters.all()]);
+    const [head, clusters] = await Promise.all([store.fleet.head(name), visibleClusters(call)]);
     if (!head) throw noSuchConfiguration(name);
     const members = membersOf({ name, head, wanted: head.latest, confirm: [], skip: [] }, clusters);
     return { ...(await summaryOf(store, head, clusters)), clusters: members };
   },
 
-  async planFleet({ store, params, body }) {
+  async planFleet(call) {
+    const { store, params, body } = call;
     const name = params.configuration;
     const file = 'spec' in body ? readFleetFile(name, body.spec).file : undefined;
-    const { preview } = await previewChange(store, { ...body, name, file }, await store.fleet.head(name));
+    const { preview } = await previewChange(call, { ...body, name, file }, await store.fleet.head(name));
     return preview;
   },
 
-  async applyFleet({ services, origin, params, body }) {
+  async applyFleet(call) {
+    const { params, body } = call;
     const name = params.configuration;
     const { spec: document, ...choices } = body;
     const { file, spec } = readFleetFile(name, document);
-    return startRollout(
-      services,
-      { ...choices, name, file },
-      { ...origin, summary: [choices, maskSecrets(spec)] },
-    );
+    return startRollout(call, { ...choices, name, file }, [choices, maskSecrets(spec)]);
   },
 
-  async removeFleet({ services, origin, params, body }) {
-    return startRollout(services, { ...body, name: params.configuration }, { ...origin, summary: [body] });
+  async removeFleet(call) {
+    return startRollout(call, { ...call.body, name: call.params.configuration }, [call.body]);
   },
 
   async getRollout({ store, params }) {

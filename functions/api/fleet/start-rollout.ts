@@ -11,8 +11,13 @@ import { secondsOfWait } from '../../../shared/spec/blocks/flux-values.ts';
 import type { FleetFile } from '../../../shared/spec/fleet-file.ts';
 import type { Definition, FleetHead, Target, Wave } from '../../../shared/store/fleet.ts';
 import { Refusal } from '../../runtime/refusal.ts';
-import { present, type Services, Store } from '../../runtime/services.ts';
+import type { RunRequest } from '../../runtime/run-request.ts';
+import { present, type Store } from '../../runtime/services.ts';
 import { startRun } from '../../runtime/start-run.ts';
+import { lacking } from '../access/admit.ts';
+import { Denial } from '../access/rights.ts';
+import type { Call } from '../handler.ts';
+import { noSuchConfiguration, selectorsOf } from './lookup.ts';
 
 /** Longer than a request can take from claiming a configuration to storing its run. */
 const CLAIM_MS = 60_000;
@@ -34,17 +39,28 @@ interface Previewed {
   known?: Definition;
 }
 
-export function noSuchConfiguration(name: string): Refusal {
-  return new Refusal(
-    404,
-    'NotFound',
-    `There is no fleet configuration "${name}". 'keelson fleet list' shows them.`,
-  );
+/** A configuration is cluster-admin wherever it lands, now or once a cluster comes to match it. */
+async function clustersInReach(
+  { store, caller, rights }: Call,
+  { name, file }: FleetChange,
+  head?: FleetHead,
+): Promise<Cluster[]> {
+  const all = await store.clusters.all();
+  if (rights.coversAll('admin')) return all;
+  if (file && !rights.coversSelectors('admin', [file.settings.selector]))
+    throw new Denial(
+      `The selector ${file.settings.selector} could pick clusters on which ${caller} does not have the role admin. Give it every term of such a grant's selector.`,
+    );
+  const isOthers = head && !rights.coversSelectors('admin', await selectorsOf(store, head));
+  if (isOthers || all.some((cluster) => holds(cluster, name) && !rights.covers('admin', cluster)))
+    throw lacking(caller, 'admin', `every cluster that has "${name}"`);
+  return all.filter((cluster) => rights.covers('admin', cluster));
 }
 
-export async function previewChange(store: Store, change: FleetChange, head?: FleetHead): Promise<Previewed> {
+export async function previewChange(call: Call, change: FleetChange, head?: FleetHead): Promise<Previewed> {
   const { name, file, confirm, skip } = change;
-  const clusters = await store.clusters.all();
+  const { store } = call;
+  const clusters = await clustersInReach(call, change, head);
   // An imported cluster may have one that this home never defined.
   if (!file && !head && !clusters.some((cluster) => holds(cluster, name))) throw noSuchConfiguration(name);
   const known = head && file && (await store.fleet.definitionOf(head, file.configuration));
@@ -104,12 +120,13 @@ function wavesOf({ proposal, preview, clusters }: Previewed, head: Omit<FleetHea
 }
 
 /** Stores the revision and the waves, and then makes `id` the configuration's one rollout. */
-async function claim(store: Store, change: FleetChange, id: string): Promise<void> {
+async function claim(call: Call, change: FleetChange, id: string): Promise<void> {
+  const { store } = call;
   const { name, file } = change;
   const previous = await store.fleet.head(name);
   if (previous?.rollout.id === id) return;
   if (previous && (await isRollingOut(store, previous))) throw busy(name);
-  const previewed = await previewChange(store, change, previous);
+  const previewed = await previewChange(call, change, previous);
   refuseUnapproved(previewed.preview, change);
 
   const { known } = previewed;
@@ -149,26 +166,21 @@ async function claim(store: Store, change: FleetChange, id: string): Promise<voi
 }
 
 /** `summary` tells this request from another with the same key, and must hold no secret. */
-export function startRollout(
-  services: Services,
-  change: FleetChange,
-  {
-    requestedBy,
-    idempotencyKey,
-    summary,
-  }: { requestedBy: string; idempotencyKey?: string; summary: unknown },
-): Promise<Run> {
+export async function startRollout(call: Call, change: FleetChange, summary: unknown): Promise<Run> {
+  const { services, store, origin } = call;
+  const head = await store.fleet.head(change.name);
+  const selectors = [head ? await selectorsOf(store, head) : [], change.file?.settings.selector ?? []].flat();
   const subject = rolloutSubject(change.name);
   const request = {
     cluster: subject,
     operation: 'rollout',
-    requestedBy,
-    idempotencyKey,
+    ...origin,
+    selectors: [...new Set(selectors)],
     requestDigest: sha256(JSON.stringify(summary)),
     async resolveClusterId(id: string): Promise<string> {
-      await claim(new Store(services), change, id);
+      await claim(call, change, id);
       return subject;
     },
-  } as const;
+  } satisfies RunRequest & { requestDigest: string };
   return startRun(services, request);
 }

@@ -1,38 +1,50 @@
-import type { KubeconfigType } from '../../../shared/contract/kubeconfig.ts';
+import { yaml } from '../../../shared/base/yaml.ts';
+import { describeRole } from '../../../shared/contract/kubeconfig.ts';
 import {
-  ADMIN_GROUP,
   componentIdentity,
   contextName,
   deliverKubeconfig,
+  groupOf,
   type KubeconfigOptions,
+  oidcLogin,
+  renderWithLogin,
   serverUrl,
 } from '../../../shared/kube/kubeconfig.ts';
+import { bindingsFor, unbound } from '../../../shared/model/binding.ts';
 import type { Cluster } from '../../../shared/model/cluster.ts';
 import { controlPlanesOf, type Generation } from '../../../shared/model/generation.ts';
 import { isExported } from '../../../shared/model/lifecycle.ts';
 import { agentStatus } from '../../../shared/parts/agent/status.ts';
 import { issueCertificate } from '../../../shared/pki/certificates.ts';
-import { activeOf, trustBundle } from '../../../shared/pki/cluster-keys.ts';
+import { activeOf, type ClusterKeys, trustBundle } from '../../../shared/pki/cluster-keys.ts';
+import { enforcesRoles } from '../../../shared/spec/admission.ts';
 import { apiAddressOf } from '../../../shared/spec/kube-vip/settings.ts';
 import { isLinked, type NodeSpec, type Spec } from '../../../shared/spec/schema.ts';
 import { Refusal } from '../../runtime/refusal.ts';
 import type { Store } from '../../runtime/services.ts';
 import { requireCluster } from '../clusters/lookup.ts';
 import type { Call, Handlers } from '../handler.ts';
+import { type Allowance, allowanceFor, type Wish } from './narrowing.ts';
 
-export interface Access {
-  options: KubeconfigOptions;
-  /** Every server that the options could name. They name the first. */
-  servers: string[];
+/** A cluster that Keelson built, and where its API server answers. */
+interface Destination {
+  cluster: Cluster;
   generation: Generation;
+  keys: ClusterKeys;
+  /** Every server that a kubeconfig could name, with the likeliest first. */
+  servers: string[];
+}
+
+export interface Access extends Destination, Allowance {
+  options: KubeconfigOptions;
+  /** The certificate's user. */
+  user: string;
   expiresAt: string;
 }
 
-interface AccessRequest {
+interface AccessRequest extends Wish {
   action: string;
-  ttlSeconds: number;
   server?: string;
-  type?: KubeconfigType;
   nodeName?: string;
 }
 
@@ -64,12 +76,7 @@ async function defaultAddresses(
   return (await likeliestFirst(store, cluster, latest)).map(({ address }) => address);
 }
 
-/** Every credential expires, and is on record under its caller's name before it is handed over. */
-export async function issueAccess(
-  { store, caller }: Pick<Call, 'store' | 'caller'>,
-  name: string,
-  { action, ttlSeconds, server, type = 'admin', nodeName }: AccessRequest,
-): Promise<Access> {
+async function destinationOf(store: Store, name: string, server?: string): Promise<Destination> {
   const cluster = await requireCluster(store, name);
   if (isExported(cluster)) throw new Refusal(409, 'Exported', `"${name}" was exported. Ask its new home.`);
   const state = store.stateOf(cluster);
@@ -84,6 +91,38 @@ export async function issueAccess(
   }
   if (!generation || !keys)
     throw new Refusal(409, 'NotBuilt', `The cluster "${name}" has not been built yet.`);
+  const addresses = server
+    ? [server]
+    : await defaultAddresses(store, cluster, generation.spec, applied?.spec);
+  return { cluster, generation, keys, servers: addresses.map(serverUrl) };
+}
+
+function placeOf({
+  cluster,
+  keys,
+  servers,
+}: Destination): Pick<KubeconfigOptions, 'cluster' | 'server' | 'ca'> {
+  return { cluster: cluster.name, server: servers[0] ?? '', ca: trustBundle(keys, 'kubernetes') };
+}
+
+/** Every credential expires, and is on record under its caller's name before it is handed over. */
+export async function issueAccess(
+  { store, caller, rights }: Call,
+  name: string,
+  request: AccessRequest,
+): Promise<Access> {
+  const { action, server, type = 'admin', nodeName } = request;
+  const destination = await destinationOf(store, name, server);
+  const { cluster, generation, keys } = destination;
+  const allowance = allowanceFor(rights, cluster, request);
+  const { role, namespaces, ttlSeconds } = allowance;
+  const isNarrow = role !== 'admin' || namespaces !== undefined;
+  if (isNarrow && !enforcesRoles(generation.spec))
+    throw new Refusal(
+      409,
+      'Conflict',
+      `"${name}" has RBAC turned off, so every kubeconfig there is an administrator's.`,
+    );
   if (nodeName && !generation.spec.nodes.some((node) => node.hostname_override === nodeName)) {
     throw new Refusal(
       404,
@@ -93,32 +132,55 @@ export async function issueAccess(
   }
 
   const identity =
-    type === 'admin' ? { commonName: caller, group: ADMIN_GROUP } : componentIdentity(type, nodeName);
+    type === 'admin'
+      ? { commonName: caller, group: bindingsFor(role, namespaces).map(groupOf) }
+      : componentIdentity(type, nodeName);
   const user = identity.commonName;
   const lifetimeMs = ttlSeconds * 1000;
   const expiresAt = new Date(Date.now() + lifetimeMs).toISOString();
-  const detail = `${type === 'admin' ? '' : `as ${user}, `}expires ${expiresAt}`;
-  await store.runs.audit(name, { action, by: caller, detail });
+  const what = type === 'admin' ? describeRole(role, namespaces) : `as ${user}`;
+  await store.audit.record(cluster, { action, by: caller, detail: `${what}, expires ${expiresAt}` });
   const authority = activeOf(keys.authorities.kubernetes);
-  const addresses = server
-    ? [server]
-    : await defaultAddresses(store, cluster, generation.spec, applied?.spec);
-  const servers = addresses.map(serverUrl);
+  // Merging a narrower kubeconfig must not replace the same person's wider one.
+  const entry = isNarrow ? [user, role, ...(namespaces ?? [])].join(':') : user;
   const options = {
-    cluster: name,
-    server: servers[0] ?? '',
-    ca: trustBundle(keys, 'kubernetes'),
-    user,
+    ...placeOf(destination),
+    user: entry,
     credentials: await issueCertificate(authority, { ...identity, usages: ['client'] }, lifetimeMs),
-    context: contextName(type, user, name),
+    context: isNarrow ? `${entry}@${name}` : contextName(type, user, name),
+    namespace: namespaces?.[0],
   };
-  return { options, servers, generation, expiresAt };
+  return { ...destination, ...allowance, options, user, expiresAt };
 }
 
 export const credentialHandlers = {
-  async kubeconfig({ store, caller, params, body }) {
-    const request = { action: 'kubeconfig', ...body };
-    const { options, servers, expiresAt } = await issueAccess({ store, caller }, params.name, request);
-    return { ...deliverKubeconfig(options, expiresAt), servers };
+  async kubeconfig(call) {
+    const { params, body, start } = call;
+    const access = await issueAccess(call, params.name, { action: 'kubeconfig', ...body });
+    const { cluster, options, servers, user, expiresAt, role, namespaces } = access;
+    const delivered = { ...deliverKubeconfig(options, expiresAt), servers, user };
+    if (body.type !== 'admin') return delivered;
+    const bindings = unbound(bindingsFor(role, namespaces), cluster.bindings);
+    const run =
+      bindings.length > 0
+        ? await start({ operation: 'bind', bindings, resolveClusterId: async () => cluster.id })
+        : undefined;
+    return { ...delivered, role, namespaces, executionId: run?.id };
+  },
+
+  async oidcKubeconfig({ store, params: { name }, body }) {
+    const destination = await destinationOf(store, name, body.server);
+    const { oidc } = destination.generation.spec.authentication;
+    if (!oidc)
+      throw new Refusal(
+        409,
+        'Conflict',
+        `The spec of "${name}" has no authentication.oidc. Add it, and run 'keelson up'.`,
+      );
+    const config = renderWithLogin(
+      { ...placeOf(destination), user: 'oidc', context: `oidc@${name}` },
+      oidcLogin(oidc),
+    );
+    return { kubeconfig: yaml(config), config, servers: destination.servers };
   },
 } satisfies Partial<Handlers>;

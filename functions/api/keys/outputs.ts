@@ -1,6 +1,5 @@
 import { yaml } from '../../../shared/base/yaml.ts';
 import type { Outputs } from '../../../shared/contract/cluster.ts';
-import { kubeconfigRequestSchema } from '../../../shared/contract/kubeconfig.ts';
 import { renderKubeconfig } from '../../../shared/kube/kubeconfig.ts';
 import { isExported } from '../../../shared/model/lifecycle.ts';
 import { isOffered, objectsOf } from '../../../shared/model/manifests.ts';
@@ -101,14 +100,15 @@ function linkedOutputs({ connection }: Spec): Outputs {
 }
 
 export const outputHandlers = {
-  async outputs({ store, caller, params }) {
+  async outputs(call) {
+    const { store, params } = call;
     const cluster = await requireCluster(store, params.name);
     const state = store.stateOf(cluster);
-    const request = { action: 'outputs', ...kubeconfigRequestSchema.parse({}) };
+    const request = { action: 'outputs', role: 'admin' } as const;
     const outputs =
       cluster.linked && !isExported(cluster)
         ? linkedOutputs(present(await state.generation(), 'The spec').spec)
-        : await builtOutputs(state, await issueAccess({ store, caller }, cluster.name, request));
+        : await builtOutputs(state, await issueAccess(call, cluster.name, request));
     const agent = await agentStatus(store, cluster);
     return {
       id: cluster.id,

@@ -27,7 +27,7 @@ export const keyHandlers = {
       );
 
     const changes = node === undefined && bastion ? { bastion: { ...bastion, hostKey: fingerprint } } : {};
-    await store.runs.audit(name, {
+    await store.audit.record(cluster, {
       action: 'trust',
       by: caller,
       detail: `${node ?? 'bastion'} ${fingerprint}`,

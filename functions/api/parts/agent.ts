@@ -26,7 +26,7 @@ export const agentHandlers = {
 
   async revokeAgent({ services, store, caller, params }) {
     const { cluster } = await requireAgent(store, params.name);
-    await store.runs.audit(cluster.name, { action: 'revoke agent', by: caller });
+    await store.audit.record(cluster, { action: 'revoke agent', by: caller });
     const revokedAt = new Date().toISOString();
     await store.agents.change(cluster.id, (record) => record && { ...record, credentials: [], revokedAt });
     await services.flush();
@@ -44,7 +44,7 @@ export const agentHandlers = {
     }
     // A cluster that cannot be repaired is refused below, with nothing changed.
     if (!whyNotRepairable(cluster)) {
-      await store.runs.audit(cluster.name, { action: 'rotate agent', by: caller });
+      await store.audit.record(cluster, { action: 'rotate agent', by: caller });
       await store.agents.change(
         cluster.id,
         (record) => record && { ...record, revokedAt: undefined, rotationDue: true },
@@ -66,7 +66,7 @@ export const agentHandlers = {
       );
 
     const installation = { cluster, address, id: randomUUID(), token: newToken() };
-    await store.runs.audit(cluster.name, { action: 'issue agent credential', by: caller });
+    await store.audit.record(cluster, { action: 'issue agent credential', by: caller });
     // The oldest is the one in use. One that was issued and never used is replaced.
     await store.agents.change(
       cluster.id,

@@ -1,4 +1,3 @@
-import type { Page } from '../../../shared/contract/requests.ts';
 import {
   configurationReport,
   configurationReports,
@@ -10,18 +9,10 @@ import { Refusal } from '../../runtime/refusal.ts';
 import type { Store } from '../../runtime/services.ts';
 import { requireCluster } from '../clusters/lookup.ts';
 import type { Handlers } from '../handler.ts';
+import { byName, pageOf } from '../paging.ts';
 
 async function stateOf(store: Store, name: string): Promise<ClusterState> {
   return store.stateOf(await requireCluster(store, name));
-}
-
-/** The reports come in the order of their names. */
-function pageOf<Report extends { name: string }>(
-  reports: Report[],
-  { after = '', limit }: { after?: string; limit: number },
-): Page<Report> {
-  const rest = reports.filter(({ name }) => name > after);
-  return { items: rest.slice(0, limit), next: rest.length > limit ? rest[limit - 1]?.name : undefined };
 }
 
 function found<Report>(report: Report | undefined, cluster: string, what: string): Report {
@@ -36,7 +27,7 @@ function found<Report>(report: Report | undefined, cluster: string, what: string
 export const fluxHandlers = {
   async listConfigurations({ store, params, query }) {
     const state = await stateOf(store, params.name);
-    return pageOf(await configurationReports(state), query);
+    return pageOf(await configurationReports(state), query, byName);
   },
 
   async getConfiguration({ store, params: { name, configuration } }) {
@@ -46,7 +37,7 @@ export const fluxHandlers = {
 
   async listExtensions({ store, params, query }) {
     const state = await stateOf(store, params.name);
-    return pageOf(await extensionReports(state), query);
+    return pageOf(await extensionReports(state), query, byName);
   },
 
   async getExtension({ store, params: { name, extension } }) {

@@ -30,7 +30,7 @@ async function recorded<Result>(
   [scope, action, detail]: [scope: string, action: string, detail?: string],
   change: () => Promise<Result>,
 ): Promise<Result> {
-  await store.runs.audit(`scope/${scope}`, { action, by: caller, detail });
+  await store.audit.record(undefined, { action: `scope ${scope}: ${action}`, by: caller, detail });
   const result = await change();
   await services.flush();
   return result;

@@ -100,7 +100,7 @@ export default clusterStep(
       });
     }
     const entry = { action: 'node-reset', by: run.requestedBy, detail: `${summary}; execution ${run.id}` };
-    await store.runs.audit(run.cluster, entry);
+    await store.audit.record(run, entry);
     return { summary, isConfirmed: true };
   },
 );

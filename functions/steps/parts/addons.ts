@@ -14,10 +14,14 @@ export default clusterStep(
     const plan = await context.plan();
     if (!isClusterUnseen(plan) && plan.addons.every(({ part }) => part)) return { summary: 'no changes' };
     const kube = await context.kube();
-    const changes = await addonChanges(kube, {
-      ...(!context.run.repair && { departed: [] }),
-      ...(await context.generation()),
-    });
+    const changes = await addonChanges(
+      kube,
+      {
+        ...(!context.run.repair && { departed: [] }),
+        ...(await context.generation()),
+      },
+      context.cluster.bindings,
+    );
     await applyAddonChanges(kube, changes);
     return { summary: `${counted(changes.length, 'object')} changed` };
   },

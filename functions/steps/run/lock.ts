@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { BusyError, PermanentError, refuse } from '../../../shared/base/errors.ts';
 import { standingFaults } from '../../../shared/model/lifecycle.ts';
 import { isAllowedOnTrial, trialFault } from '../../../shared/model/trial.ts';
@@ -23,6 +24,13 @@ export default clusterStep(
       throw new PermanentError({
         cause: `The cluster has moved from generation ${run.expectedGeneration} to ${cluster.generation} since this change was planned.`,
         remedy: 'Look at a new plan, and apply again.',
+      });
+    }
+    if (run.isHeldToLabels && !isDeepStrictEqual(run.labels, cluster.labels ?? {})) {
+      throw new PermanentError({
+        cause:
+          "The cluster's labels have changed since this was requested, and its caller's grants rest on them.",
+        remedy: 'Run the command again.',
       });
     }
     refuse(standingFaults(cluster, run));

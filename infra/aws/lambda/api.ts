@@ -1,5 +1,6 @@
 import { createApp } from '../../../functions/api/app.ts';
 import { type ApiFunctionName, ROUTES } from '../routes.ts';
+import { STAGE } from './environment.ts';
 import { type ProxyHandler, proxyHandler } from './proxy.ts';
 import { openServices } from './services.ts';
 
@@ -14,6 +15,7 @@ export function apiHandler(name: ApiFunctionName): ProxyHandler {
       app.fetch(request, {
         services: servicesFor(context),
         caller: requestContext.identity.userArn ?? undefined,
+        isTrusted: requestContext.stage === STAGE,
       }),
   });
 }

@@ -31,3 +31,8 @@ export const METRICS = {
   unhealthy: 'UnhealthyChecks',
   seconds: 'RunSeconds',
 } as const;
+
+/** Where IAM's policies decide which routes a caller reaches. */
+export const STAGE = 'api';
+/** The same API, where the function holds each caller to their grants. It could not tell which policy admitted one. */
+export const GRANTS_STAGE = 'grants';

@@ -16,6 +16,7 @@ const eventSchema = z.object({
   isBase64Encoded: z.boolean().default(false),
   stageVariables: strings,
   requestContext: z.object({
+    stage: z.string().nullish(),
     identity: z.object({ userArn: z.string().nullish(), vpceId: z.string().nullish() }),
   }),
 });

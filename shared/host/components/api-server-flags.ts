@@ -3,6 +3,7 @@
 import { yaml } from '../../base/yaml.ts';
 import { admissionConfiguration } from '../../spec/admission.ts';
 import { auditPolicyShape } from '../../spec/blocks/api-server.ts';
+import { OIDC_PREFIX } from '../../spec/blocks/oidc.ts';
 import { readStructure } from '../../spec/kube-yaml.ts';
 import { hasExternalEtcd, type Spec } from '../../spec/schema.ts';
 import type { Flags } from './component.ts';
@@ -56,6 +57,29 @@ function webhookFlags({ authentication: { strategy, webhook } }: Spec, add: AddF
   };
 }
 
+function oidcFlags({ authentication: { oidc } }: Spec, add: AddFile): Flags {
+  if (!oidc) return {};
+  const { issuer_url: url, client_id, ca, username_claim, groups_claim, required_claims } = oidc;
+  const provider = {
+    issuer: { url, audiences: [client_id], certificateAuthority: ca },
+    claimMappings: {
+      username: { claim: username_claim, prefix: OIDC_PREFIX },
+      groups: { claim: groups_claim, prefix: OIDC_PREFIX },
+    },
+    claimValidationRules: Object.entries(required_claims ?? {}).map(([claim, requiredValue]) => ({
+      claim,
+      requiredValue,
+    })),
+  };
+  // v1 came with 1.34. Every minor from 1.30 on reads this one.
+  const file = {
+    apiVersion: 'apiserver.config.k8s.io/v1beta1',
+    kind: 'AuthenticationConfiguration',
+    jwt: [provider],
+  };
+  return { 'authentication-config': add('authentication.yaml', yaml(file)) };
+}
+
 function externalEtcdFlags(spec: Spec, add: AddFile): Flags {
   if (!hasExternalEtcd(spec)) return {};
   const { external_urls = [], ca_cert = '', cert = '', key = '', path = '' } = spec.services.etcd;
@@ -74,6 +98,7 @@ export function configuredFlags(spec: Spec, add: AddFile): Flags {
     'authorization-mode': spec.authorization?.mode === 'none' ? 'AlwaysAllow' : 'Node,RBAC',
     ...auditFlags(spec, add),
     ...webhookFlags(spec, add),
+    ...oidcFlags(spec, add),
     ...externalEtcdFlags(spec, add),
     ...(admission && { 'admission-control-config-file': add('admission.yaml', yaml(admission)) }),
   };

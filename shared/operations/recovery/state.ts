@@ -21,6 +21,7 @@ export const lastingSchema = clusterSchema.pick({
   repairPolicy: true,
   suspension: true,
   heldNodes: true,
+  bindings: true,
   rotation: true,
   lifecycle: true,
   specRestore: true,

@@ -1,4 +1,5 @@
 // RKE's and Keelson's objects inside the cluster, when a takeover ends one way or the other.
+
 import pMap from 'p-map';
 import { z } from 'zod';
 import { messageOf, PermanentError } from '../../base/errors.ts';
@@ -7,6 +8,7 @@ import type { KubeClient } from '../../kube/client.ts';
 import { uncordon } from '../../kube/cordon.ts';
 import { MANAGED } from '../../kube/node-metadata.ts';
 import { listNodes, NODES } from '../../kube/nodes.ts';
+import { listBindings } from '../../parts/addons/people.ts';
 import { ACCESS_OBJECTS } from '../../parts/addons/rbac.ts';
 
 const SYSTEM = '/api/v1/namespaces/kube-system';
@@ -51,7 +53,7 @@ export async function withdrawKeelsonObjects(kube: KubeClient): Promise<void> {
     await kube.patch(`${NODES}/${name}`, { metadata: { annotations: { [MANAGED]: null } } });
   };
   await pMap((await listNodes(kube)).keys(), release, { concurrency: 8 });
-  for (const object of ACCESS_OBJECTS) await kube.delete(pathOf(object));
+  for (const object of [...ACCESS_OBJECTS, ...(await listBindings(kube))]) await kube.delete(pathOf(object));
 }
 
 /** A snapshot may be from before the state file's encryption key, or from after it. */

@@ -2,7 +2,7 @@ import type { KubeObject } from '../../base/kube-object.ts';
 import { ADMIN_GROUP } from '../../kube/kubeconfig.ts';
 import { KUBELET_CLIENT_USER, NETWORK_GROUP } from '../../pki/node-certificates.ts';
 
-const RBAC = 'rbac.authorization.k8s.io';
+export const RBAC = 'rbac.authorization.k8s.io';
 
 export function clusterRole(name: string, rules: object[]): KubeObject {
   return { apiVersion: `${RBAC}/v1`, kind: 'ClusterRole', metadata: { name }, rules };

@@ -12,12 +12,22 @@ import {
 
 /** The fields that mean something without hosts. */
 const FOR_LINKED_CLUSTERS =
-  /^(cluster_name|connection|agent|flux\w*|extensions|source_control\w*|artifacts|private_registries|proxy|trusted_ca|reconcile|inline_fields)$/;
+  /^(cluster_name|labels|connection|agent|flux\w*|extensions|source_control\w*|artifacts|private_registries|proxy|trusted_ca|reconcile|inline_fields)$/;
+
+function* checkLabels({ agent, labels = {} }: SpecFields): Generator<Finding> {
+  const count = (agent?.labels.length ?? 0) + Object.keys(labels).length;
+  if (count > MAX_LABELS)
+    yield error(
+      agent?.labels.length ? 'agent.labels' : 'labels',
+      `${count} labels are more than the limit of ${MAX_LABELS}.`,
+    );
+  for (const [index, { label }] of (agent?.labels ?? []).entries()) {
+    if (Object.hasOwn(labels, label))
+      yield error(`agent.labels[${index}].label`, 'It is under "labels" too. Keep one.');
+  }
+}
 
 function* checkAgent(agent: AgentSpec): Generator<Finding> {
-  if (agent.labels.length > MAX_LABELS) {
-    yield error('agent.labels', `${agent.labels.length} labels are more than the limit of ${MAX_LABELS}.`);
-  }
   for (const [index, first] of repeatsOf(agent.labels.map(({ label }) => label))) {
     yield error(`agent.labels[${index}].label`, `Duplicate of agent.labels[${first}]. Keep one.`);
   }
@@ -50,6 +60,7 @@ function* checkUnusedWithoutHosts(fields: SpecFields): Generator<Finding> {
 /** A spec says in exactly one way which cluster it means: by nodes, by a connection, or by an agent alone. */
 export function* checkLink(fields: SpecFields, wasRejected: WasRejected): Generator<Finding> {
   const { nodes, connection, agent } = fields;
+  yield* checkLabels(fields);
   if (agent) yield* checkAgent(agent);
   if (!namesCluster(fields)) {
     if (!wasRejected('nodes')) yield error('nodes', NO_CLUSTER);

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { secondsOfGoDuration } from '../../base/duration.ts';
 import * as access from '../access-values.ts';
-import { referable, secret, verbatim } from '../marks.ts';
+import { referable, secret, sparseMap, verbatim } from '../marks.ts';
 import * as value from '../values.ts';
 
 export const MAX_LABELS = 50;
@@ -15,10 +15,11 @@ function duration(minSeconds: number, maxSeconds: number, range: string): z.ZodS
 
 const LABEL_CHARACTERS = 'letters, digits and . \\ - _ @ +';
 
-export const labelSchema = z.strictObject({
-  label: value.line.regex(/^[\w.\\@+-]{1,63}$/, `Must be 1 to 63 ${LABEL_CHARACTERS}.`),
-  value: value.line.regex(/^[\w.\\@+-]{0,63}$/, `Must be up to 63 ${LABEL_CHARACTERS}.`).default(''),
-});
+const labelName = value.line.regex(/^[\w.\\@+-]{1,63}$/, `Must be 1 to 63 ${LABEL_CHARACTERS}.`);
+const labelValue = value.line.regex(/^[\w.\\@+-]{0,63}$/, `Must be up to 63 ${LABEL_CHARACTERS}.`);
+
+export const labelSchema = z.strictObject({ label: labelName, value: labelValue.default('') });
+export const labelsSchema = sparseMap(labelName, labelValue);
 
 const variableName = value.line.regex(/^[A-Za-z_]\w{0,127}$/, 'Must be the name of an environment variable.');
 

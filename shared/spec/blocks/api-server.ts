@@ -4,6 +4,7 @@ import * as access from '../access-values.ts';
 import { structure } from '../kube-yaml.ts';
 import { referable, secret, sparse, unsetIf, zeroIsUnset } from '../marks.ts';
 import * as value from '../values.ts';
+import { oidcSchema } from './oidc.ts';
 
 const blocks = z.array(z.looseObject({})).min(1);
 
@@ -59,6 +60,7 @@ export const apiServerFields = {
 };
 
 export const authenticationFields = {
+  oidc: oidcSchema.optional(),
   strategy: unsetIf(
     'x509',
     value.line

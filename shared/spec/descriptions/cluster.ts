@@ -4,6 +4,8 @@ import { under } from './group.ts';
 export const CLUSTER = [
   ...under('', {
     cluster_name: 'Up to 63 of `a-z`, `0-9`, `-` and `.`; lower-cased. Without it, commands need `--name`.',
+    labels:
+      'Up to 50 labels of the cluster in the home, by which grants, fleets and lists select it. Names and values have up to 63 letters, digits and `. \\ - _ @ +`.',
     kubernetes_version: `A full release from ${OLDEST_MINOR} to ${NEWEST_MINOR}, or of the next minor, with a warning. By default the cluster's current version, or ${DEFAULT_KUBERNETES_VERSION} for a new one. The \`v\` is optional, and a \`-rancher\` suffix is dropped.`,
     nodes: 'The machines. Required, unless `connection` names a cluster that exists.',
     bastion_host: 'A host that every SSH connection goes through. With an empty address there is none.',

@@ -34,7 +34,7 @@ export const PARTS = [
     listen: "Embedded only: the address and port to listen on; by default the endpoint's.",
     image: 'Any image with Node.js 20 or later on its path.',
     agent_env: 'Variables of the agent, kept in a Secret.',
-    labels: 'Up to 50 labels of the cluster in the home, by which fleets and lists select it.',
+    labels: "More of the cluster's `labels`, as a list.",
     'labels.label labels.value': 'Up to 63 letters, digits and `. \\ - _ @ +`.',
     timeout: 'How long `up` waits for a heartbeat, up to `2h`.',
     heartbeat_interval: 'From `1s` to `10m`.',

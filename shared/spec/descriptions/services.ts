@@ -13,9 +13,25 @@ export const CONTROL_PLANE = [
   ...under('authentication', {
     sans: "More names and addresses for the API server's certificate.",
     strategy: '`x509`, or `x509|webhook` to send tokens to `webhook`.',
+    oidc: 'Lets people sign in through an OpenID Connect provider.',
     webhook: 'The service that checks tokens.',
     'webhook.config_file': "The webhook's kubeconfig.",
     'webhook.cache_timeout': 'How long its answers are kept; by default `5s`.',
+  }),
+  ...under('authentication.oidc', {
+    issuer_url:
+      "The provider's URL, exactly as its tokens have it in `iss`. Control planes have to reach it.",
+    client_id: 'The client that kubectl signs in as: a public one, with PKCE.',
+    ca: "PEM certificates for the provider, in place of the system's.",
+    username_claim: 'The claim that names the user. Kubernetes sees it after `oidc:`.',
+    groups_claim: 'The claim that lists their groups. Kubernetes sees each after `oidc:`.',
+    required_claims: 'Claims that a token must have, with these values.',
+    scopes: 'What kubectl asks for besides `openid`, such as `email`, `groups` and `offline_access`.',
+    bindings: 'What each group may do.',
+    'bindings.group': 'As the provider names it, without `oidc:`.',
+    'bindings.role': 'What its members may do.',
+    'bindings.namespaces': 'Where. One that is missing is created.',
+    'bindings.cluster_wide': 'In place of `namespaces`: in the whole cluster.',
   }),
   ...under('authorization', { mode: 'With `none`, everyone who is authenticated may do everything.' }),
   ...under('services', {

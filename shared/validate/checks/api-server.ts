@@ -1,3 +1,5 @@
+import { enforcesRoles, whyNotConfinable } from '../../spec/admission.ts';
+import { OIDC_PREFIX } from '../../spec/blocks/oidc.ts';
 import { error, type Finding, unused, type WasRejected, warning } from '../../spec/problem.ts';
 import { hasExternalEtcd, type Spec } from '../../spec/schema.ts';
 
@@ -39,9 +41,35 @@ function* checkAccess({ authentication, authorization }: Spec, wasRejected: WasR
     );
 }
 
+function* checkOidc(spec: Spec, wasRejected: WasRejected): Generator<Finding> {
+  const { oidc } = spec.authentication;
+  if (!oidc) return;
+  if (!enforcesRoles(spec))
+    yield error(
+      'authentication.oidc',
+      'Without RBAC, everyone who can sign in at the provider would have the whole cluster.',
+    );
+  for (const [index, { group, role, namespaces, cluster_wide }] of oidc.bindings.entries()) {
+    const path = `authentication.oidc.bindings[${index}]`;
+    if (group.startsWith(OIDC_PREFIX))
+      yield warning(
+        `${path}.group`,
+        `Keelson adds "${OIDC_PREFIX}" itself. Write the group as the provider names it.`,
+      );
+    if (Boolean(namespaces?.length) === Boolean(cluster_wide) && !wasRejected(`${path}.namespaces`))
+      yield error(path, 'Say where the role holds: either "namespaces", or "cluster_wide: true".');
+    for (const namespace of role === 'view' ? [] : (namespaces ?? [])) {
+      const obstacle = whyNotConfinable(spec, namespace);
+      if (obstacle)
+        yield error(`${path}.namespaces`, `${obstacle} Write "cluster_wide: true" if you mean that.`);
+    }
+  }
+}
+
 export function* checkApiServer(spec: Spec, wasRejected: WasRejected): Generator<Finding> {
   yield* checkExternalEtcd(spec, wasRejected);
   yield* checkAccess(spec, wasRejected);
+  yield* checkOidc(spec, wasRejected);
   const api = spec.services['kube-api'];
   if (api.audit_log?.enabled === false && api.audit_log.configuration)
     yield unused(`${API}.audit_log.configuration`, 'the audit log is off');

@@ -6,7 +6,7 @@ const RKE_CREDENTIAL = /^(\/[\w.-]+)*\/etc\/kubernetes\/ssl\/kube(cfg)?-/;
 
 /** The files in components' folders that a flag might want. */
 const OUR_FILE =
-  /^(kubeconfig|config\.(json|yaml|d)|(encryption|admission|audit-policy|authentication-webhook)\.yaml|service-account\.(key|pub)|((etcd-|front-proxy-|external-etcd-)?ca|signer|(external-)?etcd|apiserver(-(etcd|kubelet)-client)?|front-proxy-client|kubelet-(client|server)|controller-manager|scheduler|kube-proxy)\.(crt|key))$/;
+  /^(kubeconfig|config\.(json|yaml|d)|(encryption|admission|audit-policy|authentication(-webhook)?)\.yaml|service-account\.(key|pub)|((etcd-|front-proxy-|external-etcd-)?ca|signer|(external-)?etcd|apiserver(-(etcd|kubelet)-client)?|front-proxy-client|kubelet-(client|server)|controller-manager|scheduler|kube-proxy)\.(crt|key))$/;
 
 /** As `SERVICE.FLAG`. */
 export const OUR_CREDENTIALS =

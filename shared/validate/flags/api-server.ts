@@ -86,6 +86,12 @@ function* complaintsOf(flag: GivenFlag, spec: Spec, flags: GivenFlag[]): Generat
       cause: 'The API server refuses it beside the oidc flags.',
       remedy: 'Move those into its file.',
     };
+  if (spec.authentication.oidc && /^(oidc-|authentication-config$)/.test(flag.name))
+    yield {
+      severity: 'error',
+      cause: 'The API server cannot have it beside authentication.oidc.',
+      remedy: 'Keep one of the two.',
+    };
   const field = overriddenFields(spec).get(flag.name);
   if (field) yield { severity: 'warning', cause: `It overrides ${field}.`, remedy: 'Keep one of the two.' };
 }

@@ -116,6 +116,7 @@ describe('idempotency keys', () => {
     await home.app.request('/v1/clusters/twice/plan', request, {
       services: { ...services, table },
       caller: 'alice',
+      isTrusted: true,
     });
 
     const run = await home.store.runs.get({ cluster: 'twice', id: repeat?.id ?? '' });

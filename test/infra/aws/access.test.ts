@@ -17,6 +17,7 @@ const EVERY_ROUTE = api.methods.map(titleOf);
 // Written out here, so that a route which is given the wrong permission fails.
 const HAND_OUT_CREDENTIALS = [
   'POST /v1/clusters/{name}/kubeconfig',
+  'POST /v1/clusters/{name}/oidc-kubeconfig',
   'POST /v1/clusters/{name}/outputs',
   'POST /v1/clusters/{name}/generations/{generation}/spec',
   'POST /v1/clusters/{name}/agent/manifest',
@@ -26,7 +27,8 @@ const CARRY_KEYS = [
   'POST /v1/clusters/{name}/export',
   'POST /v1/clusters/{name}/import',
 ];
-const SECRET = [...HAND_OUT_CREDENTIALS, ...CARRY_KEYS];
+const ADMINISTER = EVERY_ROUTE.filter((route) => / \/v1\/(grants|tokens|audit)/.test(route));
+const SECRET = [...HAND_OUT_CREDENTIALS, ...CARRY_KEYS, ...ADMINISTER];
 const changesNothing = (route: string): boolean =>
   !SECRET.includes(route) && (route.startsWith('GET ') || route === 'POST /v1/render/kube-vip');
 
@@ -57,7 +59,7 @@ describe('the API', () => {
       new Set(api.methods.filter(({ servedBy }) => servedBy === name).map(titleOf));
 
     expect(routesOf('credentials-api')).toEqual(new Set(HAND_OUT_CREDENTIALS));
-    expect(routesOf('transfer-api')).toEqual(new Set(CARRY_KEYS));
+    expect(routesOf('transfer-api')).toEqual(new Set([...CARRY_KEYS, ...ADMINISTER]));
     expect(routesOf('api').size).toBe(EVERY_ROUTE.length - SECRET.length);
   });
 
@@ -66,6 +68,7 @@ describe('the API', () => {
     ['Operator', 'all but secrets', EVERY_ROUTE.filter((route) => !SECRET.includes(route))],
     ['KubeconfigReader', 'credentials alone', HAND_OUT_CREDENTIALS],
     ['Administrator', 'everything', EVERY_ROUTE],
+    ['Grantee', 'nothing where no grant is checked', []],
   ] as const)('gives the %s policy %s, whatever a cluster is named', async ([policy, , expected]) => {
     const statements = template.policy(policy);
     const reached = new Set<string>();
@@ -73,6 +76,18 @@ describe('the API', () => {
 
     expect(reached).toEqual(new Set(expected));
     expect(statements.map(({ Action }) => Action)).toEqual(['execute-api:Invoke']);
+  });
+
+  it('admits a grantee to every route of the stage that checks grants, which is throttled and logged alike', async () => {
+    const checked = template.api('operators', 'grants');
+    const statements = template.policy('Grantee');
+
+    for (const { method, path } of api.methods)
+      expect(
+        await isAllowed(template, statements, invocation(checked, method, path.replace(/\{\w+\}/g, 'api'))),
+      ).toBe(true);
+    expect({ ...checked.stage, StageName: 'api' }).toEqual(api.stage);
+    expect(template.output('GrantsUrl')).toBe(template.output('Url').replace(/api$/, 'grants'));
   });
 
   it.for([
@@ -144,11 +159,11 @@ describe("the agents' APIs", () => {
       .all('AWS::Lambda::Permission')
       .filter(({ Properties }) => Properties.Principal === 'apigateway.amazonaws.com')
       .map(({ Properties }) => [Properties.SourceArn, template.functionAt(Properties.FunctionName)]);
-    const expected = [api, template.api('public'), template.api('private')].flatMap(({ ref, methods }) =>
-      [...new Set(methods.map(({ servedBy }) => servedBy))].map((name) => [
-        arn('execute-api', `${ref}/api/*/*`),
-        name,
-      ]),
+    const expected = [api, template.api('public'), template.api('private')].flatMap(
+      ({ ref, methods, stages }) =>
+        [...new Set(methods.map(({ servedBy }) => servedBy))].flatMap((name) =>
+          stages.map(({ StageName }) => [arn('execute-api', `${ref}/${StageName}/*/*`), name]),
+        ),
     );
 
     expect(grants.sort()).toEqual(expected.sort());
@@ -248,6 +263,15 @@ describe('the roles', () => {
     for (const partition of ['KEYS#id', 'CLUSTER#id', 'RUN#id']) {
       expect(await isAllowed(template, statements, read('GetItem', partition))).toBe(false);
     }
+  });
+
+  it("let only the administrators' function write a grant", async () => {
+    const writers: string[] = [];
+    for (const name of template.functions().keys())
+      if (await isAllowed(template, template.statementsOf(name), read('PutItem', 'GRANTS')))
+        writers.push(name);
+
+    expect(writers).toEqual(['transfer-api']);
   });
 
   it('belong to one function each, and let none change or delete the audit trail', async () => {

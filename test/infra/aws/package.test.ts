@@ -16,7 +16,7 @@ describe('the package', () => {
 
     const { stdout } = await runNode(['--input-type=module', '--eval', script]);
 
-    expect(stdout.trim()).toBe('ApiError Keelson KeelsonClient awsTransport specSchema');
+    expect(stdout.trim()).toBe('ApiError Keelson KeelsonClient awsTransport specSchema tokenTransport');
   });
 
   it('refuses a deployment with incomplete options, in the words of its flags', async () => {

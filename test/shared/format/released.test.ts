@@ -88,7 +88,7 @@ describe.for([...RELEASES, LAST_OF_FORMAT_1])('what %s stored', (commit) => {
     });
     const events = await home.store.runs.progress({ cluster: 'old', id }, {});
     expect(events.items).toHaveLength(itemsIn('PROGRESS#').length);
-    expect((await home.store.runs.auditEntries('old', {})).items).toContainEqual(
+    expect((await home.store.audit.list('old', {})).items).toContainEqual(
       expect.objectContaining({ action: 'kubeconfig', at: itemsIn('AUDIT#')[0].at }),
     );
   });

@@ -93,6 +93,7 @@ export class Deployment {
   recorder!: Recorder;
   directory!: string;
   url!: string;
+  private grantsUrl!: string;
   private moto!: Moto;
   private sfn!: SFNClient;
   private readonly cleanups: (() => unknown)[] = [];
@@ -115,6 +116,7 @@ export class Deployment {
     this.cleanups.push(() => this.lambdas.stop());
 
     this.url = await this.front(template.api());
+    this.grantsUrl = await this.front(template.api('operators', 'grants'));
   }
 
   /** Opens a way to an API, from the internet or through a VPC endpoint, and returns its URL. */
@@ -134,16 +136,16 @@ export class Deployment {
   keelson(policy: string, ...args: string[]): Promise<CommandResult> {
     return runNode([CLI, ...args], {
       HOME: this.directory,
-      KEELSON_URL: this.url,
+      KEELSON_URL: this.urlFor(policy),
       KEELSON_HOME: join(this.directory, 'unused-home'),
       KEELSON_PASSPHRASE: 'a passphrase for tests',
       AWS_ACCESS_KEY_ID: policy,
     });
   }
 
-  client(policy: string): KeelsonClient {
+  client(policy: string, url = this.urlFor(policy)): KeelsonClient {
     const credentials = { accessKeyId: policy, secretAccessKey: SECRET_KEY };
-    return new KeelsonClient(awsTransport(this.url, { region: MOTO_REGION, credentials }));
+    return new KeelsonClient(awsTransport(url, { region: MOTO_REGION, credentials }));
   }
 
   /** Fires the schedule's rule, and waits for the execution that it starts. */
@@ -249,6 +251,10 @@ export class Deployment {
       for (const { Arn } of Properties.Targets)
         await this.lambdas.invoke(this.template.functionAt(Arn), event);
     }
+  }
+
+  private urlFor(policy: string): string {
+    return policy === 'Grantee' ? this.grantsUrl : this.url;
   }
 
   private async editItem(pk: string, sk: string, edit: Partial<UpdateItemInput>): Promise<void> {

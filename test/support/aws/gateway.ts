@@ -56,6 +56,7 @@ interface EventParts {
   caller?: string;
   headers?: object;
   body?: string;
+  stage?: string;
   stageVariables?: object;
   vpceId?: string;
 }
@@ -64,7 +65,7 @@ interface EventParts {
 export function proxyEvent(
   route: { method: string; path: string },
   url: string,
-  { caller, headers = {}, body, stageVariables, vpceId }: EventParts = {},
+  { caller, headers = {}, body, stage = 'api', stageVariables, vpceId }: EventParts = {},
 ): object | undefined {
   const [path = '', query] = url.split('?');
   const match = new RegExp(`^${route.path.replace(/\{(\w+)\}/g, '(?<$1>[^/]+)')}$`).exec(path);
@@ -77,7 +78,7 @@ export function proxyEvent(
     pathParameters: match.groups ?? null,
     queryStringParameters: query ? Object.fromEntries(new URLSearchParams(query)) : null,
     stageVariables: stageVariables ?? null,
-    requestContext: { identity: { userArn: caller ?? null, vpceId } },
+    requestContext: { stage, identity: { userArn: caller ?? null, vpceId } },
     body: body || null,
     isBase64Encoded: false,
   };
@@ -134,7 +135,14 @@ export function createFront(
       );
     }
     const event =
-      proxyEvent(route, url, { caller, headers, body, stageVariables: api.stage.Variables, vpceId }) ?? {};
+      proxyEvent(route, url, {
+        caller,
+        headers,
+        body,
+        stage: api.stage.StageName,
+        stageVariables: api.stage.Variables,
+        vpceId,
+      }) ?? {};
     return (await invoke(route.servedBy, event)) as APIGatewayProxyResult;
   };
 

@@ -36,7 +36,9 @@ export interface Statement {
 export interface RestApi {
   ref: string;
   Properties: Resource['Properties'];
+  /** The one that is asked for, of these. */
   stage: Resource['Properties'];
+  stages: Resource['Properties'][];
   responses: Resource['Properties'][];
   methods: { method: string; path: string; authorization: string; servedBy: string }[];
 }
@@ -141,7 +143,7 @@ export class Template {
   }
 
   /** The operators' API, or one of the agents'. */
-  api(which: keyof typeof API_NAMES = 'operators'): RestApi {
+  api(which: keyof typeof API_NAMES = 'operators', stage = 'api'): RestApi {
     const api = this.all('AWS::ApiGateway::RestApi').find(
       (each) => each.Properties.Name === API_NAMES[which],
     );
@@ -163,7 +165,13 @@ export class Template {
       authorization: AuthorizationType,
       servedBy: this.functionAt(Integration.Uri),
     }));
-    return { ...api, stage: own('Stage')[0] ?? {}, responses: own('GatewayResponse'), methods };
+    return {
+      ...api,
+      stage: own('Stage').find(({ StageName }) => StageName === stage) ?? {},
+      stages: own('Stage'),
+      responses: own('GatewayResponse'),
+      methods,
+    };
   }
 
   private ref(id: string): string {

@@ -42,17 +42,18 @@ it('keeps the newest ticks only', async () => {
 });
 
 it('expires each item in its time, and no other', async () => {
-  const { runs } = home.store;
+  const { runs, audit } = home.store;
   await runs.claimKey('edge', 'key', { runId: '1', digest: '' });
   await runs.addProgress({ cluster: 'edge', id: '1' }, { step: 'Plan', state: 'started' });
-  await runs.audit('edge', { action: 'kubeconfig', by: 'alice' });
+  await audit.record(undefined, { action: 'add grant', by: 'alice' });
+  await audit.record(undefined, { action: 'refused', by: 'bob' });
   const left = async () => (await itemsOf(home.paths)).map(({ pk }) => pk.S).sort();
   await daysLater(6);
-  expect(await left()).toEqual(['AUDIT#edge', 'PROGRESS#1', 'REQUESTS#edge']);
+  expect(await left()).toEqual(['AUDIT#/home', 'AUDIT#/home', 'PROGRESS#1', 'REQUESTS#edge']);
   await daysLater(2);
-  expect(await left()).toEqual(['AUDIT#edge', 'PROGRESS#1']);
+  expect(await left()).toEqual(['AUDIT#/home', 'AUDIT#/home', 'PROGRESS#1']);
   await daysLater(83);
-  expect(await left()).toEqual(['AUDIT#edge']);
+  expect(await left()).toEqual(['AUDIT#/home']);
 });
 
 it('deletes a large value once its item is overwritten, deleted or expired, and no snapshot', async () => {
