@@ -15,6 +15,7 @@ export class BenchHome {
     const response = await this.app.request(path, request, {
       services: this.runtime.services,
       caller: 'bench',
+      isTrusted: true,
     });
     return { status: response.status, body: await response.text() };
   });

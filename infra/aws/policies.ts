@@ -39,6 +39,10 @@ export class Policies extends Construct {
 
   constructor(scope: Construct, id: string, api: RestApi) {
     super(scope, id);
+    const invoking = (name: string, description: string, resources: string[]): ManagedPolicy => {
+      const statements = [new PolicyStatement({ actions: ['execute-api:Invoke'], resources })];
+      return new ManagedPolicy(this, name, { description, statements });
+    };
     const create = (name: string, description: string, allows: (route: Route) => boolean): ManagedPolicy => {
       const granted = ROUTES.filter(allows);
       const leaked = ROUTES.find(
@@ -52,8 +56,7 @@ export class Policies extends Construct {
       const resources = granted
         .filter((route) => !granted.some((other) => includes(other, route)))
         .map((route) => api.arnForExecuteApi(route.method, patternOf(route), STAGE));
-      const statements = [new PolicyStatement({ actions: ['execute-api:Invoke'], resources })];
-      return new ManagedPolicy(this, name, { description, statements });
+      return invoking(name, description, resources);
     };
 
     this.viewer = create(
@@ -71,11 +74,9 @@ export class Policies extends Construct {
       'Keelson: be issued the credentials of a cluster administrator',
       ({ permission }) => permission === 'credentials',
     );
-    this.administrator = create('Administrator', 'Keelson: every route, export and import too', () => true);
-    const resources = [api.arnForExecuteApi('*', '/*', GRANTS_STAGE)];
-    this.grantee = new ManagedPolicy(this, 'Grantee', {
-      description: "Keelson: whatever the caller's grants allow, and nothing without one",
-      statements: [new PolicyStatement({ actions: ['execute-api:Invoke'], resources })],
-    });
+    const wholeStage = (name: string, description: string, stage: string): ManagedPolicy =>
+      invoking(name, description, [api.arnForExecuteApi('*', '/*', stage)]);
+    this.administrator = wholeStage('Administrator', 'Keelson: every route, export and import too', STAGE);
+    this.grantee = wholeStage('Grantee', "Keelson: whatever the caller's grants allow", GRANTS_STAGE);
   }
 }

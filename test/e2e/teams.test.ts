@@ -153,7 +153,7 @@ describeInLab('a shared home', { controlPlanes: 1, workers: 0 }, (world) => {
 
     expect(await rival.json('list')).toEqual([]);
     expect(await issue(rival)).toMatchObject(refusal('There is no cluster named "lab"'));
-    expect(await rival.tryUp()).toMatchObject(refusal('another cluster'));
+    expect(await rival.tryUp()).toMatchObject(refusal('It already belongs to'));
     for (const command of [
       ['recover', '--yes'],
       ['node', 'reset', 'c1'],
@@ -178,7 +178,7 @@ describeInLab('a shared home', { controlPlanes: 1, workers: 0 }, (world) => {
       return JSON.parse(succeeded(answer)).items.map(({ name }) => name);
     };
 
-    expect(await Promise.all([people.reader, people.rival].map(listedFor))).toEqual([['lab'], []]);
+    expect(await Promise.all([people.reader, people.rival].map(listedFor))).toEqual([['lab'], ['pay']]);
   });
 
   it("has ended the removed grant's access once the last certificate has expired", async () => {

@@ -45,7 +45,10 @@ it('gives a stored spec without its secrets, and says who read credentials', asy
   expect(yaml).not.toMatch(/hunter2|PRIVATE KEY/);
   await expect(history.spec('edge', 2)).rejects.toMatchObject({ status: 404 });
   await home.client.kubeconfig('edge');
-  expect(await history.audit('edge')).toMatchObject([{ action: 'kubeconfig', by: 'alice' }]);
+  expect(await history.audit('edge')).toMatchObject([
+    { action: 'kubeconfig', by: 'alice' },
+    { action: 'read spec', detail: 'generation 1' },
+  ]);
 });
 
 it('diagnoses beside a run that holds the lock, and reports a host that is off', async () => {

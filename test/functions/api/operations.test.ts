@@ -57,7 +57,7 @@ it("takes a lost cluster's id from its recovery key, unless that id or name is i
   );
   expect(await failureOf(client.snapshots.restore('lost', request))).toContain('unreachable');
   expect(await home.cluster('lost')).toMatchObject({ id, generation: 0 });
-  await expect(client.snapshots.restore('twin', request)).rejects.toThrow('key of "lost"');
+  await expect(client.snapshots.restore('twin', request)).rejects.toThrow('already, as "lost"');
   await home.seed('other', spec);
   await expect(client.snapshots.restore('other', request)).rejects.toMatchObject({ code: 'AlreadyExists' });
   expect(home.log.join()).not.toContain(request.recoveryKey.split('.')[2]);

@@ -157,7 +157,7 @@ describe('the stack', () => {
 
     expect(
       open.template.all('AWS::ApiGateway::Stage').map(({ DependsOn }) => DependsOn?.includes(id)),
-    ).toEqual([true, true, true]);
+    ).toEqual([true, true, true, true]);
   });
 
   it('refuses to be built with no way in for agents', () => {

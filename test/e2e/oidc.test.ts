@@ -49,7 +49,7 @@ describeInLab('signing in through OIDC', { controlPlanes: 1, workers: 0, current
     );
     provider = me.inLab([
       process.execPath,
-      resolve('test/sweeps/oidc-provider.mjs'),
+      resolve('test/e2e/oidc-provider.mjs'),
       issuer,
       me.write('crt', certificate),
       me.write('key', key),
