@@ -38,9 +38,10 @@ describeWithKubeVip('the real kube-vip, on a running cluster', (world) => {
 
   it('stops a change that cannot start at the first control plane, and keeps the address up', async () => {
     const { me, lab } = world;
-    const broken = { image: `${lab.registry}/absent:v1.2.3`, timeout: '10s' };
+    // Long enough for the kubelet to clear the old pod away, and try the new one.
+    const broken = { image: `${lab.registry}/absent:v1.2.3`, timeout: '40s' };
     const { code, stderr } = await me.tryUp((spec) => Object.assign(spec.kube_vip, broken));
-    expect(stderr).toMatch(/kube-vip is not running after 10 s.*(ErrImagePull|ImagePullBackOff)/s);
+    expect(stderr).toMatch(/kube-vip is not running after 40 s.*(ErrImagePull|ImagePullBackOff)/s);
     expect(code).toBe(1);
     expect(await countKubeVips()).toEqual([0, 1, 1]);
     await me.kubectl('get', 'nodes');

@@ -110,13 +110,16 @@ describeInLab('a cluster under keelson serve', { controlPlanes: 1, workers: 1 },
         await me.kubectl('cordon', 'w1');
         await me.kubectl('label', 'node', 'w1', 'theirs=yes');
       });
-      await nextVerdict('healthy');
+      // With its only worker cordoned, it is not healthy even then.
+      await eventually(async () => expect(await repairs()).toMatchObject([{ status: 'SUCCEEDED' }]));
+      await nextVerdict('unhealthy');
     });
     expect(await lasting(DRIFTS)).toEqual([]);
     expect(restarted).toEqual([]);
     expect(await repairs()).toMatchObject([{ requestedBy: 'schedule', status: 'SUCCEEDED' }]);
     expect(await me.kubectl('get', 'nodes', '-l', 'theirs=yes')).toMatch(/w1 +Ready,SchedulingDisabled/);
     await me.kubectl('uncordon', 'w1');
+    await nextVerdict('healthy');
   });
 
   it('gets back a worker whose installation was deleted, but not while it is on hold', async () => {
