@@ -1,9 +1,12 @@
 export type { AgentApiOptions } from './infra/aws/agent-api.ts';
 export type { ApiOptions } from './infra/aws/api.ts';
+export { KeelsonCluster, type KeelsonClusterProps } from './infra/aws/cluster.ts';
 export type { HostNetwork } from './infra/aws/functions.ts';
 export { Keelson, type KeelsonProps } from './infra/aws/keelson.ts';
+export type { StateOptions } from './infra/aws/storage.ts';
 export { type AwsTransportOptions, awsTransport } from './infra/aws/transport.ts';
 export { tokenTransport } from './infra/embedded/token-transport.ts';
+export type { ClusterSpec, StoredSecretReference } from './infra/resource/declared-spec.ts';
 export type { Grant, GrantRequest, IssuedToken, Token, TokenRequest } from './shared/contract/access.ts';
 export type { AgentManifest, AgentStatus } from './shared/contract/agent.ts';
 export { ApiError, type ApiRequest, KeelsonClient, type Transport } from './shared/contract/client.ts';
@@ -42,6 +45,7 @@ export type {
   ScopeDetail,
   ScopeSettings,
 } from './shared/contract/scopes.ts';
+export type { SelfTest } from './shared/contract/self-test.ts';
 export type { RestoreRequest, Snapshot } from './shared/contract/snapshots.ts';
 export type { Inheritance, TakeoverRequest, TakeoverStage } from './shared/contract/takeover.ts';
 export type { Warning } from './shared/contract/warnings.ts';

@@ -35,7 +35,9 @@ export async function openTransport(intent: Intent = {}): Promise<Transport> {
     );
   if (url && token !== undefined)
     return (await import('../infra/embedded/token-transport.ts')).tokenTransport(url, token);
-  if (url) return (await import('../infra/aws/transport.ts')).awsTransport(url);
+  const onBusy = (): void =>
+    tell('The home is not taking requests, as when Lambda throttles it. Trying again for up to 16 minutes.');
+  if (url) return (await import('../infra/aws/transport.ts')).awsTransport(url, { onBusy });
   const { attachEngine, socketTransport } = await import('../infra/embedded/launcher.ts');
   const home = (await import('../infra/embedded/home.ts')).currentHome();
   const { resumed, dormant } = await attachEngine(home, intent);

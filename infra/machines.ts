@@ -10,7 +10,15 @@ import record from '../functions/steps/run/record.ts';
 import { ERROR_NAMES } from '../shared/base/errors.ts';
 import type { MachineName } from '../shared/contract/execution.ts';
 import { MAP_WIDTH } from '../shared/plan/batches.ts';
-import { at, type Call, call, type Question, type Stage, type Workflow } from '../workflows/stages.ts';
+import {
+  at,
+  type Call,
+  call,
+  type Question,
+  type Stage,
+  stepsIn,
+  type Workflow,
+} from '../workflows/stages.ts';
 import { WORKFLOWS } from '../workflows/workflows.ts';
 
 export type FunctionOf = (step: string) => IFunction;
@@ -27,12 +35,28 @@ const RETRIES: sfn.RetryProps[] = [
   // Each attempt waits on the host for minutes, so this allows a slow download some hours.
   { errors: [ERROR_NAMES.pending], interval: Duration.seconds(1), backoffRate: 1, maxAttempts: 45 },
   {
-    // The second is a function in a VPC that lay idle for weeks, and takes minutes to be attached again.
-    errors: ['Lambda.TooManyRequestsException', 'Lambda.ResourceNotReadyException'],
+    // About two hours. A new account runs 10 functions at once, and each may keep its place for 15 minutes.
+    errors: ['Lambda.TooManyRequestsException'],
     interval: Duration.seconds(2),
     maxDelay: Duration.seconds(60),
-    maxAttempts: 12,
+    maxAttempts: 240,
     jitterStrategy: sfn.JitterType.FULL,
+  },
+  {
+    // A quarter of an hour, and no jitter that could shorten it.
+    errors: [
+      // A function that lay idle for weeks takes minutes to wake.
+      'Lambda.CodeArtifactUserPendingException',
+      'Lambda.ResourceConflictException',
+      'Lambda.ResourceNotReadyException',
+      'Lambda.ServiceException',
+      'Lambda.AWSLambdaException',
+      'Lambda.SdkClientException',
+      'Lambda.ClientExecutionTimeoutException',
+    ],
+    interval: Duration.seconds(2),
+    maxDelay: Duration.seconds(30),
+    maxAttempts: 33,
   },
   // Every step is safe to repeat, so the unforeseen is treated like the transient.
   {
@@ -68,9 +92,10 @@ class States {
     const failed = this.task(
       call(record, { title: 'Record failure', passes: ['run', 'error'], output: '$' }),
     ).next(new sfn.Fail(this.scope, 'Failed', { errorPath: '$.error', causePath: '$.cause' }));
-    return this.parallel(title, [stages])
-      .addCatch(failed, { resultPath: '$.error' })
-      .next(this.task(call(record, { output: '$' })));
+    const work = this.parallel(title, [stages]);
+    if (stepsIn(stages).some((step) => step.handsOver))
+      work.addCatch(new sfn.Pass(this.scope, 'Handed over'), { errors: [ERROR_NAMES.handedOver] });
+    return work.addCatch(failed, { resultPath: '$.error' }).next(this.task(call(record, { output: '$' })));
   }
 
   private of(stage: Stage): sfn.Chain {
@@ -126,6 +151,7 @@ class States {
       taskTimeout: sfn.Timeout.duration(STEP_TIMEOUT),
       resultPath: output,
     });
+    if (step.handsOver) task.addRetry({ errors: [ERROR_NAMES.handedOver], maxAttempts: 0 });
     for (const retry of waitsForLock ? [WAIT_FOR_LOCK, ...RETRIES] : RETRIES) task.addRetry(retry);
     return task;
   }

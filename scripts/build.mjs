@@ -24,7 +24,15 @@ const common = {
   logLevel: 'warning',
   banner: { js: `#!/usr/bin/env node\n${COMMONJS_GLOBALS}` },
   // The first two are optional parts of ssh2. The others load native code or data from their own folders.
-  external: ['cpu-features', '*.node', 'aws-cdk-lib', 'constructs', 'dynalite', 'classic-level'],
+  external: [
+    'cpu-features',
+    '*.node',
+    'aws-cdk-lib',
+    'constructs',
+    '@pulumi/pulumi',
+    'dynalite',
+    'classic-level',
+  ],
 };
 
 const id = sourceDigest();
@@ -42,13 +50,15 @@ await build({
     engine: 'infra/embedded/main.ts',
     synthesize: 'infra/embedded/synthesize.ts',
     index: 'index.ts',
+    pulumi: 'infra/resource/pulumi.ts',
+    'pulumi-provider': 'cli/pulumi/main.ts',
     'aws-app': 'infra/aws/app.ts',
     'lambda-entry-points': 'infra/aws/entry-points.ts',
   },
   splitting: true,
   outdir: 'dist',
 });
-chmodSync('dist/keelson.js', 0o755);
+for (const program of ['keelson', 'pulumi-provider']) chmodSync(`dist/${program}.js`, 0o755);
 
 await build({
   entryPoints: [

@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { importsOf, installedForUsers, packageOf } from './imports.mjs';
 
 /**
- * Writes the declarations that index.d.ts leads to. tsc also emits those of every private module.
+ * Writes the declarations that the package's entry points lead to. tsc also emits those of every private module.
  * @param {string} folder
  */
 export function buildTypes(folder) {
@@ -14,7 +14,7 @@ export function buildTypes(folder) {
     const tsc = ['node_modules/typescript/bin/tsc', '-p', 'scripts/tsconfig.types.json', '--outDir', all];
     execFileSync(process.execPath, tsc, { stdio: ['ignore', process.stderr, process.stderr] });
     const available = installedForUsers();
-    const reached = new Set(['index.d.ts']);
+    const reached = new Set(['index.d.ts', 'infra/resource/pulumi.d.ts']);
     for (const file of reached) {
       cpSync(join(all, file), join(folder, file));
       for (const specifier of importsOf(join(all, file))) {

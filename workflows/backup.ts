@@ -4,7 +4,6 @@ import replaceData from '../functions/steps/backup/replace-data.ts';
 import snapshots from '../functions/steps/backup/snapshots.ts';
 import stageBackup from '../functions/steps/backup/stage-backup.ts';
 import certificates from '../functions/steps/keys/certificates.ts';
-import agent from '../functions/steps/parts/agent.ts';
 import lock from '../functions/steps/run/lock.ts';
 import plan from '../functions/steps/run/plan.ts';
 import storeSpec from '../functions/steps/run/store-spec.ts';
@@ -15,6 +14,7 @@ import {
   inspectHosts,
   keepKeys,
   keepResult,
+  linkAgent,
   prepareHosts,
   provisionServers,
   provisionWorkers,
@@ -49,7 +49,7 @@ export const restore: Workflow = {
     provisionWorkers,
     removeNodes,
     independently('Link agent and apply kube-vip', at(plan, 'parts'), {
-      Agent: agent,
+      Agent: linkAgent,
       KubeVip: applyKubeVip,
     }),
     verify,

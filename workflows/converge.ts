@@ -3,7 +3,6 @@ import snapshot from '../functions/steps/backup/snapshot.ts';
 import checkPorts from '../functions/steps/hosts/check-ports.ts';
 import etcdMember from '../functions/steps/hosts/etcd-member.ts';
 import certificates from '../functions/steps/keys/certificates.ts';
-import agent from '../functions/steps/parts/agent.ts';
 import enrol from '../functions/steps/parts/enrol.ts';
 import flux from '../functions/steps/parts/flux.ts';
 import manifests from '../functions/steps/parts/manifests.ts';
@@ -19,6 +18,7 @@ import {
   keepChange,
   keepKeys,
   keepResult,
+  linkAgent,
   prepareHosts,
   provisionServers,
   provisionWorkers,
@@ -67,7 +67,7 @@ export const converge: Workflow = {
       ]),
       independently('Apply manifests, link agent, apply kube-vip and configure Flux', at(plan, 'parts'), {
         Addons: manifests,
-        Agent: agent,
+        Agent: linkAgent,
         KubeVip: applyKubeVip,
         Flux: flux,
       }),

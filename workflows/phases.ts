@@ -7,6 +7,8 @@ import prepare from '../functions/steps/hosts/prepare.ts';
 import remove from '../functions/steps/hosts/remove.ts';
 import workers from '../functions/steps/hosts/workers.ts';
 import addons from '../functions/steps/parts/addons.ts';
+import admitAgent from '../functions/steps/parts/admit-agent.ts';
+import agent from '../functions/steps/parts/agent.ts';
 import checkKubeVip from '../functions/steps/parts/check-kube-vip.ts';
 import kubeVip from '../functions/steps/parts/kube-vip.ts';
 import keepCopy from '../functions/steps/recovery/keep-copy.ts';
@@ -30,6 +32,8 @@ export const provisionWorkers: Stage = sideBySide('Provision workers and apply a
 ]);
 
 export const removeNodes: Stage = eachHost('Remove nodes', remove, at(plan, 'removals'));
+
+export const linkAgent: Stage = [admitAgent, agent];
 
 export const applyKubeVip: Stage = [kubeVip, checkKubeVip];
 

@@ -1,11 +1,10 @@
 import keepBackup from '../functions/steps/backup/keep-backup.ts';
-import agent from '../functions/steps/parts/agent.ts';
 import recover from '../functions/steps/recovery/recover.ts';
 import survey from '../functions/steps/recovery/survey.ts';
 import checkHealth from '../functions/steps/run/check-health.ts';
 import lock from '../functions/steps/run/lock.ts';
 import validate from '../functions/steps/run/validate.ts';
-import { inspectHosts, keepResult } from './phases.ts';
+import { inspectHosts, keepResult, linkAgent } from './phases.ts';
 import { at, atBest, independently, type Workflow } from './stages.ts';
 
 /** Finds what a recovery would take over, with no lock and no write. */
@@ -24,7 +23,7 @@ export const recovery: Workflow = {
     lock,
     inspectHosts,
     recover,
-    independently('Point the agent at this home', at(recover, 'parts'), { Agent: agent }),
+    independently('Point the agent at this home', at(recover, 'parts'), { Agent: linkAgent }),
     keepResult,
     checkHealth,
     atBest(keepBackup),

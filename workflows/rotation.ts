@@ -1,5 +1,6 @@
 import certificates from '../functions/steps/keys/certificates.ts';
 import rotate from '../functions/steps/keys/rotate.ts';
+import handOver from '../functions/steps/run/hand-over.ts';
 import lock from '../functions/steps/run/lock.ts';
 import plan from '../functions/steps/run/plan.ts';
 import validate from '../functions/steps/run/validate.ts';
@@ -32,6 +33,7 @@ export const rotation: Workflow = {
       provisionWorkers,
       independently('Renew kube-vip', at(plan, 'parts'), { KubeVip: applyKubeVip }),
       verify,
+      handOver,
     ]),
     keepResult,
   ],

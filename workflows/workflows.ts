@@ -7,7 +7,7 @@ import { restore, saveOrList } from './backup.ts';
 import { converge, preview } from './converge.ts';
 import { destroy, reset } from './destroy.ts';
 import { configure, rollout } from './fleet.ts';
-import { checkNow, diagnosis, reconcile } from './health.ts';
+import { checkNow, diagnosis, reconcile, selfTest } from './health.ts';
 import { recovery, search } from './recovery.ts';
 import { rotation } from './rotation.ts';
 import { stepsIn, type Workflow } from './stages.ts';
@@ -32,6 +32,7 @@ export const WORKFLOWS: Record<MachineName, Workflow> = {
   retire,
   handback,
   bind: binding,
+  selftest: selfTest,
 };
 
 export const MACHINE_NAMES = Object.keys(WORKFLOWS) as MachineName[];

@@ -5,6 +5,7 @@ import type { ConnectionOptions } from 'node:tls';
 
 export interface Credential {
   token: string;
+  apiKey?: string;
   trust: ConnectionOptions;
 }
 
@@ -21,8 +22,10 @@ function trustOnly(pem: string): ConnectionOptions {
 /** Read for each heartbeat, so that a rotated Secret takes effect without a restart. */
 export function readCredential(directory: string): Credential {
   const pin = join(directory, 'ca.crt');
+  const apiKey = join(directory, 'api-key');
   return {
     token: readFileSync(join(directory, 'token'), 'utf8').trim(),
+    apiKey: existsSync(apiKey) ? readFileSync(apiKey, 'utf8').trim() : undefined,
     trust: existsSync(pin) ? trustOnly(readFileSync(pin, 'utf8')) : {},
   };
 }

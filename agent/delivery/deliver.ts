@@ -3,14 +3,14 @@ import { request } from 'node:https';
 import { connect, isIP, type Socket } from 'node:net';
 import { connect as connectTls, type TLSSocket } from 'node:tls';
 import { bypassesProxy } from '../../shared/base/proxy/no-proxy.ts';
+import { openTunnel, parseProxy } from '../../shared/base/proxy/tunnel.ts';
 import { hostOf, portOf } from '../../shared/base/proxy/url.ts';
 import type { DeliveryFailure, Heartbeat } from '../../shared/contract/heartbeat.ts';
 import { type Answer, answerTo } from '../http.ts';
 import { asMessage } from '../limits.ts';
 import type { Settings } from '../settings.ts';
-import { readCredential } from './credential.ts';
+import { type Credential, readCredential } from './credential.ts';
 import { failureOfAnswer, failureOfError, type Stage } from './failure.ts';
-import { openTunnel, parseProxy } from './tunnel.ts';
 
 /** Longer than a resolver takes to give up, so that dead DNS is reported as such. */
 export const DELIVERY_TIMEOUT_MS = 30_000;
@@ -19,13 +19,14 @@ const MAX_ANSWER_BYTES = 16 * 1024;
 function post(
   socket: TLSSocket,
   url: URL,
-  token: string,
+  { token, apiKey }: Credential,
   heartbeat: Heartbeat,
   signal: AbortSignal,
 ): Promise<Answer> {
   const headers = {
     host: url.host,
     authorization: `Bearer ${token}`,
+    ...(apiKey && { 'x-api-key': apiKey }),
     'content-type': 'application/json',
     'user-agent': `keelson-agent/${heartbeat.agentVersion}`,
   };
@@ -56,8 +57,8 @@ export async function deliver(
   let secured: TLSSocket | undefined;
   let failure: DeliveryFailure | undefined;
   try {
-    const { token, trust } = readCredential(settings.credentialDirectory);
-    secrets.push(token);
+    const credential = readCredential(settings.credentialDirectory);
+    secrets.push(credential.token);
 
     if (settings.proxy && !bypassesProxy(url, settings.noProxy)) {
       stage = 'proxy';
@@ -72,11 +73,11 @@ export async function deliver(
 
     stage = 'handshake';
     const servername = isIP(host) ? undefined : host;
-    secured = connectTls({ socket, host, servername, rejectUnauthorized: true, ...trust });
+    secured = connectTls({ socket, host, servername, rejectUnauthorized: true, ...credential.trust });
     await once(secured, 'secureConnect', { signal });
 
     stage = 'request';
-    failure = failureOfAnswer(await post(secured, url, token, heartbeat, signal));
+    failure = failureOfAnswer(await post(secured, url, credential, heartbeat, signal));
   } catch (cause) {
     failure = failureOfError(cause, stage);
   } finally {

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
-import { agentGateway } from '../../infra/aws/lambda/agent-gateway.ts';
 import { DEFAULT_CHECK_SECONDS } from '../../shared/model/schedule.ts';
 import { clusterName, type FleetStage, TICK_SECONDS } from '../fleet/stage.ts';
+import { OPEN_GATEWAY } from '../simulation/gateway.ts';
 import { agentOf, type SendHeartbeat } from './agent.ts';
 import { Ledger } from './ledger.ts';
 import { type Counts, countsFrom } from './prices.ts';
@@ -64,8 +64,7 @@ async function measurePeriod(stage: FleetStage, ledger: Ledger, agents: SendHear
 
 /** Builds a fleet in which every cluster has an agent, and leaves it alone for one period. */
 export async function measureIdleFleet(stage: FleetStage, clusters: number): Promise<Period> {
-  // Only written into the agents' Secrets. Nothing dials it.
-  stage.services.gateway = agentGateway('https://agents.invalid/api');
+  stage.services.gateway = OPEN_GATEWAY;
   const names = Array.from({ length: clusters }, (_, number) => clusterName(number));
   const agents = await pMap(names, (name) => buildWithAgent(stage, name), { concurrency: BUILT_AT_ONCE });
   await stage.idle();

@@ -3,7 +3,6 @@
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { SFNClient } from '@aws-sdk/client-sfn';
 import { present, type Services } from '../../functions/runtime/services.ts';
-import { agentGateway } from '../../infra/aws/lambda/agent-gateway.ts';
 import { TABLE_NAME } from '../../infra/embedded/database.ts';
 import { blobDirectory, dataKeysOf } from '../../infra/embedded/files.ts';
 import type { Home } from '../../infra/embedded/home.ts';
@@ -14,6 +13,7 @@ import { Table } from '../../shared/store/table.ts';
 import { Workflows } from '../../shared/store/workflows.ts';
 import { STEP_HANDLERS } from '../../workflows/workflows.ts';
 import { serveParent } from '../simulation/child.ts';
+import { OPEN_GATEWAY } from '../simulation/gateway.ts';
 import { Meter, type Usage } from './meter.ts';
 
 export interface StepCommands {
@@ -35,7 +35,7 @@ serveParent<StepCommands>({
       dataKeys: dataKeysOf(readKey(home.key)),
       blobs: blobDirectory(home.blobs),
       workflows: new Workflows(new SFNClient(localClientConfig(home.workflowSocket)), stateMachineArn('')),
-      gateway: agentGateway('https://127.0.0.1'),
+      gateway: OPEN_GATEWAY,
       flush: ignore,
       publish: ignore,
       notify: ignore,

@@ -5,20 +5,21 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { createApp } from '../../functions/api/app.ts';
 import { type Home, homeAt } from '../../infra/embedded/home.ts';
 import { openRuntime, type Runtime, type RuntimeOptions } from '../../infra/embedded/runtime.ts';
-import { KeelsonClient } from '../../shared/contract/client.ts';
+import { KeelsonClient, type Transport } from '../../shared/contract/client.ts';
 import type { Execution, ExecutionDetail } from '../../shared/contract/execution.ts';
 
 /** The real handlers, store, interpreter and API, in this process and in a temporary folder. It needs a build. */
 export class BenchHome {
   private readonly app = createApp();
-  readonly client = new KeelsonClient(async ({ path, ...request }) => {
+  readonly transport: Transport = async ({ path, ...request }) => {
     const response = await this.app.request(path, request, {
       services: this.runtime.services,
       caller: 'bench',
       isTrusted: true,
     });
     return { status: response.status, body: await response.text() };
-  });
+  };
+  readonly client = new KeelsonClient(this.transport);
 
   private constructor(
     readonly paths: Home,

@@ -17,6 +17,7 @@ type Answer = [status: number, body: unknown];
 const NODES = '/api/v1/nodes';
 const LEASES = '/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases';
 const SYSTEM_LEASES = LEASES.replace('kube-node-lease', 'kube-system');
+const PUBLISHED_TRUST = '/api/v1/namespaces/kube-system/configmaps/extension-apiserver-authentication';
 const NOT_FOUND: Answer = [404, { message: 'not found' }];
 const CONFLICT: Answer = [409, { message: 'conflict' }];
 
@@ -44,6 +45,13 @@ function isSelected({ metadata: { name, labels = {} } }: Stored, query: URLSearc
   );
 }
 
+function stampFor(path: string): object {
+  return {
+    namespace: /\/namespaces\/([^/]+)\//.exec(path)?.[1],
+    creationTimestamp: new Date().toISOString(),
+  };
+}
+
 function leaders(): object {
   const spec = { renewTime: new Date().toISOString(), leaseDurationSeconds: 15 };
   const items = ['kube-scheduler', 'kube-controller-manager'].map((name) => ({ metadata: { name }, spec }));
@@ -53,7 +61,7 @@ function leaders(): object {
 /** A simulated API server: objects by path, with no validation, no pods, and controllers that succeed at once. */
 export class SimulatedKubernetes {
   readonly kubeletVersions = new Map<string, string>();
-  private readonly objects = new Map<string, Stored>();
+  private readonly objects = new Map<string, Stored>([[PUBLISHED_TRUST, { metadata: {} }]]);
   private readonly unschedulable = new Set<string>();
   private version = 0;
   private cordons = { mostCordoned: 0, cordoned: [] as string[] };
@@ -89,7 +97,8 @@ export class SimulatedKubernetes {
     if (method === 'DELETE') return this.objects.delete(path) ? [200, {}] : NOT_FOUND;
 
     const given = objectSchema.parse(JSON.parse(body));
-    if (query.has('dryRun')) return [200, given];
+    if (query.has('dryRun'))
+      return [200, { ...given, metadata: { name: 'generated', ...stampFor(path), ...given.metadata } }];
     if (method === 'POST') {
       const created = `${path}/${given.metadata.name}`;
       return this.objects.has(created) ? CONFLICT : [201, this.store(created, given)];

@@ -13,6 +13,11 @@ export function defineGrants(): void {
     )
     .option('--namespace <name>', "the only namespaces of a user's kubeconfig; repeatable", repeated)
     .option('--max-ttl <duration>', 'the longest life of a kubeconfig (default: 24h)')
+    .option(
+      '--secret <pattern>',
+      'on AWS, stored secrets that their specs may name, as in ssm:/shop/*; repeatable',
+      repeated,
+    )
     .example(
       "Let someone run a team's clusters",
       'keelson grant add shop-ci --role operator --selector team=shop',

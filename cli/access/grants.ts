@@ -18,6 +18,7 @@ interface AddOptions {
   maxRole?: string;
   namespace?: string[];
   maxTtl?: string;
+  secret?: string[];
   json?: boolean;
 }
 
@@ -31,6 +32,7 @@ export async function add(principal: string, options: AddOptions): Promise<void>
     selector: selector ?? EVERY_CLUSTER,
     maxRole: maxRole === undefined ? undefined : choiceOf('--max-role', maxRole, kubeRoleSchema.options),
     namespaces: listOf(options.namespace),
+    secrets: listOf(options.secret),
     maxTtlSeconds: durationOf('--max-ttl', options.maxTtl),
   };
   const client = await connect();
@@ -51,11 +53,12 @@ export async function list({ json }: { json?: boolean }): Promise<void> {
   );
   if (json) return printJson(grants);
   if (grants.length === 0) return print("There are no grants. 'keelson grant add' gives one.");
-  const rows = grants.map(({ id, principal, role, selector, kubeconfig }) => [
+  const rows = grants.map(({ id, principal, role, selector, kubeconfig, secrets }) => [
     ...[id, principal, role, selector],
     kubeconfig ? describeCaps(kubeconfig) : 'none',
+    secrets?.join(',') ?? 'none',
   ]);
-  print(table([['ID', 'PRINCIPAL', 'ROLE', 'CLUSTERS', 'KUBECONFIGS'], ...rows]));
+  print(table([['ID', 'PRINCIPAL', 'ROLE', 'CLUSTERS', 'KUBECONFIGS', 'SECRETS'], ...rows]));
 }
 
 export async function remove(which: string, { json }: { json?: boolean }): Promise<void> {

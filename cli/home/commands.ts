@@ -1,4 +1,4 @@
-import { program, reporting, starting, YES_OPTION } from '../program/define.ts';
+import { program, repeated, reporting, starting, YES_OPTION } from '../program/define.ts';
 
 const PASSPHRASE_OPTION = [
   '--passphrase-file <path>',
@@ -39,11 +39,26 @@ export function defineHomes(): void {
     .option('--private-api', 'serve the API only through a new endpoint in those subnets')
     .option('--api-endpoint <id>', 'serve the API only through this execute-api VPC endpoint')
     .option('--agent-endpoints <ids>', "execute-api VPC endpoints for the agents' private API, with commas")
-    .option('--public-agent-api', 'let agents call from the internet although the API is private')
+    .option('--public-agent-api', 'let agents call from the internet')
     .option('--alarm-topic <arn>', 'the SNS topic that alarms notify')
     .option('--keep-account-log-role', "leave API Gateway's logging role for the region as it is")
+    .option('--secrets <patterns>', 'what specs may refer to, as in secrets_manager:keelson/*,ssm:/keelson/*')
+    .option('--key <arn>', 'a KMS key of your own, or the one that another stack kept')
+    .option('--table <name>', "with --key and --bucket: adopt another stack's state")
+    .option('--bucket <name>', 'the bucket of that state')
+    .option('--permissions-boundary <arn>', 'a managed policy that bounds every role')
+    .option('--tags <pairs>', 'for the stack and all that is in it, as in team=platform,env=prod')
+    .option('--domain <name>', 'a name of your own for the API')
+    .option('--certificate <arn>', "that name's certificate in ACM")
+    .option('--web-acl <arn>', 'a regional web ACL for every API')
+    .option('--reserved-concurrency <pairs>', 'by function, as in api=10,agent-api=5')
+    .option('--machine-logs', 'log each state of each execution')
+    .option('--tracing', 'send X-Ray traces')
+    .option('--unset <option>', 'drop an option that the stack has, as in private-api; repeatable', repeated)
+    .option('--reset', 'keep none of the options that the stack has')
     .option('--bootstrap', 'first prepare the account and region for CDK, which is needed once')
-    .option('--dry-run', 'print the CloudFormation template, and deploy nothing')
+    .option('--dry-run', 'print the template for just these options, and deploy nothing')
+    .option('--print-policy', 'print the IAM policy with which CloudFormation can deploy that')
     .option(...YES_OPTION)
     .example('The first time in an account and region', 'keelson deploy --bootstrap')
     .example(
@@ -52,6 +67,10 @@ export function defineHomes(): void {
     )
     .example('Read the template first', 'keelson deploy --dry-run')
     .action(async (options) => (await import('./deploy.ts')).deploy(options));
+
+  reporting('self-test', 'try each part of a home on AWS, with no host')
+    .example('After a deployment, or a change to the network', 'keelson self-test')
+    .action(async (options) => (await import('./self-test.ts')).selfTest(options));
 
   const home = program.command('home').description('back up, restore and check the embedded home');
 

@@ -15,6 +15,7 @@ interface RenderOptions {
 }
 
 function contentOf(reference: Reference, directory: string): string {
+  if ('store' in reference) throw new Error('Only a home on AWS reads this, and this command asks none.');
   const value =
     'file' in reference
       ? readInput(resolve(directory, reference.file.replace(/^~(?=\/)/, homedir))).replace(/[\r\n]+$/, '')

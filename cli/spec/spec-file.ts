@@ -1,11 +1,18 @@
 // Reads a spec from disk, and whatever it names on the user's machine, since the server reads no paths.
 
+import { MASK } from '../../shared/spec/access-values.ts';
 import { connectionSchema } from '../../shared/spec/blocks/agent.ts';
 import type { Finding, WasRejected } from '../../shared/spec/problem.ts';
-import type { Reference } from '../../shared/spec/references.ts';
+import { type Reference, withoutLastLineBreak } from '../../shared/spec/references.ts';
 import type { Spec } from '../../shared/spec/schema.ts';
+import { mapMarked } from '../../shared/spec/secrets.ts';
 import { keyHoldersOf } from '../../shared/spec/ssh-hosts.ts';
-import { type ParseOptions, type ParseResult, parseSpec } from '../../shared/validate/parse.ts';
+import {
+  type ParsedSpec,
+  type ParseOptions,
+  type ParseResult,
+  parseSpec,
+} from '../../shared/validate/parse.ts';
 import { readNamedFile } from '../connection/files.ts';
 import { resolveConnection } from '../connection/resolve.ts';
 import { Destinations } from '../ssh/destinations.ts';
@@ -17,11 +24,8 @@ import { directoryOf, offlineOptions, parseFile } from './parse-file.ts';
 export { directoryOf };
 
 function resolveReference(reference: Reference, directory: string): string {
-  if ('file' in reference) {
-    const text = readNamedFile(reference.file, directory);
-    // Editors end a one-line password with a line break that is no part of it.
-    return text.replace(/^([^\n]*)\n+$/, '$1');
-  }
+  if ('store' in reference) throw new Error('Only a home on AWS reads this, and this command asks none.');
+  if ('file' in reference) return withoutLastLineBreak(readNamedFile(reference.file, directory));
   const value = process.env[reference.env];
   if (value) return value;
   // A name in any other style may be the secret itself, put there by a shell or by mistake.
@@ -65,11 +69,11 @@ async function loadingFrom(directory: string, keyring: Keyring): Promise<ParseOp
   const destinations = new Destinations(directory);
   const { settings } = destinations;
   return {
-    resolveReference: (reference) => resolveReference(reference, directory),
+    resolveReference: (reference) => ('store' in reference ? MASK : resolveReference(reference, directory)),
     unsetVersion: 'stored',
     prepare: (fields) => destinations.resolve(fields),
-    *finish(spec, wasRejected) {
-      const masked = checkUnmasked(spec);
+    *finish(spec, wasRejected, storedSecrets) {
+      const masked = checkUnmasked(spec, storedSecrets);
       yield* masked;
       if (spec.nodes.length === 0) {
         if (masked.length === 0) yield* loadConnection(spec, directory, wasRejected);
@@ -84,9 +88,20 @@ async function loadingFrom(directory: string, keyring: Keyring): Promise<ParseOp
       yield* loadIncludes(spec, directory);
       yield* loadCustomCertificates(spec, directory);
       yield* checkSuppliedKeys(spec, wasRejected);
-      shareRepeatedKey(spec);
+      // Masks are all alike, whichever keys they stand for.
+      if (storedSecrets.size === 0) shareRepeatedKey(spec);
     },
   };
+}
+
+/** Puts each reference that only the home can read back in the place of its mask. */
+function withStoredSecretsNamed({ ok, problems, spec, storedSecrets }: ParsedSpec): ParseResult {
+  if (!spec || storedSecrets.size === 0) return { ok, problems, ...(spec && { spec }) };
+  const named = mapMarked(spec, 'referable', (text, path) => {
+    const secret = storedSecrets.get(path);
+    return secret ? ({ [secret.store]: secret.name } as never) : text;
+  });
+  return { ok, problems, spec: named };
 }
 
 /** The spec as the server needs it: with references, key paths and kubeconfigs replaced by their contents. */
@@ -99,5 +114,6 @@ export async function loadSpecText(text: string, directory: string): Promise<Par
   const options = await loadingFrom(directory, unlocker);
   let result = parseSpec(text, options);
   if (await unlocker.askAgent()) result = parseSpec(text, options);
-  return (await unlocker.askUser()) ? parseSpec(text, options) : result;
+  if (await unlocker.askUser()) result = parseSpec(text, options);
+  return withStoredSecretsNamed(result);
 }

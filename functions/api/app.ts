@@ -17,6 +17,7 @@ import { takeoverHandlers } from './clusters/takeover.ts';
 import { answerErrors } from './errors.ts';
 import { executionHandlers } from './executions/executions.ts';
 import { historyHandlers } from './executions/history.ts';
+import { selfTestHandlers } from './executions/self-test.ts';
 import { fleetHandlers } from './fleet/fleet.ts';
 import { type ApiEnvironment, addRoute, type Handlers } from './handler.ts';
 import { credentialHandlers } from './keys/credentials.ts';
@@ -45,6 +46,7 @@ const handlers: Handlers = {
   ...repairHandlers,
   ...resetHandlers,
   ...scopeHandlers,
+  ...selfTestHandlers,
   ...snapshotHandlers,
   ...takeoverHandlers,
   ...transferHandlers,

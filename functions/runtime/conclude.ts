@@ -89,7 +89,10 @@ export async function conclude(services: Services, run: Run, { status, failure }
     if (status !== 'SUCCEEDED') {
       await store.clusters.release(cluster, afterFailure(cluster, run, failure));
     } else if (OPERATIONS[run.operation].forgetsCluster) {
-      if (cluster.agent) await store.agents.delete(cluster.id);
+      if (cluster.agent) {
+        await store.gateway.quotas?.dismiss(cluster.id);
+        await store.agents.delete(cluster.id);
+      }
       await store.copiesOf(cluster).deleteAll();
       await store.stateOf(cluster).deleteAll();
       await store.clusters.delete(cluster);

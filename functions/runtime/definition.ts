@@ -18,6 +18,8 @@ export interface StepDefinition extends FunctionDefinition {
   needsLock?: false;
   /** It is called again for hours, while another run holds the lock. */
   waitsForLock?: true;
+  /** It may end the execution, having started a successor. */
+  handsOver?: true;
   /** It is called until it says that it is done, and is given its last answer as `poll`. */
   polls?: true;
 }

@@ -21,6 +21,9 @@ export const updateCluster: Need = { update: ['CLUSTERS'] };
 export const readAgent: Need = { get: ['AGENT#*'] };
 export const changeAgent: Need = { get: ['AGENT#*'], put: ['AGENT#*'] };
 export const deleteAgent: Need = { delete: ['AGENT#*'] };
+export const admitAgents: Need = { quotas: ['admit'] };
+export const dismissAgents: Need = { quotas: ['dismiss'] };
+export const updateRun: Need = { update: ['RUNS#*'] };
 export const readReports: Need = { get: ['CLUSTER#*'], query: ['CLUSTER#*'] };
 export const saveReports: Need = { query: ['CLUSTER#*'], put: ['CLUSTER#*'], delete: ['CLUSTER#*'] };
 

@@ -31,6 +31,11 @@ export interface Need {
   stop?: Operation[];
   /** Reads their executions' histories and definitions. */
   review?: Operation[];
+  /** What it does with the clusters' keys for the agents' API. */
+  quotas?: ('admit' | 'dismiss')[];
+  watchesTicks?: true;
+  /** Reads those of the account's secrets that the deployment lets a spec refer to. */
+  readsSecrets?: true;
   /** Lists every blob and reads every item. What is sealed stays so. */
   surveys?: true;
   publishes?: true;

@@ -15,6 +15,7 @@ const INCIDENTAL: (keyof Run | keyof RunRequest)[] = [
   'startedAt',
   'executionArn',
   'consoleUrl',
+  'handedOverAt',
   'generation',
   'timeoutSeconds',
   'inherits',

@@ -1,4 +1,5 @@
 import type { Notice, OutcomeEvent } from '../../shared/contract/events.ts';
+import type { StoredSecret } from '../../shared/contract/stored-secrets.ts';
 import type { Cluster } from '../../shared/model/cluster.ts';
 import type { Run, RunReference } from '../../shared/model/run.ts';
 import type { AgentGateway } from '../../shared/parts/agent/gateway.ts';
@@ -34,6 +35,8 @@ export interface Services {
   /** The socket of the owner's SSH agent. Only an embedded home has one. */
   sshAgent?: string;
   sharing?: Sharing;
+  /** Only the API on AWS can. Its errors say why, and quote no value. */
+  readSecret?(secret: StoredSecret): Promise<string>;
   /** The runs that were interrupted, and are going on again. Only an embedded home is ever interrupted. */
   resumedRuns?(): RunReference[];
   /** Returns once everything stored so far would survive a power cut. */

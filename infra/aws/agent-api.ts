@@ -1,19 +1,19 @@
-import { AuthorizationType, type RestApi } from 'aws-cdk-lib/aws-apigateway';
+import { type RestApiBase, UsagePlan } from 'aws-cdk-lib/aws-apigateway';
 import type { IInterfaceVpcEndpoint } from 'aws-cdk-lib/aws-ec2';
 import { Effect } from 'aws-cdk-lib/aws-iam';
-import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
 import { HEARTBEAT_ROUTE } from '../../functions/agent-api/app.ts';
 import type { Api } from './api.ts';
+import type { Functions } from './functions.ts';
 import { PRIVATE_STAGE_VARIABLES } from './lambda/environment.ts';
 import { invocationPolicy, Rest } from './rest-api.ts';
 import { RETAINED } from './storage.ts';
 
 export interface AgentApiOptions {
   /**
-   * Whether agents can also call from the internet. If not, only `endpoints` reach the private API.
-   * @default true, unless the operators' API is private
+   * Whether agents can also call from the internet. If not, they need a VPC endpoint.
+   * @default false
    */
   public?: boolean;
   /**
@@ -31,51 +31,67 @@ export interface AgentApiOptions {
 
 interface AgentApiProps extends AgentApiOptions {
   deployment: string;
-  handler: IFunction;
+  functions: Functions;
+  webAclArn?: string;
   operators: Api;
 }
 
+/** A spec may ask for a heartbeat every second, but for no more. */
+const EACH_CLUSTER = { rateLimit: 1, burstLimit: 5 };
+
 /** Where heartbeats arrive. A REST API is either public or private, so there are two, with one function behind them. */
 export class AgentApi extends Construct {
-  readonly publicApi?: RestApi;
-  readonly privateApi: RestApi;
+  readonly publicApi?: RestApiBase;
+  readonly privateApi: RestApiBase;
   /** What an agent is given unless its spec has `agent.endpoint`. */
   readonly url: string;
   /** Through the first of `endpoints`. Without any, it resolves where an endpoint has private DNS. */
   readonly privateUrl: string;
+  /** False if it has neither a public API nor an endpoint, and so each spec has to name its own way in. */
+  readonly hasDefaultUrl: boolean;
+  /** A request without a key of this plan is refused before it costs anything. Each cluster gets one. */
+  readonly usagePlan: UsagePlan;
 
   constructor(scope: Construct, id: string, props: AgentApiProps) {
     super(scope, id);
-    const { deployment, handler, operators, requestsPerSecond = 50 } = props;
-    const { public: isPublic = !operators.endpoint, endpoints = [operators.endpoint ?? []].flat() } = props;
-    if (!isPublic && endpoints.length === 0) {
-      throw new Error('No agent could reach this deployment. Set `agents.endpoints` or `agents.public`.');
-    }
+    const { deployment, functions, operators, webAclArn, requestsPerSecond = 50 } = props;
+    const { public: isPublic = false, endpoints = [operators.endpoint ?? []].flat() } = props;
     const common = {
-      // The function checks the cluster's own credential.
-      authorization: AuthorizationType.NONE,
-      methods: [{ ...HEARTBEAT_ROUTE, handler }],
+      // The key only chooses a quota. The function checks the cluster's own credential.
+      authorization: 'apiKey' as const,
+      methods: [{ ...HEARTBEAT_ROUTE, servedBy: 'agent-api' }],
+      functions,
+      webAclArn,
       requestsPerSecond,
       logs: new LogGroup(this, 'AccessLogs', { retention: RetentionDays.ONE_MONTH, removalPolicy: RETAINED }),
       callerFields: { vpcEndpointId: '$context.identity.vpceId' },
       setAccountLogRole: false,
     };
 
-    // Beside a public API, any endpoint may ask, and a scope decides. Without one, strangers get no way in at all.
+    // Unless these endpoints are the only way in, any may ask, and a scope decides.
+    const isClosed = !isPublic && endpoints.length > 0;
     const listed = { StringEquals: { 'aws:SourceVpce': endpoints.map((each) => each.vpcEndpointId) } };
     const privateApi = new Rest(this, 'Private', {
       ...common,
       name: `${deployment}-agents-private`,
-      privateLink: { endpoints, policy: invocationPolicy(Effect.ALLOW, isPublic ? undefined : listed) },
+      endpoints,
+      policy: invocationPolicy(Effect.ALLOW, isClosed ? listed : undefined),
       stageVariables: PRIVATE_STAGE_VARIABLES,
     });
     const publicApi = isPublic
       ? new Rest(this, 'Public', { ...common, name: `${deployment}-agents` })
       : undefined;
-    for (const api of [privateApi, publicApi]) api?.awaitLogRoleOf(operators.rest);
+    const apis = [privateApi, publicApi ?? []].flat();
+    for (const api of apis) api.awaitLogRoleOf(operators.rest);
+    this.usagePlan = new UsagePlan(this, 'Plan', {
+      name: `${deployment}-agents`,
+      throttle: EACH_CLUSTER,
+      apiStages: apis.map((api) => ({ api, stage: api.deploymentStage })),
+    });
 
     this.privateApi = privateApi;
     this.publicApi = publicApi;
+    this.hasDefaultUrl = isPublic || isClosed;
     this.privateUrl = privateApi.urlThrough(endpoints[0]);
     this.url = publicApi?.urlThrough() ?? this.privateUrl;
   }

@@ -1,12 +1,13 @@
-import { AccessLogField, AuthorizationType, type RestApi } from 'aws-cdk-lib/aws-apigateway';
+import { AccessLogField, BasePathMapping, DomainName, SecurityPolicy } from 'aws-cdk-lib/aws-apigateway';
+import type { ICertificate } from 'aws-cdk-lib/aws-certificatemanager';
 import type { IInterfaceVpcEndpoint } from 'aws-cdk-lib/aws-ec2';
 import { Effect, type PolicyDocument } from 'aws-cdk-lib/aws-iam';
-import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
-import { GRANTS_STAGE } from './lambda/environment.ts';
+import type { Functions } from './functions.ts';
+import { GRANTS_STAGE, STAGE } from './lambda/environment.ts';
 import { invocationPolicy, Rest } from './rest-api.ts';
-import { type ApiFunctionName, ROUTES } from './routes.ts';
+import { ROUTES } from './routes.ts';
 import { RETAINED } from './storage.ts';
 
 export interface ApiOptions {
@@ -25,33 +26,59 @@ export interface ApiOptions {
    * @default true
    */
   setAccountLogRole?: boolean;
+  /**
+   * A name of your own for a public API. Point it at `domainTarget` in DNS.
+   * @default only API Gateway's own name
+   */
+  domain?: { name: string; certificate: ICertificate };
 }
 
 interface ApiProps extends ApiOptions {
   deployment: string;
-  functionOf(name: ApiFunctionName): IFunction;
+  functions: Functions;
+  webAclArn?: string;
 }
 
-/** It only denies. An Allow here would admit every principal of the account, whatever its own policies say. */
-function onlyThrough(endpoint: IInterfaceVpcEndpoint): PolicyDocument {
-  return invocationPolicy(Effect.DENY, { StringNotEquals: { 'aws:SourceVpce': endpoint.vpcEndpointId } });
+/**
+ * It only denies. An Allow here would admit every principal of the account, whatever its own policies say. A public API
+ * has one too, since CloudFormation may leave a private API's policy in place unless another replaces it.
+ */
+function policyFor(endpoint?: IInterfaceVpcEndpoint): PolicyDocument {
+  return invocationPolicy(
+    Effect.DENY,
+    endpoint
+      ? { StringNotEquals: { 'aws:SourceVpce': endpoint.vpcEndpointId } }
+      : { Bool: { 'aws:SecureTransport': 'false' } },
+  );
 }
 
 /** The operators' API. Each route is a method of its own, so that IAM can tell them apart. */
 export class Api extends Construct {
-  readonly rest: RestApi;
+  readonly rest: Rest;
+  readonly domain?: DomainName;
   readonly url: string;
   readonly grantsUrl: string;
   readonly endpoint?: IInterfaceVpcEndpoint;
 
   constructor(scope: Construct, id: string, props: ApiProps) {
     super(scope, id);
-    const { deployment, functionOf, endpoint, requestsPerSecond = 100, setAccountLogRole = true } = props;
+    const {
+      deployment,
+      functions,
+      endpoint,
+      domain,
+      requestsPerSecond = 100,
+      setAccountLogRole = true,
+    } = props;
+    if (domain && endpoint) throw new Error('A private API cannot have `api.domain`.');
     const rest = new Rest(this, 'Rest', {
       name: deployment,
-      authorization: AuthorizationType.IAM,
-      methods: ROUTES.map(({ method, path, servedBy }) => ({ method, path, handler: functionOf(servedBy) })),
-      privateLink: endpoint && { endpoints: [endpoint], policy: onlyThrough(endpoint) },
+      authorization: 'sigv4',
+      methods: ROUTES,
+      functions,
+      endpoints: endpoint && [endpoint],
+      policy: policyFor(endpoint),
+      webAclArn: props.webAclArn,
       moreStages: [GRANTS_STAGE],
       requestsPerSecond,
       logs: new LogGroup(this, 'AccessLogs', { retention: RetentionDays.ONE_YEAR, removalPolicy: RETAINED }),
@@ -62,5 +89,19 @@ export class Api extends Construct {
     this.url = rest.urlThrough(endpoint);
     this.grantsUrl = rest.urlThrough(endpoint, GRANTS_STAGE);
     this.endpoint = endpoint;
+    if (!domain) return;
+    const { name: domainName, certificate } = domain;
+    this.domain = new DomainName(this, 'Domain', {
+      domainName,
+      certificate,
+      securityPolicy: SecurityPolicy.TLS_1_2,
+    });
+    for (const [index, basePath] of [STAGE, GRANTS_STAGE].entries())
+      new BasePathMapping(this.domain, basePath, {
+        domainName: this.domain,
+        restApi: rest,
+        basePath,
+        stage: rest.stages[index],
+      });
   }
 }

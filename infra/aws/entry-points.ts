@@ -28,6 +28,7 @@ export const handler = stepHandler(step);`;
 }
 
 /** For the build: the source of each function's entry point, with paths from the package's root. */
-export const ENTRY_POINTS: Record<string, string> = Object.fromEntries(
-  FUNCTION_NAMES.map((name) => [name, sourceOf(name)]),
-);
+export const ENTRY_POINTS: Record<string, string> = {
+  ...Object.fromEntries(FUNCTION_NAMES.map((name) => [name, sourceOf(name)])),
+  'cluster-resource': "export { handler } from './infra/aws/lambda/cluster-resource.ts';",
+};

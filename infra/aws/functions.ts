@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
-import { Duration, Stack } from 'aws-cdk-lib';
+import { Duration, Fn } from 'aws-cdk-lib';
 import { type ISecurityGroup, type IVpc, SecurityGroup, type SubnetSelection } from 'aws-cdk-lib/aws-ec2';
 import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import * as lambda from 'aws-cdk-lib/aws-lambda';
@@ -10,9 +10,9 @@ import type { Need } from '../../functions/runtime/need.ts';
 import { STEP_TIMEOUT } from '../machines.ts';
 import { MEMORY_MEBIBYTES, type Settings } from './lambda/environment.ts';
 import { NEEDS } from './needs.ts';
-import { networkStatements, statementsFor, statesArn } from './permissions.ts';
+import { networkStatements, type Surroundings, statementsFor, statesArn } from './permissions.ts';
 import { isApiFunction } from './routes.ts';
-import { RETAINED, type Storage } from './storage.ts';
+import { RETAINED } from './storage.ts';
 
 export const LAMBDA_RUNTIME = lambda.Runtime.NODEJS_24_X;
 
@@ -31,11 +31,11 @@ export interface HostNetwork {
   securityGroups?: ISecurityGroup[];
 }
 
-interface FunctionsProps {
-  deployment: string;
-  storage: Storage;
-  agentUrl: string;
+interface FunctionsProps extends Surroundings {
+  agents: { url: string; isPublic: boolean };
   network?: HostNetwork;
+  reservedConcurrency?: Record<string, number>;
+  tracing?: boolean;
 }
 
 /** The build's output: an entry point for each function, and the chunks that they share. */
@@ -51,18 +51,28 @@ export class Functions extends Construct {
     removalPolicy: RETAINED,
   });
   readonly securityGroups: ISecurityGroup[] = [];
+  private readonly deployment: string;
   private readonly byName: Map<string, lambda.Function>;
 
-  constructor(scope: Construct, id: string, { deployment, storage, agentUrl, network }: FunctionsProps) {
+  constructor(scope: Construct, id: string, props: FunctionsProps) {
     super(scope, id);
+    const { deployment, storage, agents, network, reservedConcurrency = {} } = props;
+    this.deployment = deployment;
+    for (const [name, count] of Object.entries(reservedConcurrency)) {
+      if (!Object.hasOwn(NEEDS, name))
+        throw new Error(`Concurrency is reserved for "${name}", but there is no such function.`);
+      if (count < 1) throw new Error(`With a reserved concurrency of ${count}, "${name}" could never run.`);
+    }
     const code = lambda.Code.fromAsset(bundleDirectory());
     const environment: Settings = {
       KEELSON_DEPLOYMENT: deployment,
       KEELSON_TABLE: storage.table.tableName,
       KEELSON_KEY: storage.key.keyArn,
       KEELSON_BUCKET: storage.bucket.bucketName,
-      KEELSON_MACHINE_ARN_PREFIX: statesArn(Stack.of(this), 'stateMachine', `${deployment}-`),
-      KEELSON_AGENT_URL: agentUrl,
+      KEELSON_MACHINE_ARN_PREFIX: statesArn('stateMachine', `${deployment}-`),
+      KEELSON_AGENT_URL: agents.url,
+      KEELSON_AGENTS_ARE_PUBLIC: String(agents.isPublic),
+      KEELSON_AGENT_PLAN: props.usagePlanId,
     };
     if (network) {
       const description = 'The Keelson steps that connect to hosts';
@@ -75,7 +85,7 @@ export class Functions extends Construct {
       const parent = new Construct(this, name);
       const placement = network && needs.some((need) => need.dials) ? network : undefined;
       const role = new Role(parent, 'Role', { assumedBy: new ServicePrincipal('lambda.amazonaws.com') });
-      const statements = statementsFor(needs, storage, deployment);
+      const statements = statementsFor(needs, props);
       for (const statement of [...statements, ...(placement ? networkStatements() : [])]) {
         role.addToPolicy(statement);
       }
@@ -89,7 +99,11 @@ export class Functions extends Construct {
         memorySize: MEMORY_MEBIBYTES,
         timeout: isApiFunction(name) || name === 'agent-api' ? API_TIMEOUT : STEP_TIMEOUT,
         role,
-        environment,
+        environment: needs.some((need) => need.readsSecrets)
+          ? { ...environment, KEELSON_SECRETS: props.secrets.join(',') }
+          : environment,
+        reservedConcurrentExecutions: reservedConcurrency[name],
+        tracing: props.tracing ? lambda.Tracing.ACTIVE : undefined,
         logGroup: this.logs,
         loggingFormat: lambda.LoggingFormat.JSON,
         ...(placement && {
@@ -100,6 +114,14 @@ export class Functions extends Construct {
       });
     };
     this.byName = new Map(Object.entries(NEEDS).map((entry) => [entry[0], create(entry)]));
+  }
+
+  /** By which API Gateway calls it. It is no reference, since the functions in turn refer to the agents' API. */
+  uriOf(name: string): string {
+    const arn = `arn:\${AWS::Partition}:lambda:\${AWS::Region}:\${AWS::AccountId}:function:${this.deployment}-${name}`;
+    return Fn.sub(
+      `arn:\${AWS::Partition}:apigateway:\${AWS::Region}:lambda:path/2015-03-31/functions/${arn}/invocations`,
+    );
   }
 
   named(name: string): lambda.Function {

@@ -1,16 +1,19 @@
-import { Duration, Lazy, Stack } from 'aws-cdk-lib';
-import type { RestApi } from 'aws-cdk-lib/aws-apigateway';
+import { Duration, Fn, Lazy, Stack, Tags, Token } from 'aws-cdk-lib';
+import type { RestApiBase } from 'aws-cdk-lib/aws-apigateway';
 import type { Alarm } from 'aws-cdk-lib/aws-cloudwatch';
 import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
 import type { ISecurityGroup } from 'aws-cdk-lib/aws-ec2';
 import { Rule, RuleTargetInput, Schedule } from 'aws-cdk-lib/aws-events';
 import * as targets from 'aws-cdk-lib/aws-events-targets';
+import { type IManagedPolicy, PermissionsBoundary } from 'aws-cdk-lib/aws-iam';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
+import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
-import type { StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
+import { LogLevel, type StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
 import type { MachineName } from '../../shared/contract/execution.ts';
+import { secretPatternSchema } from '../../shared/contract/stored-secrets.ts';
 import { MACHINE_NAMES } from '../../workflows/workflows.ts';
 import { createMachine } from '../machines.ts';
 import { AgentApi, type AgentApiOptions } from './agent-api.ts';
@@ -19,7 +22,7 @@ import { Functions, type HostNetwork } from './functions.ts';
 import { Monitoring } from './monitoring.ts';
 import { deploymentNameSchema } from './options.ts';
 import { Policies } from './policies.ts';
-import { Storage } from './storage.ts';
+import { RETAINED, type StateOptions, Storage } from './storage.ts';
 
 const TICK = Duration.minutes(5);
 
@@ -36,10 +39,28 @@ export interface KeelsonProps {
   network?: HostNetwork;
   /** @default a public API */
   api?: ApiOptions;
-  /** @default a public and a private API for agents, or only the private one if `api` is private */
+  /** @default only a private API for agents */
   agents?: AgentApiOptions;
   /** @default the alarms notify no one */
   alarmTopic?: ITopic;
+  /** @default a new key, table and bucket */
+  state?: StateOptions;
+  /**
+   * What specs may refer to, as in `secrets_manager:keelson/*` or `ssm:/keelson/ssh-key`.
+   * @default nothing
+   */
+  secrets?: string[];
+  /** For every role. */
+  permissionsBoundary?: IManagedPolicy;
+  tags?: Record<string, string>;
+  /** A regional one, for every stage of every API. */
+  webAclArn?: string;
+  /** By function, as in `{ api: 10 }`. It is also the most that the function runs at once. */
+  reservedConcurrency?: Record<string, number>;
+  /** Logs each state of each execution. */
+  machineLogs?: boolean;
+  /** Sends X-Ray traces from the state machines and the functions. */
+  tracing?: boolean;
 }
 
 /** Keelson's control plane. Its table, key and bucket are kept when it is deleted. */
@@ -48,7 +69,9 @@ export class Keelson extends Construct {
   readonly url: string;
   /** The value for those who have `policies.grantee`. */
   readonly grantsUrl: string;
-  readonly api: RestApi;
+  readonly api: RestApiBase;
+  /** What `api.domain` has to lead to in DNS. */
+  readonly domainTarget?: string;
   /** The agents' APIs, and their URLs. */
   readonly agents: AgentApi;
   readonly policies: Policies;
@@ -60,24 +83,49 @@ export class Keelson extends Construct {
   readonly key: IKey;
   readonly bucket: IBucket;
 
-  constructor(scope: Construct, id: string, props: KeelsonProps = {}) {
+  constructor(
+    scope: Construct,
+    id: string,
+    private readonly props: KeelsonProps = {},
+  ) {
     super(scope, id);
     const name = deploymentNameSchema.safeParse(props.name ?? Stack.of(this).stackName);
     if (!name.success) throw new Error(`Set Keelson's \`name\`. ${name.error.issues[0]?.message}`);
     const deployment = name.data;
 
-    const storage = new Storage(this, 'Storage');
-    const agentUrl = Lazy.string({ produce: () => this.agents.url });
+    const { tracing, webAclArn } = props;
+    const { secrets = [] } = props;
+    const wrong = secrets
+      .filter((each) => !Token.isUnresolved(each))
+      .flatMap((each) => secretPatternSchema.safeParse(each).error?.issues ?? []);
+    if (wrong[0]) throw new Error(`Correct Keelson's \`secrets\`. ${wrong[0].message}`);
+    if (props.permissionsBoundary) PermissionsBoundary.of(this).apply(props.permissionsBoundary);
+    for (const [key, value] of Object.entries(props.tags ?? {})) Tags.of(this).add(key, value);
+
+    const storage = new Storage(this, 'Storage', props.state);
     const functions = new Functions(this, 'Functions', {
       deployment,
       storage,
-      agentUrl,
+      secrets,
+      usagePlanId: Lazy.string({ produce: () => this.agents.usagePlan.usagePlanId }),
+      agents: {
+        url: Lazy.string({ produce: () => (this.agents.hasDefaultUrl ? this.agents.url : '') }),
+        isPublic: props.agents?.public ?? false,
+      },
       network: props.network,
+      reservedConcurrency: props.reservedConcurrency,
+      tracing,
     });
+    // States pass only names and ids, so their data may be logged.
+    const logs = props.machineLogs
+      ? { destination: this.machineLogGroup(deployment), level: LogLevel.ALL, includeExecutionData: true }
+      : undefined;
     const machines = MACHINE_NAMES.map((machine) => [
       machine,
       createMachine(this, machine, (step) => functions.named(step), {
         stateMachineName: `${deployment}-${machine}`,
+        logs,
+        tracingEnabled: tracing,
       }),
     ]);
     this.machines = Object.fromEntries(machines) as Record<MachineName, StateMachine>;
@@ -114,15 +162,18 @@ export class Keelson extends Construct {
     const api = new Api(this, 'Api', {
       ...props.api,
       deployment,
-      functionOf: (name) => functions.named(name),
+      functions,
+      webAclArn,
     });
     this.url = api.url;
     this.grantsUrl = api.grantsUrl;
     this.api = api.rest;
+    this.domainTarget = api.domain?.domainNameAliasDomainName;
     this.agents = new AgentApi(this, 'Agents', {
       ...props.agents,
       deployment,
-      handler: functions.named('agent-api'),
+      functions,
+      webAclArn,
       operators: api,
     });
     this.policies = new Policies(this, 'Policies', api.rest);
@@ -138,5 +189,24 @@ export class Keelson extends Construct {
     this.table = storage.table;
     this.key = storage.key;
     this.bucket = storage.bucket;
+  }
+
+  /** Where a function has to run to call the API. Undefined if that is public. */
+  wayToApi(): HostNetwork | undefined {
+    const { api, network } = this.props;
+    if (!api?.endpoint) return undefined;
+    if (!network)
+      throw new Error("Keelson's API is private, so it needs `network` for a function to call it from.");
+    return { ...network, securityGroups: this.securityGroups };
+  }
+
+  /** Under this prefix it needs no room in CloudWatch's resource policy. The stack's id sets it apart from one that was kept. */
+  private machineLogGroup(deployment: string): LogGroup {
+    const stackId = Fn.select(2, Fn.split('/', Stack.of(this).stackId));
+    return new LogGroup(this, 'MachineLogs', {
+      logGroupName: `/aws/vendedlogs/states/${deployment}-${stackId}`,
+      retention: RetentionDays.THREE_MONTHS,
+      removalPolicy: RETAINED,
+    });
   }
 }

@@ -1,5 +1,5 @@
 import { Duration, Stack } from 'aws-cdk-lib';
-import type { RestApi } from 'aws-cdk-lib/aws-apigateway';
+import type { RestApiBase } from 'aws-cdk-lib/aws-apigateway';
 import * as cloudwatch from 'aws-cdk-lib/aws-cloudwatch';
 import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
 import { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
@@ -13,7 +13,7 @@ import { METRIC_NAMESPACE, METRICS } from './lambda/environment.ts';
 
 interface MonitoringProps {
   deployment: string;
-  api: RestApi;
+  api: RestApiBase;
   agents: AgentApi;
   functions: Functions;
   machines: Record<MachineName, StateMachine>;

@@ -22,7 +22,7 @@ const OF_APIS: Record<ApiFunctionName | 'agent-api', Needs> = {
     may.concludeRun,
     { query: ['CLUSTERS', 'CLUSTER#*', 'RUNS#*', 'PROGRESS#*', 'AUDIT#*'] },
     { get: ['REQUESTS#*'], put: ['CLUSTERS', 'REQUESTS#*', 'RUNS#*', 'RUN#*'], seal: ['spec'] },
-    { start: may.OPERATIONS, stop: may.OPERATIONS, review: may.OPERATIONS },
+    { readsSecrets: true, start: may.OPERATIONS, stop: may.OPERATIONS, review: may.OPERATIONS },
   ],
   'credentials-api': [
     admit,

@@ -1,23 +1,61 @@
-import { ArnFormat, Stack } from 'aws-cdk-lib';
+import { ArnFormat, Fn, Stack } from 'aws-cdk-lib';
 import { Effect, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { Need } from '../../functions/runtime/need.ts';
 import { EVENT_SOURCE } from './lambda/environment.ts';
 import type { Storage } from './storage.ts';
 
-type Listed = Exclude<keyof Need, 'surveys' | 'publishes' | 'dials'>;
+type Listed = Exclude<keyof Need, 'surveys' | 'publishes' | 'dials' | 'watchesTicks' | 'readsSecrets'>;
 
-/** The ARN of a machine or an execution, from its name. A function cannot refer to a machine that calls it. */
-export function statesArn(stack: Stack, resource: 'stateMachine' | 'execution', name: string): string {
-  const arnFormat = ArnFormat.COLON_RESOURCE_NAME;
-  return stack.formatArn({ service: 'states', resource, resourceName: name, arnFormat });
+/**
+ * The ARN of a machine or an execution, from its name. A function cannot refer to a machine that calls it.
+ * There are hundreds, and `Fn::Sub` takes far less of a template's megabyte than `Fn::Join`.
+ */
+export function statesArn(resource: 'stateMachine' | 'execution', name: string): string {
+  return Fn.sub(`arn:\${AWS::Partition}:states:\${AWS::Region}:\${AWS::AccountId}:${resource}:${name}`);
 }
 
 function allow(action: string, resources: string[], conditions?: Record<string, object>): PolicyStatement {
   return new PolicyStatement({ actions: [action], resources, conditions });
 }
 
+/** What the roles name. */
+export interface Surroundings {
+  deployment: string;
+  storage: Storage;
+  usagePlanId: string;
+  /** As in `secrets_manager:keelson/*`. */
+  secrets: string[];
+}
+
+/** That service decrypts in the caller's name, and nothing but its own data. */
+function decryptThrough(services: string[], key: string): PolicyStatement {
+  const hosts = services.map((service) => `${service}.*.amazonaws.com`);
+  return allow('kms:Decrypt', [key], { StringLike: { 'kms:ViaService': hosts } });
+}
+
+function secretStatements(stack: Stack, patterns: string[]): PolicyStatement[] {
+  const reading = patterns.map((pattern) => {
+    const [store, name = ''] = pattern.split(':');
+    if (store === 'ssm')
+      return allow('ssm:GetParameter', [
+        stack.formatArn({ service: 'ssm', resource: 'parameter', resourceName: name.replace(/^\//, '') }),
+      ]);
+    // Secrets Manager ends each ARN with six characters of its own.
+    const resourceName = name.endsWith('*') ? name : `${name}-??????`;
+    const arnFormat = ArnFormat.COLON_RESOURCE_NAME;
+    return allow('secretsmanager:GetSecretValue', [
+      stack.formatArn({ service: 'secretsmanager', resource: 'secret', resourceName, arnFormat }),
+    ]);
+  });
+  const anyKey = stack.formatArn({ service: 'kms', resource: 'key', resourceName: '*' });
+  return reading.length > 0 ? [...reading, decryptThrough(['secretsmanager', 'ssm'], anyKey)] : [];
+}
+
 /** Turns what a function does into what its role allows. */
-export function statementsFor(needs: Need[], storage: Storage, deployment: string): PolicyStatement[] {
+export function statementsFor(
+  needs: Need[],
+  { deployment, storage, usagePlanId, secrets }: Surroundings,
+): PolicyStatement[] {
   const stack = Stack.of(storage);
   type Grant = (values: string[]) => PolicyStatement[];
 
@@ -42,9 +80,16 @@ export function statementsFor(needs: Need[], storage: Storage, deployment: strin
     (names) => [
       new PolicyStatement({
         actions: actions.map((action) => `states:${action}`),
-        resources: names.map((name) => statesArn(stack, resource, `${deployment}-${name}${suffix}`)),
+        resources: names.map((name) => statesArn(resource, `${deployment}-${name}${suffix}`)),
       }),
     ];
+
+  const managing = (action: string, ...paths: string[]): PolicyStatement =>
+    allow(
+      `apigateway:${action}`,
+      paths.map((path) => `arn:${stack.partition}:apigateway:${stack.region}::${path}`),
+    );
+  const planKeys = `/usageplans/${usagePlanId}/keys`;
 
   const grants: Record<Listed, Grant> = {
     get: items('GetItem'),
@@ -57,6 +102,12 @@ export function statementsFor(needs: Need[], storage: Storage, deployment: strin
     discard: (purposes) => [blobs('DeleteObject', purposes)],
     copies: (actions) =>
       actions.map((action) => allow(`s3:${action}`, [storage.bucket.arnForObjects('snapshots/*')])),
+    quotas: (uses) =>
+      uses.flatMap((use) =>
+        use === 'admit'
+          ? [managing('GET', planKeys, '/apikeys'), managing('POST', planKeys, '/apikeys')]
+          : [managing('GET', planKeys), managing('DELETE', '/apikeys/*')],
+      ),
     start: machines(['StartExecution'], 'stateMachine'),
     describe: machines(['DescribeExecution'], 'execution', ':*'),
     stop: machines(['StopExecution'], 'execution', ':*'),
@@ -66,6 +117,10 @@ export function statementsFor(needs: Need[], storage: Storage, deployment: strin
     const values = new Set(needs.flatMap((need): string[] => need[kind as Listed] ?? []));
     return values.size > 0 ? grant([...values].sort()) : [];
   });
+  statements.push(decryptThrough(['dynamodb'], storage.key.keyArn));
+  if (needs.some((need) => need.readsSecrets)) statements.push(...secretStatements(stack, secrets));
+  if (needs.some((need) => need.watchesTicks))
+    statements.push(...machines(['DescribeStateMachine', 'ListExecutions'], 'stateMachine')(['reconcile']));
   if (needs.some((need) => need.surveys)) {
     statements.push(
       allow('dynamodb:Scan', [storage.table.tableArn]),

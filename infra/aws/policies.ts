@@ -1,4 +1,4 @@
-import type { RestApi } from 'aws-cdk-lib/aws-apigateway';
+import type { RestApiBase } from 'aws-cdk-lib/aws-apigateway';
 import { ManagedPolicy, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { Construct } from 'constructs';
 import { GRANTS_STAGE, STAGE } from './lambda/environment.ts';
@@ -37,7 +37,7 @@ export class Policies extends Construct {
   /** Admits a caller to exactly their grants, at `grantsUrl`. */
   readonly grantee: ManagedPolicy;
 
-  constructor(scope: Construct, id: string, api: RestApi) {
+  constructor(scope: Construct, id: string, api: RestApiBase) {
     super(scope, id);
     const invoking = (name: string, description: string, resources: string[]): ManagedPolicy => {
       const statements = [new PolicyStatement({ actions: ['execute-api:Invoke'], resources })];

@@ -8,17 +8,22 @@ import {
   PolicyStatement,
   ServicePrincipal,
 } from 'aws-cdk-lib/aws-iam';
-import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { ILogGroup } from 'aws-cdk-lib/aws-logs';
+import { CfnWebACLAssociation } from 'aws-cdk-lib/aws-wafv2';
 import type { Construct } from 'constructs';
+import { type Authorization, apiDocument } from './api-document.ts';
+import type { Functions } from './functions.ts';
 import { STAGE } from './lambda/environment.ts';
 
 interface RestProps {
   name: string;
-  authorization: gateway.AuthorizationType;
-  methods: { method: string; path: string; handler: IFunction }[];
+  authorization: Authorization;
+  methods: { method: string; path: string; servedBy: string }[];
+  functions: Functions;
   /** Makes it private. Each endpoint gets a host name that leads to this API. */
-  privateLink?: { endpoints: IInterfaceVpcEndpoint[]; policy: PolicyDocument };
+  endpoints?: IInterfaceVpcEndpoint[];
+  policy?: PolicyDocument;
+  webAclArn?: string;
   /** Besides the usual one. Each is throttled by itself. */
   moreStages?: string[];
   stageVariables?: Record<string, string>;
@@ -29,20 +34,7 @@ interface RestProps {
   setAccountLogRole: boolean;
 }
 
-const { ResponseType, AccessLogField } = gateway;
-
-/** The answers that API Gateway gives by itself, and their codes in our error format. */
-const ERROR_CODES: [gateway.ResponseType, string][] = [
-  [ResponseType.MISSING_AUTHENTICATION_TOKEN, 'Unauthenticated'],
-  [ResponseType.ACCESS_DENIED, 'Forbidden'],
-  [ResponseType.THROTTLED, 'Throttled'],
-  [ResponseType.DEFAULT_4XX, 'Refused'],
-  [ResponseType.DEFAULT_5XX, 'Unavailable'],
-];
-const SIGNATURE_ERROR_CODES: typeof ERROR_CODES = [
-  [ResponseType.INVALID_SIGNATURE, 'Unauthenticated'],
-  [ResponseType.EXPIRED_TOKEN, 'Unauthenticated'],
-];
+const { AccessLogField } = gateway;
 
 function accessLogFormat(callerFields: Record<string, string>): gateway.AccessLogFormat {
   const fields = {
@@ -70,13 +62,19 @@ export function invocationPolicy(effect: Effect, conditions?: Record<string, obj
   return new PolicyDocument({ statements: [statement] });
 }
 
-/** A throttled, logged REST API whose methods are Lambda proxies. */
-export class Rest extends gateway.RestApi {
-  private readonly stages: gateway.Stage[];
+/** A throttled, logged REST API whose methods are Lambda proxies. One by one, API Gateway might refuse to make so many. */
+export class Rest extends gateway.SpecRestApi {
+  readonly stages: gateway.Stage[];
 
   constructor(scope: Construct, id: string, props: RestProps) {
-    const { authorization, methods, privateLink, requestsPerSecond, moreStages = [] } = props;
-    const vpcEndpoints = privateLink?.endpoints.length ? privateLink.endpoints : undefined;
+    const { name, authorization, methods, functions, endpoints, policy, webAclArn } = props;
+    const { requestsPerSecond, moreStages = [] } = props;
+    const operations = methods.map((route) => ({ ...route, uri: functions.uriOf(route.servedBy) }));
+    // In the document too, since importing one may otherwise clear the policy.
+    const document = {
+      ...apiDocument(name, authorization, operations),
+      'x-amazon-apigateway-policy': policy?.toJSON(),
+    };
     const stageOptions = {
       variables: props.stageVariables,
       throttlingRateLimit: requestsPerSecond,
@@ -85,13 +83,17 @@ export class Rest extends gateway.RestApi {
       accessLogFormat: accessLogFormat(props.callerFields),
     };
     super(scope, id, {
-      restApiName: props.name,
-      endpointConfiguration: privateLink
-        ? { types: [gateway.EndpointType.PRIVATE], vpcEndpoints }
+      restApiName: name,
+      apiDefinition: gateway.ApiDefinition.fromInline(document),
+      failOnWarnings: true,
+      endpointConfiguration: endpoints
+        ? {
+            types: [gateway.EndpointType.PRIVATE],
+            vpcEndpoints: endpoints.length > 0 ? endpoints : undefined,
+          }
         : { types: [gateway.EndpointType.REGIONAL] },
-      policy: privateLink?.policy,
+      policy,
       cloudWatchRole: props.setAccountLogRole,
-      defaultMethodOptions: { authorizationType: authorization },
       deployOptions: { ...stageOptions, stageName: STAGE },
     });
     // CDK's own output has a URL that a private API does not answer on.
@@ -106,34 +108,22 @@ export class Rest extends gateway.RestApi {
     ];
     this.awaitLogRoleOf(this);
 
-    for (const { method, path, handler } of methods) {
-      const integration = new gateway.AwsIntegration({
-        proxy: true,
-        service: 'lambda',
-        path: `2015-03-31/functions/${handler.functionArn}/invocations`,
-      });
-      this.root.resourceForPath(path).addMethod(method, integration);
-    }
-    // LambdaIntegration adds one for each method, which would soon fill the 20 KB of a function's policy.
-    for (const handler of new Set(methods.map((each) => each.handler))) {
+    for (const { stageArn: resourceArn, node } of this.stages)
+      if (webAclArn) new CfnWebACLAssociation(this, `WebAcl.${node.id}`, { resourceArn, webAclArn });
+    // One for each method would soon fill the 20 KB of a function's policy.
+    for (const servedBy of new Set(methods.map((each) => each.servedBy))) {
       for (const stage of [STAGE, ...moreStages]) {
-        handler.addPermission(`Invoke ${handler.node.scope?.node.id}${stage === STAGE ? '' : ` ${stage}`}`, {
+        functions.named(servedBy).addPermission(`Invoke ${servedBy}${stage === STAGE ? '' : ` ${stage}`}`, {
           scope: this,
           principal: new ServicePrincipal('apigateway.amazonaws.com'),
           sourceArn: this.arnForExecuteApi('*', '/*', stage),
         });
       }
     }
-
-    const isSigned = authorization === gateway.AuthorizationType.IAM;
-    for (const [type, code] of [...ERROR_CODES, ...(isSigned ? SIGNATURE_ERROR_CODES : [])]) {
-      const body = `{"error":{"code":"${code}","message":$context.error.messageString}}`;
-      this.addGatewayResponse(type.responseType, { type, templates: { 'application/json': body } });
-    }
   }
 
   /** A stage with access logs is refused until the account has its role, which `owner` may be about to set. */
-  awaitLogRoleOf(owner: gateway.RestApi): void {
+  awaitLogRoleOf(owner: Rest): void {
     const account = owner.node.tryFindChild('Account');
     if (account) for (const stage of this.stages) stage.node.addDependency(account);
   }

@@ -1,9 +1,15 @@
 import { App, type AppProps, CfnOutput, Fn, Stack } from 'aws-cdk-lib';
+import { Certificate } from 'aws-cdk-lib/aws-certificatemanager';
+import { Table } from 'aws-cdk-lib/aws-dynamodb';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
+import { ManagedPolicy } from 'aws-cdk-lib/aws-iam';
+import { Key } from 'aws-cdk-lib/aws-kms';
+import { Bucket } from 'aws-cdk-lib/aws-s3';
 import { Topic } from 'aws-cdk-lib/aws-sns';
 import type { HostNetwork } from './functions.ts';
-import { Keelson } from './keelson.ts';
-import { readOptions, type StackOptions } from './options.ts';
+import { Keelson, type KeelsonProps } from './keelson.ts';
+import { readOptions, recordOf, type StackOptions, settingsOf } from './options.ts';
+import type { StateOptions } from './storage.ts';
 
 /** The VPC's own range is not known without a look-up, and callers also come over a VPN or a peering. */
 const PRIVATE_RANGES = ['10.0.0.0/8', '172.16.0.0/12', '192.168.0.0/16', '100.64.0.0/10'];
@@ -44,6 +50,52 @@ function endpointOf(
   return endpoint;
 }
 
+function stateOf(stack: Stack, { key, table, bucket }: StackOptions): StateOptions {
+  return {
+    key: key ? Key.fromKeyArn(stack, 'Key', key) : undefined,
+    adopt:
+      table && bucket
+        ? {
+            table: Table.fromTableName(stack, 'Table', table),
+            bucket: Bucket.fromBucketName(stack, 'Bucket', bucket),
+          }
+        : undefined,
+  };
+}
+
+function propsOf(stack: Stack, options: StackOptions): KeelsonProps {
+  const { domain, certificate, alarmTopic, permissionsBoundary: boundary } = options;
+  const network = networkOf(stack, options);
+  const reserved = Object.entries(recordOf(options.reservedConcurrency));
+  return {
+    network,
+    api: {
+      endpoint: endpointOf(stack, options, network),
+      setAccountLogRole: !options.keepAccountLogRole,
+      domain:
+        domain && certificate
+          ? { name: domain, certificate: Certificate.fromCertificateArn(stack, 'Certificate', certificate) }
+          : undefined,
+    },
+    agents: {
+      public: options.publicAgentApi,
+      endpoints:
+        options.agentEndpoints &&
+        [...new Set(options.agentEndpoints)].map((id) => existingEndpoint(stack, id, id)),
+    },
+    alarmTopic: alarmTopic ? Topic.fromTopicArn(stack, 'AlarmTopic', alarmTopic) : undefined,
+    state: stateOf(stack, options),
+    secrets: options.secrets,
+    permissionsBoundary: boundary
+      ? ManagedPolicy.fromManagedPolicyArn(stack, 'Boundary', boundary)
+      : undefined,
+    webAclArn: options.webAcl,
+    reservedConcurrency: Object.fromEntries(reserved.map(([name, count]) => [name, Number(count)])),
+    machineLogs: options.machineLogs,
+    tracing: options.tracing || undefined,
+  };
+}
+
 /** The stack of both `npx cdk deploy` and `keelson deploy`. Its options are the app's context. */
 export function createStack(props: AppProps = {}): Stack {
   const app = new App({ analyticsReporting: false, ...props });
@@ -52,19 +104,10 @@ export function createStack(props: AppProps = {}): Stack {
     description: 'Keelson: builds Kubernetes clusters over SSH and keeps them healthy',
     // Indentation would count towards CloudFormation's limit of a megabyte.
     suppressTemplateIndentation: true,
+    terminationProtection: true,
+    tags: recordOf(options.tags),
   });
-  const network = networkOf(stack, options);
-  const keelson = new Keelson(stack, 'Keelson', {
-    network,
-    api: { endpoint: endpointOf(stack, options, network), setAccountLogRole: !options.keepAccountLogRole },
-    agents: {
-      public: options.publicAgentApi || undefined,
-      endpoints:
-        options.agentEndpoints &&
-        [...new Set(options.agentEndpoints)].map((id) => existingEndpoint(stack, id, id)),
-    },
-    alarmTopic: options.alarmTopic ? Topic.fromTopicArn(stack, 'AlarmTopic', options.alarmTopic) : undefined,
-  });
+  const keelson = new Keelson(stack, 'Keelson', { ...propsOf(stack, options), tags: recordOf(options.tags) });
 
   const { agents, policies, securityGroups } = keelson;
   const groupIds = securityGroups.map((group) => group.securityGroupId);
@@ -78,7 +121,12 @@ export function createStack(props: AppProps = {}): Stack {
     KubeconfigReaderPolicy: policies.kubeconfigReader.managedPolicyArn,
     AdministratorPolicy: policies.administrator.managedPolicyArn,
     GranteePolicy: policies.grantee.managedPolicyArn,
-    ...(network && { StepSecurityGroups: Fn.join(',', groupIds) }),
+    ...(options.vpc && { StepSecurityGroups: Fn.join(',', groupIds) }),
+    ...(keelson.domainTarget && { DomainTarget: keelson.domainTarget }),
+    StateTable: keelson.table.tableName,
+    StateKey: keelson.key.keyArn,
+    StateBucket: keelson.bucket.bucketName,
+    Settings: JSON.stringify(settingsOf(options)),
   };
   for (const [name, value] of Object.entries(outputs)) new CfnOutput(stack, name, { value });
   return stack;

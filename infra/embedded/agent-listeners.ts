@@ -11,6 +11,8 @@ import { createTlsServer, listenAt } from './tls.ts';
 
 /** What the agents' API Gateway does on AWS. Nothing listens but where a cluster's spec has asked for it. */
 export class AgentListeners implements AgentGateway {
+  readonly wayHere =
+    'If the cluster can reach this machine, set agent.endpoint, as in https://203.0.113.5:7443.';
   private readonly servers = new Map<string, Promise<Server>>();
   private readonly openedAt = new Map<string, number>();
   private readonly app = createAgentApp();

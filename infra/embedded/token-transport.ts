@@ -8,6 +8,7 @@ import { urlToHttpOptions } from 'node:url';
 import { messageOf } from '../../shared/base/errors.ts';
 import { splitToken } from '../../shared/contract/access.ts';
 import type { ApiRequest, Transport } from '../../shared/contract/client.ts';
+import { tunnelTo } from '../proxy.ts';
 import { NoAnswer, withRetries } from '../retries.ts';
 
 /** Of silence. It is longer than a home holds back the answer about a running execution. */
@@ -27,7 +28,14 @@ function unanswered(error: unknown): never {
 async function connectTo(base: URL, homeKey: string): Promise<TLSSocket> {
   const host = urlToHttpOptions(base).hostname ?? '';
   const servername = isIP(host) ? undefined : host;
-  const socket = connect({ host, port: Number(base.port || 443), servername, rejectUnauthorized: false });
+  const tunnel = await tunnelTo(base).catch(unanswered);
+  const socket = connect({
+    socket: tunnel,
+    host,
+    port: Number(base.port || 443),
+    servername,
+    rejectUnauthorized: false,
+  });
   socket.setNoDelay().setTimeout(TIMEOUT_MS, () => socket.destroy(new Error('it was silent for a minute')));
   await once(socket, 'secureConnect').catch(unanswered);
   const certificate = socket.getPeerX509Certificate();

@@ -4,6 +4,7 @@ export const ERROR_NAMES = {
   transient: 'Keelson.Transient',
   pending: 'Keelson.Pending',
   busy: 'Keelson.Busy',
+  handedOver: 'Keelson.HandedOver',
 } as const;
 
 export interface Fault {
@@ -50,6 +51,11 @@ export class PendingError extends Error {
 /** Another execution holds the cluster's lock. */
 export class BusyError extends Error {
   override name: string = ERROR_NAMES.busy;
+}
+
+/** A successor has the run now, so this execution ends without a result. */
+export class HandedOver extends Error {
+  override name: string = ERROR_NAMES.handedOver;
 }
 
 export function messageOf(error: unknown): string {

@@ -1,7 +1,9 @@
 // Who may do what: grants on clusters, and the tokens by which a shared home knows its callers.
+
 import { z } from 'zod';
 import { describeRole, kubeRoleSchema, namespacesSchema, ttlSecondsSchema } from './kubeconfig.ts';
 import { isSelector, SELECTOR_SYNTAX } from './selector.ts';
+import { secretPatternSchema } from './stored-secrets.ts';
 
 /** Each may do all that those before it may. */
 export const grantRoleSchema = z.enum(['viewer', 'user', 'operator', 'admin']);
@@ -24,6 +26,12 @@ const termsSchema = z.object({
     .max(500)
     .refine((text) => text === EVERY_CLUSTER || isSelector(text), SELECTOR_SYNTAX)
     .describe("Picks clusters by their labels. `*` is every cluster, and the home's own routes."),
+  secrets: z
+    .array(secretPatternSchema)
+    .min(1)
+    .max(50)
+    .optional()
+    .describe("The stored secrets that its holder's specs may name."),
 });
 
 export const grantRequestSchema = z
@@ -36,6 +44,10 @@ export const grantRequestSchema = z
   .refine(({ role, maxTtlSeconds }) => role !== 'viewer' || !maxTtlSeconds, {
     path: ['role'],
     error: 'A viewer gets no kubeconfig. Give the role "user" for that.',
+  })
+  .refine(({ role, secrets }) => !secrets || role === 'operator' || role === 'admin', {
+    path: ['role'],
+    error: 'Only an operator or an admin applies a spec, and so has a use for secrets.',
   });
 export type GrantRequest = z.infer<typeof grantRequestSchema>;
 
@@ -101,7 +113,7 @@ export function describeCaps({ maxRole, namespaces, maxTtlSeconds }: z.infer<typ
   return `${describeRole(maxRole, namespaces)}, for up to ${maxTtlSeconds / seconds}${unit}`;
 }
 
-export function describeGrant({ id, principal, role, selector, kubeconfig }: Grant): string {
+export function describeGrant({ id, principal, role, selector, kubeconfig, secrets }: Grant): string {
   const clusters = selector === EVERY_CLUSTER ? 'every cluster' : selector;
-  return `${id}: ${principal} as ${role} on ${clusters}${kubeconfig ? `; kubeconfigs: ${describeCaps(kubeconfig)}` : ''}`;
+  return `${id}: ${principal} as ${role} on ${clusters}${kubeconfig ? `; kubeconfigs: ${describeCaps(kubeconfig)}` : ''}${secrets ? `; secrets: ${secrets.join(', ')}` : ''}`;
 }

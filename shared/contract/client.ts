@@ -24,6 +24,7 @@ import type { RotateRequest } from './rotation.ts';
 import { addressOf, type ParametersOf, type ResultOf, type Route } from './route.ts';
 import { type RouteName, type Routes, routes } from './routes.ts';
 import type { ConnectionSettings, EndpointConnection, Scope, ScopeDetail, ScopeSettings } from './scopes.ts';
+import type { SelfTest } from './self-test.ts';
 import type { RestoreRequest } from './snapshots.ts';
 import type { TakeoverRequest } from './takeover.ts';
 import { send, type Transport } from './transport.ts';
@@ -286,6 +287,12 @@ export class KeelsonClient {
       { force = false } = {},
       idempotencyKey?: string,
     ): Promise<Execution> => this.call(`${how}Takeover`, { name, query: { force }, idempotencyKey }),
+  };
+
+  /** Only a home on AWS has one. */
+  readonly selfTest = {
+    start: (): Promise<Execution> => this.call('startSelfTest', {}),
+    get: (id: string): Promise<SelfTest> => this.call('getSelfTest', { id }),
   };
 
   readonly grants = {

@@ -23,6 +23,7 @@ export const operationSchema = z.enum([
   'recover',
   'reset',
   'bind',
+  'selftest',
 ]);
 export type Operation = z.infer<typeof operationSchema>;
 
@@ -84,3 +85,6 @@ export type ProgressEvent = z.infer<typeof progressEventSchema>;
 export const WAIT_HEADER = 'keelson-wait-ms';
 
 export type MachineName = Operation | 'reconcile';
+
+/** The whole message of the event about a host that gave no facts. */
+export const NOT_INSPECTED = 'could not be inspected';

@@ -50,6 +50,7 @@ import {
   scopeSettingsSchema,
 } from './scopes.ts';
 import { isSelector, SELECTOR_SYNTAX } from './selector.ts';
+import { selfTestSchema } from './self-test.ts';
 import { recoveryKeyBodySchema, restoreRequestSchema, saveRequestSchema } from './snapshots.ts';
 import { takeoverRequestSchema } from './takeover.ts';
 
@@ -614,6 +615,20 @@ export const routes = {
     summary: 'List who did what in the whole home, with the executions that they started, newest first',
     query: paging.extend({ by: z.string().max(600).optional().describe("Only this caller's.") }),
     answer: ok('A page of entries, which may be short or empty.', pageSchema(auditEntrySchema)),
+  },
+  startSelfTest: {
+    at: 'POST /v1/self-test',
+    permission: 'operate',
+    grant: ['admin', 'all'],
+    summary: 'Try each part of a home on AWS, with no host',
+    answer: started,
+  },
+  getSelfTest: {
+    at: 'GET /v1/self-test/{id}',
+    permission: 'read',
+    grant: ['viewer', 'all'],
+    summary: 'Read what a self-test has found',
+    answer: ok('What has passed or failed so far.', selfTestSchema),
   },
 } as const satisfies Record<string, Route>;
 

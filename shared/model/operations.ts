@@ -32,6 +32,7 @@ export const OPERATIONS: Record<Operation, Traits> = {
   diagnose: {},
   check: {},
   bind: {},
+  selftest: { needsNoCluster: true },
   reset: { needsNoCluster: true },
   survey: { needsNoCluster: true, readsStateFromHosts: true },
   recover: { takesLock: true, readsStateFromHosts: true, startsFromAnyState: true },

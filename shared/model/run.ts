@@ -30,6 +30,8 @@ export const runSchema = executionSchema.extend({
   unlink: z.boolean().optional(),
   assignment: assignmentSchema.optional(),
   rotation: rotateRequestSchema.optional(),
+  /** The stages after which it went on in a new execution. `executionArn` names the newest. */
+  handedOverAt: z.array(z.string()).optional(),
   /** The snapshot to save or restore. An empty name is made from the run's id; with none, snapshots are only listed. */
   snapshot: z.string().optional(),
   /** Those to diagnose, or the one to reset. */

@@ -1,6 +1,7 @@
 // Walks a document along the schema, one value at a time, so that a bad value hides no other problem.
 
 import { z } from 'zod';
+import type { StoredSecret } from '../contract/stored-secrets.ts';
 import { MASK } from './access-values.ts';
 import { fluxFields } from './blocks/flux.ts';
 import { type Entry, type Item, isBlank } from './document.ts';
@@ -61,6 +62,10 @@ export class FieldReader {
   readonly problems: Problem[] = [];
   /** But for those that may be the tail of a value. */
   readonly unknownKeys: UnknownKey[] = [];
+  /** By the paths of their fields. */
+  readonly storedSecrets = new Map<string, StoredSecret>();
+  /** The secret fields whose values stand in the document itself. */
+  readonly secretPaths: string[] = [];
   private readonly lines = new Map<string, number>();
   private readonly references = new Set<string>();
   private readonly rejected = new Set<string>();
@@ -249,14 +254,22 @@ export class FieldReader {
       );
     }
     if (item.text === MASK && hasMark(schema, 'referable')) return MASK;
+    if (hasMark(schema, 'secret') && !this.isReference(path)) this.secretPaths.push(path);
     const result = schema.safeParse(item.text);
     return result.success ? result.data : this.report(error(path, firstMessage(result.error)));
   }
 
   private readReference(schema: z.ZodType, item: Item, path: string): unknown {
     const reference = referenceOf(item);
-    if (!reference) return this.report(error(path, 'Must be text, {env: NAME} or {file: PATH}.'));
+    if (!reference)
+      return this.report(
+        error(
+          path,
+          'Must be text, {env: NAME} or {file: PATH}; or on AWS {secrets_manager: NAME} or {ssm: NAME}, with no ARN.',
+        ),
+      );
     this.references.add(path);
+    if ('store' in reference) this.storedSecrets.set(path, reference);
     let text: string;
     try {
       text = this.resolveReference(reference);

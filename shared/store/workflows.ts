@@ -1,14 +1,16 @@
 import {
   DescribeExecutionCommand,
+  DescribeStateMachineCommand,
   DescribeStateMachineForExecutionCommand,
   GetExecutionHistoryCommand,
+  ListExecutionsCommand,
   type SFNClient,
   StartExecutionCommand,
   StopExecutionCommand,
   type HistoryEvent as WireEvent,
 } from '@aws-sdk/client-sfn';
 import { z } from 'zod';
-import type { Operation } from '../contract/execution.ts';
+import { type Operation, operationSchema } from '../contract/execution.ts';
 import { definitionSchema, type HistoryEvent, historyEventSchema } from '../contract/history.ts';
 import type { Page } from '../contract/requests.ts';
 import { type Run, type RunReference, runReferenceSchema } from '../model/run.ts';
@@ -54,7 +56,7 @@ export class Workflows {
   /** Where a run will be found once it is started. */
   locate(cluster: string, operation: Operation, id: string): Pick<Run, 'executionArn' | 'consoleUrl'> {
     const name = `${cluster.slice(0, MAX_CLUSTER_NAME_LENGTH).replaceAll('.', '-')}-${operation}-${id}`;
-    const executionArn = `${this.arnPrefix.replace(':stateMachine:', ':execution:')}${operation}:${name}`;
+    const executionArn = this.executionsOf(operation) + name;
     return { executionArn, consoleUrl: this.consoleUrlOf(executionArn) };
   }
 
@@ -73,6 +75,7 @@ export class Workflows {
   }
 
   async isRunning(executionArn: string): Promise<boolean> {
+    if (!this.isOurs(executionArn)) return false;
     try {
       return (await this.client.send(new DescribeExecutionCommand({ executionArn }))).status === 'RUNNING';
     } catch (error) {
@@ -83,6 +86,7 @@ export class Workflows {
 
   /** As it was when the execution began. */
   async definition(executionArn: string): Promise<Record<string, unknown> | undefined> {
+    if (!this.isOurs(executionArn)) return undefined;
     const command = new DescribeStateMachineForExecutionCommand({ executionArn });
     const answer = await this.client.send(command).catch(unlessGone);
     return answer && definitionSchema.shape.definition.parse(JSON.parse(answer.definition ?? ''));
@@ -93,6 +97,7 @@ export class Workflows {
     executionArn: string,
     { after, limit }: { after?: string; limit?: number },
   ): Promise<Page<HistoryEvent> | undefined> {
+    if (!this.isOurs(executionArn)) return undefined;
     const command = new GetExecutionHistoryCommand({
       executionArn,
       reverseOrder: true,
@@ -104,8 +109,31 @@ export class Workflows {
   }
 
   async stop(executionArn: string, cause: string): Promise<void> {
+    if (!this.isOurs(executionArn)) return;
     await this.client
       .send(new StopExecutionCommand({ executionArn, error: 'Keelson.Cancelled', cause }))
       .catch(unlessGone);
+  }
+
+  /** Since when the schedule could have ticked, and when it last did. */
+  async ticks(): Promise<{ createdAt: Date; last?: { startedAt: Date; status: string } }> {
+    const stateMachineArn = `${this.arnPrefix}reconcile`;
+    const [machine, { executions: [last] = [] }] = await Promise.all([
+      this.client.send(new DescribeStateMachineCommand({ stateMachineArn })),
+      this.client.send(new ListExecutionsCommand({ stateMachineArn, maxResults: 1 })),
+    ]);
+    return {
+      createdAt: z.date().parse(machine.creationDate),
+      last: last && { startedAt: z.date().parse(last.startDate), status: String(last.status) },
+    };
+  }
+
+  private executionsOf(operation: Operation): string {
+    return `${this.arnPrefix.replace(':stateMachine:', ':execution:')}${operation}:`;
+  }
+
+  /** An adopted table names the executions of a stack that is gone, about which no role here may ask. */
+  private isOurs(executionArn: string): boolean {
+    return operationSchema.options.some((operation) => executionArn.startsWith(this.executionsOf(operation)));
   }
 }

@@ -30,6 +30,9 @@ export interface ParseResult {
   spec?: Spec;
 }
 
+/** And where the document's secrets are. */
+export type ParsedSpec = ParseResult & Pick<FieldReader, 'storedSecrets' | 'secretPaths'>;
+
 export interface ParseOptions {
   /** Without it, a reference is accepted and its field holds the mask. */
   resolveReference?: ReferenceResolver;
@@ -41,7 +44,11 @@ export interface ParseOptions {
   /** Fills in fields from elsewhere, before the defaults and the checks. */
   prepare?: (fields: SpecFields) => Finding[];
   /** A last stage, whose findings get their lines like any others. It may change the spec that it is given. */
-  finish?: (spec: Spec, wasRejected: (path: string) => boolean) => Iterable<Finding>;
+  finish?: (
+    spec: Spec,
+    wasRejected: (path: string) => boolean,
+    storedSecrets: ParsedSpec['storedSecrets'],
+  ) => Iterable<Finding>;
 }
 
 function resultOf(problems: Problem[], spec?: Spec): ParseResult {
@@ -61,16 +68,20 @@ function* noteInlineFields(spec: Spec, reader: FieldReader): Generator<Finding> 
 }
 
 /** Reads a cluster.yml, as YAML or JSON, and reports all its problems. Touches no file or variable. */
-export function parseSpec(text: string, options: ParseOptions = {}): ParseResult {
+export function parseSpec(text: string, options: ParseOptions = {}): ParsedSpec {
   const { root, problems } = readDocument(text);
-  if (!root) return resultOf(problems);
-
   const reader = new FieldReader(options.resolveReference);
+  const { storedSecrets, secretPaths } = reader;
+  const found = (result: ParseResult): ParsedSpec => ({ ...result, storedSecrets, secretPaths });
+  if (!root) return found(resultOf(problems));
+
   const fields = reader.readFields(withoutAliases(root, problems));
   for (const key of reader.unknownKeys) options.onUnknownKey?.(key);
   const prepared = options.prepare?.(fields) ?? [];
   const spec = completeSpec(fields);
   const wasRejected = (path: string): boolean => reader.wasRejected(path);
+  // Whatever the sender says, these are never shown.
+  if (spec.inline_fields) spec.inline_fields = spec.inline_fields.filter((path) => !storedSecrets.has(path));
   const hasCluster =
     spec.nodes.some((node) => node.address !== '') ||
     (spec.nodes.length === 0 && (namesCluster(fields) || fields.fleet !== undefined));
@@ -91,7 +102,7 @@ export function parseSpec(text: string, options: ParseOptions = {}): ParseResult
     ...checkBackups(spec, wasRejected),
     ...checkKubeVip(spec, wasRejected),
     ...checkFlux(spec, wasRejected),
-    ...((hasCluster && options.finish?.(spec, wasRejected)) || []),
+    ...((hasCluster && options.finish?.(spec, wasRejected, storedSecrets)) || []),
   ].map((finding) => ({ ...finding, line: reader.lineOf(finding.path) }));
-  return resultOf([...problems, ...reader.problems, ...findings], hasCluster ? spec : undefined);
+  return found(resultOf([...problems, ...reader.problems, ...findings], hasCluster ? spec : undefined));
 }

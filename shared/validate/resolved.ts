@@ -1,5 +1,6 @@
 // Specs that hold their secrets. Kept apart from parse.ts, because loading ssh2 would slow offline commands.
 
+import type { StoredSecret } from '../contract/stored-secrets.ts';
 import { isUsable } from '../spec/accepted-keys.ts';
 import { MASK, privateKeyComplaint } from '../spec/access-values.ts';
 import { kindOfInclude } from '../spec/blocks/addons.ts';
@@ -10,7 +11,7 @@ import { mapMarked, mapSecrets } from '../spec/secrets.ts';
 import { type KeyHolder, keyHoldersOf, sshHostsOf, usesAgent } from '../spec/ssh-hosts.ts';
 import { checkSuppliedKeys } from './checks/certificates.ts';
 import { checkResolvedConnection } from './checks/connection.ts';
-import { type ParseResult, parseSpec } from './parse.ts';
+import { type ParsedSpec, parseSpec } from './parse.ts';
 
 export interface SshIdentity {
   privateKey: string;
@@ -48,10 +49,10 @@ export function checkKey(identity: SshIdentity): string | undefined {
 }
 
 /** Catches the output of `validate --json` being used as a spec. */
-export function checkUnmasked(spec: Spec): Finding[] {
+export function checkUnmasked(spec: Spec, unread: ParsedSpec['storedSecrets']): Finding[] {
   const paths = new Set<string>();
   const note = (text: string, path: string): string => {
-    if (text === MASK) paths.add(path);
+    if (text === MASK && !unread.has(path)) paths.add(path);
     return text;
   };
   mapMarked(spec, 'referable', note);
@@ -99,8 +100,12 @@ function* checkOfferedKeys(spec: Spec): Generator<Finding> {
   }
 }
 
-function* checkResolved(spec: Spec, wasRejected: WasRejected): Generator<Finding> {
-  yield* checkUnmasked(spec);
+function* checkResolved(
+  spec: Spec,
+  wasRejected: WasRejected,
+  storedSecrets: ParsedSpec['storedSecrets'],
+): Generator<Finding> {
+  yield* checkUnmasked(spec, storedSecrets);
   yield* checkSuppliedKeys(spec, wasRejected);
   yield* checkNoPaths(spec);
   yield* checkOfferedKeys(spec);
@@ -138,19 +143,30 @@ export function refuseReference(): never {
   throw new Error('The server resolves no references. Send the value itself.');
 }
 
+function hasNoStore(): never {
+  throw new Error(
+    'Only a home on AWS reads Secrets Manager and Parameter Store. Use {env: NAME} or {file: PATH}.',
+  );
+}
+
 /** Checks a spec that arrived in a request. It has no lines, so every problem is on line 1. */
-export function parseResolvedSpec(document: unknown): ParseResult {
+export function parseResolvedSpec(
+  document: unknown,
+  readSecret: (secret: StoredSecret) => string = hasNoStore,
+): ParsedSpec {
   let text: string;
   try {
     text = JSON.stringify(document) ?? '';
   } catch {
     return {
       ok: false,
+      storedSecrets: new Map(),
+      secretPaths: [],
       problems: [{ ...error('', 'The spec is nested too deeply, or is not JSON.'), line: 1 }],
     };
   }
   return parseSpec(text, {
-    resolveReference: refuseReference,
+    resolveReference: (reference) => ('store' in reference ? readSecret(reference) : refuseReference()),
     isRequest: true,
     unsetVersion: 'stored',
     finish: checkResolved,

@@ -40,6 +40,7 @@ interface Agent {
   name: string;
   url: string;
   token: string;
+  apiKey: string;
   runtimeId: string;
   installation: string;
 }
@@ -51,7 +52,14 @@ async function agentIn(name: string, objects: any[]): Promise<Agent> {
   const { id: runtimeId } = await aws.client('Viewer').status(name);
   tokensSeen.add(atob(data.token));
   const installation = spec.template.metadata.annotations[INSTALLATION];
-  return { name, url: atob(data.url), token: atob(data.token), runtimeId, installation };
+  return {
+    name,
+    url: atob(data.url),
+    token: atob(data.token),
+    apiKey: atob(data['api-key']),
+    runtimeId,
+    installation,
+  };
 }
 
 async function installedAgent(): Promise<Agent> {
@@ -71,7 +79,12 @@ async function send(
 ): Promise<number> {
   const response = await fetch(`${url}/v1/clusters/${from.name}/heartbeat`, {
     method: 'POST',
-    headers: { authorization: `Bearer ${from.token}`, 'content-type': 'application/json', ...headers },
+    headers: {
+      authorization: `Bearer ${from.token}`,
+      'x-api-key': from.apiKey,
+      'content-type': 'application/json',
+      ...headers,
+    },
     body,
   });
   await response.text();
@@ -132,7 +145,7 @@ export function describeLinkedCluster(deployment: Deployment): void {
   describe.skipIf(skipReason)(`a linked cluster${skipReason ? ` (skipped: ${skipReason})` : ''}`, () => {
     beforeAll(async () => {
       cluster = await startApiServer({ controllerManager: true });
-      publicUrl = await aws.front(aws.template.api('public'));
+      publicUrl = aws.agentsUrl;
       privateUrl = await aws.front(aws.template.api('private'), ENDPOINT);
       aws.intercept = async (step, _event, invoke) => {
         const output = await invoke();
@@ -157,6 +170,7 @@ export function describeLinkedCluster(deployment: Deployment): void {
     it("is linked once its agent has reported to the stack's own URL", async () => {
       expect(await up({ agent: { timeout: '1m' } })).toEqual(SUCCEEDED);
 
+      expect(await aws.apiKeys()).toEqual([agent.apiKey]);
       expect(agent.url).toBe(`${aws.template.output('AgentUrl')}/v1/clusters/shop/heartbeat`);
       expect(await aws.client('Viewer').agent.status('shop')).toMatchObject({ state: 'Connected' });
       expect(await aws.client('KubeconfigReader').outputs('shop')).toMatchObject({
@@ -171,6 +185,7 @@ export function describeLinkedCluster(deployment: Deployment): void {
 
     it.for([
       ['a wrong credential', 401, () => ({ headers: { authorization: 'Bearer keelson_wrong' } })],
+      ["a key that is no cluster's", 403, () => ({ headers: { 'x-api-key': 'Keelson-stranger' } })],
       ['no heartbeat', 400, () => ({ body: '{"runtimeId":' })],
       ['an oversized one', 413, () => ({ body: heartbeatOf(agent).padEnd(MAX_HEARTBEAT_BYTES + 1) })],
     ] as const)('changes nothing for %s', async ([, status, request]) => {
@@ -305,7 +320,7 @@ export function describeLinkedCluster(deployment: Deployment): void {
 
       expect(await up({ artifacts, agent: { enabled: false } })).toEqual(SUCCEEDED);
       expect(await flux.configurations('shop')).toEqual([]);
-      expect(await send(publicUrl, agent)).toBe(401);
+      expect([await send(publicUrl, agent), await aws.apiKeys()]).toEqual([403, []]);
     });
 
     it("gets a fleet configuration from 'up', and has it changed and removed by rollouts", async ({

@@ -5,6 +5,8 @@ import { type AddressInfo, createServer } from 'node:net';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
+import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
+import { PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import pMap from 'p-map';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { FUNCTION_NAMES } from '../../infra/aws/needs.ts';
@@ -67,7 +69,9 @@ async function archiveOf(name: string): Promise<string> {
 
 describe.skipIf(skipReason)(`the stack on moto${skipReason ? ` (skipped: ${skipReason})` : ''}`, () => {
   beforeAll(async () => {
-    await aws.start((argv) => ({ file: 'env', args: argv }));
+    await aws.start((argv) => ({ file: 'env', args: argv }), {
+      options: { secrets: 'secrets_manager:keelson/*,ssm:/keelson/key' },
+    });
     const node = { address: '127.0.0.1', port: await closedPort(), user: 'ops', hostname_override: 'c1' };
     const role = ['etcd', 'controlplane', 'worker'];
     spec = {
@@ -318,13 +322,57 @@ describe.skipIf(skipReason)(`the stack on moto${skipReason ? ` (skipped: ${skipR
     expect(await aws.client('Viewer').list()).toEqual([]);
   });
 
+  it('reads the stored secrets that the deployment allows, and no other', async () => {
+    const secrets = new SecretsManagerClient(aws.moto.clientConfig);
+    for (const Name of ['keelson/key', 'payroll'])
+      await secrets.send(new CreateSecretCommand({ Name, SecretString: sshKey }));
+    await new SSMClient(aws.moto.clientConfig).send(
+      new PutParameterCommand({ Name: '/keelson/key', Value: sshKey, Type: 'SecureString' }),
+    );
+    const planWith = async (ssh_key: object): Promise<string> => {
+      const path = join(aws.directory, 'stored.yml');
+      await writeFile(path, JSON.stringify({ ...spec, ssh_key }));
+      return (await aws.keelson('Operator', 'plan', '-f', path)).stderr;
+    };
+
+    // Only a spec with a key that can be decoded gets as far as its host.
+    expect(await planWith({ secrets_manager: 'keelson/key' })).toContain('unreachable over SSH');
+    expect(await planWith({ ssm: '/keelson/key' })).toContain('unreachable over SSH');
+    expect(await planWith({ secrets_manager: 'payroll' })).toContain(
+      'ssh_key: The deployment does not allow it.',
+    );
+    expect(await planWith({ secrets_manager: 'keelson/none' })).toContain(
+      'There is no secrets_manager:keelson/none',
+    );
+    expect(aws.lambdas.log).not.toContain(sshKey.split('\n')[1]);
+  });
+
+  it('passes its self-test, and leaves no key behind', async () => {
+    const { code, stdout, stderr } = await aws.keelson('Operator', 'self-test', '--json');
+
+    expect(code, stdout + stderr).toBe(0);
+    expect(JSON.parse(stdout).checks.map(({ result }) => result)).toEqual(Array(8).fill('passed'));
+    expect(await aws.apiKeys()).toEqual([]);
+  });
+
+  it('names what fails in a self-test, and what to do', async () => {
+    aws.recorder.refuses = ({ by, action }) => by === 'test-state' && action === 's3:PutObject';
+    const { code, stdout, stderr } = await aws.keelson('Operator', 'self-test');
+    aws.recorder.refuses = undefined;
+
+    expect([code, stderr]).toEqual([1, expect.stringContaining('The self-test failed: Bucket.')]);
+    expect(stdout).toMatch(/^Bucket +FAILED .*\n +Next: Check the bucket's policy/m);
+    expect(stdout).toMatch(/^Key +passed/m);
+    expect((await aws.keelson('Viewer', 'self-test')).stderr).toMatch(/failed at the API.*OperatorPolicy/s);
+  });
+
   describeLinkedCluster(aws);
 
   it('made only calls that the roles allow, and each would fail without its permission', async () => {
     const { calls } = aws.recorder;
 
     expect(new Set(calls.map(({ action }) => action.split(':')[0]))).toEqual(
-      new Set(['dynamodb', 'kms', 's3', 'states', 'events']),
+      new Set(['dynamodb', 'kms', 's3', 'states', 'events', 'apigateway', 'secretsmanager', 'ssm']),
     );
     expect(await deniedCalls(aws.template, calls)).toEqual([]);
     expect(await unnoticedRemovals(aws.template, calls)).toEqual([]);

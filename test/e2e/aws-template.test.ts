@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { afterAll, describe, expect, it } from 'vitest';
 import { CLI, runNode } from '../support/aws/deployment.ts';
 import { cfnLint, motoSkipReason } from '../support/aws/moto.ts';
-import { PRIVATE_OPTIONS, synthesize } from '../support/aws/template.ts';
+import { OPTION_SETS, PRIVATE_OPTIONS, synthesize } from '../support/aws/template.ts';
 
 const skipReason = motoSkipReason();
 const AGENT_OPTIONS = { agentEndpoints: 'vpce-0a1b2c3d,vpce-1a1b2c3d', publicAgentApi: 'true' };
@@ -36,15 +36,26 @@ describe('the template', () => {
     expect(read('validation-report.json')).toMatchObject({ pluginReports: [] });
   });
 
-  it.concurrent.for([
-    ['public', {}],
-    ['private', PRIVATE_OPTIONS],
-  ] as const)('passes cfn-lint when %s', async ([name, options], { skip }) => {
-    if (skipReason) skip(skipReason);
-    const path = join(directory, `${name}.json`);
-    writeFileSync(path, JSON.stringify(synthesize(options)));
+  it.concurrent.for(Object.entries(OPTION_SETS))(
+    'passes cfn-lint with the %s options',
+    async ([name, options], { skip }) => {
+      if (skipReason) skip(skipReason);
+      const path = join(directory, `${name}.json`);
+      writeFileSync(path, JSON.stringify(synthesize(options)));
 
-    // W3005 is a DependsOn that a reference already implies, which CDK writes for every function's role.
+      // W3005 is a DependsOn that a reference already implies, which CDK writes for every function's role.
+      expect(await cfnLint([path, '--ignore-checks', 'W3005'])).toEqual({ ok: true, output: '' });
+    },
+  );
+
+  it('passes cfn-lint in the example', async ({ skip }) => {
+    if (skipReason) skip(skipReason);
+    const CDK_OUTDIR = join(directory, 'example');
+    const { code, stderr } = await runNode(['examples/aws/app.mjs'], { CDK_OUTDIR });
+    const path = join(CDK_OUTDIR, 'Shop.template.json');
+
+    expect(code, stderr).toBe(0);
+    expect(readFileSync(path, 'utf8')).toContain('Custom::KeelsonCluster');
     expect(await cfnLint([path, '--ignore-checks', 'W3005'])).toEqual({ ok: true, output: '' });
   });
 });

@@ -38,6 +38,7 @@ export const grantHandlers = {
       role,
       selector,
       kubeconfig: capsOf(body),
+      secrets: body.secrets && [...new Set(body.secrets)].sort(),
     };
     // The same terms have the same id, so a script can be run again.
     const id = sha256(JSON.stringify(terms)).slice(0, 12);

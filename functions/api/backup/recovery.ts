@@ -5,10 +5,10 @@ import { Refusal } from '../../runtime/refusal.ts';
 import type { Store } from '../../runtime/services.ts';
 import { draftFrom } from '../clusters/draft.ts';
 import { busy, ownOrDraftId, refuseTwin } from '../clusters/lookup.ts';
-import type { Handlers } from '../handler.ts';
+import type { Call, Handlers } from '../handler.ts';
 
-function draftWithHosts(name: string, document: unknown): Spec {
-  const draft = draftFrom(name, document);
+async function draftWithHosts(call: Call, name: string, document: unknown): Promise<Spec> {
+  const draft = await draftFrom(call, name, document);
   if (!isLinked(draft)) return draft;
   throw new Refusal(
     400,
@@ -52,19 +52,31 @@ async function makeRoom(
 }
 
 export const recoveryHandlers = {
-  async survey({ store, params: { name }, body, start }) {
+  async survey(call) {
+    const {
+      store,
+      params: { name },
+      body,
+      start,
+    } = call;
     const { spec, ...fields } = body;
     return start({
       ...fields,
       operation: 'survey',
-      draft: draftWithHosts(name, spec),
+      draft: await draftWithHosts(call, name, spec),
       resolveClusterId: ownOrDraftId(store, name),
     });
   },
 
-  async recover({ store, params: { name }, body, start }) {
+  async recover(call) {
+    const {
+      store,
+      params: { name },
+      body,
+      start,
+    } = call;
     const { spec, survey, ...fields } = body;
-    const draft = draftWithHosts(name, spec);
+    const draft = await draftWithHosts(call, name, spec);
     const { recovery, startedAt } = await readSurvey(store, name, survey);
     const { tenure, revision, generation } = recovery.seen;
     return start({

@@ -59,9 +59,15 @@ export const snapshotHandlers = {
     return start({ operation: 'snapshot', resolveClusterId: builtId(store, params.name) });
   },
 
-  async restore({ store, params: { name }, body, start }) {
+  async restore(call) {
+    const {
+      store,
+      params: { name },
+      body,
+      start,
+    } = call;
     const { spec, ...fields } = body;
-    const draft = spec && draftFrom(name, spec);
+    const draft = spec && (await draftFrom(call, name, spec));
     if (draft && isLinked(draft)) throw new Refusal(400, 'InvalidSpec', 'A restore needs a spec with nodes.');
     return start({
       ...fields,

@@ -43,18 +43,30 @@ export const clusterHandlers = {
     };
   },
 
-  async plan({ store, params: { name }, body, start }) {
+  async plan(call) {
+    const {
+      store,
+      params: { name },
+      body,
+      start,
+    } = call;
     return start({
       operation: 'plan',
-      draft: draftFrom(name, body.spec),
+      draft: await draftFrom(call, name, body.spec),
       skipNodes: body.skipNodes,
       resolveClusterId: ownOrDraftId(store, name),
     });
   },
 
-  async apply({ store, params: { name }, body, start }) {
+  async apply(call) {
+    const {
+      store,
+      params: { name },
+      body,
+      start,
+    } = call;
     const { spec, expectedGeneration, confirm, plan, skipNodes } = body;
-    const draft = draftFrom(name, spec);
+    const draft = await draftFrom(call, name, spec);
     const { clusters } = store;
     // The Lock step checks the generation again, when no one else can change it.
     const resolveClusterId = async (): Promise<string> => {

@@ -21,9 +21,15 @@ function end(
 }
 
 export const takeoverHandlers = {
-  async takeover({ store, params: { name }, body, start }) {
+  async takeover(call) {
+    const {
+      store,
+      params: { name },
+      body,
+      start,
+    } = call;
     const { spec, inheritance, snapshot, reportOnly, plan, ...approval } = body;
-    const draft = draftFrom(name, spec);
+    const draft = await draftFrom(call, name, spec);
     if (isLinked(draft)) throw new Refusal(400, 'InvalidSpec', 'A takeover needs a spec with nodes.');
     const faults = takeoverFaults(inheritance, draft, !snapshot);
     if (faults.length > 0)

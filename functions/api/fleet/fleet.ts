@@ -13,19 +13,23 @@ import { type FleetFile, fleetFileOf } from '../../../shared/spec/fleet-file.ts'
 import type { Spec } from '../../../shared/spec/schema.ts';
 import { maskSecrets } from '../../../shared/spec/secrets.ts';
 import type { FleetHead } from '../../../shared/store/fleet.ts';
-import { parseResolvedSpec } from '../../../shared/validate/resolved.ts';
 import { Refusal } from '../../runtime/refusal.ts';
 import type { Store } from '../../runtime/services.ts';
 import { withResults } from '../../steps/fleet/rollout-context.ts';
 import { invalidSpec } from '../clusters/draft.ts';
+import { parseRequestedSpec } from '../clusters/stored-secrets.ts';
 import { cancelRun } from '../executions/executions.ts';
 import type { Call, Handlers } from '../handler.ts';
 import { byName, pageOf } from '../paging.ts';
 import { noSuchConfiguration, noSuchRollout, selectorsOf } from './lookup.ts';
 import { isRollingOut, previewChange, startRollout } from './start-rollout.ts';
 
-function readFleetFile(name: string, document: unknown): { file: FleetFile; spec: Spec } {
-  const { ok, spec, problems } = parseResolvedSpec(document);
+async function readFleetFile(
+  call: Call,
+  name: string,
+  document: unknown,
+): Promise<{ file: FleetFile; spec: Spec }> {
+  const { ok, spec, problems } = await parseRequestedSpec(call, document);
   if (!ok || !spec) throw invalidSpec(problems, 'fleet file');
   const file = fleetFileOf(spec);
   if (file?.name === name) return { file, spec };
@@ -101,7 +105,7 @@ export const fleetHandlers = {
   async planFleet(call) {
     const { store, params, body } = call;
     const name = params.configuration;
-    const file = 'spec' in body ? readFleetFile(name, body.spec).file : undefined;
+    const file = 'spec' in body ? (await readFleetFile(call, name, body.spec)).file : undefined;
     const { preview } = await previewChange(call, { ...body, name, file }, await store.fleet.head(name));
     return preview;
   },
@@ -110,7 +114,7 @@ export const fleetHandlers = {
     const { params, body } = call;
     const name = params.configuration;
     const { spec: document, ...choices } = body;
-    const { file, spec } = readFleetFile(name, document);
+    const { file, spec } = await readFleetFile(call, name, document);
     return startRollout(call, { ...choices, name, file }, [choices, maskSecrets(spec)]);
   },
 

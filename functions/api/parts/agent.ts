@@ -57,7 +57,9 @@ export const agentHandlers = {
     const { cluster } = await requireAgent(store, params.name);
     const { spec, agent: stored } = (await store.stateOf(cluster).generation()) ?? {};
     const address =
-      spec?.agent?.externally_managed && !isExported(cluster) && (await store.gateway.addressFor(spec.agent));
+      spec?.agent?.externally_managed &&
+      !isExported(cluster) &&
+      (await store.gateway.addressFor(spec.agent, cluster.id));
     if (!address || !stored)
       throw new Refusal(
         409,

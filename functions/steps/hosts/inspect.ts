@@ -1,3 +1,4 @@
+import { NOT_INSPECTED } from '../../../shared/contract/execution.ts';
 import { inspectHost } from '../../../shared/host/inspect.ts';
 import { inspectionScript } from '../../../shared/operations/takeover/scripts.ts';
 import * as may from '../../runtime/may.ts';
@@ -23,9 +24,7 @@ export default hostStep(
         moreFacts: takeover && inspectionScript(takeover, node),
       });
       await context.data.putObservation(name, observation);
-      return 'facts' in observation
-        ? `${observation.facts.os}, ${observation.facts.machine}`
-        : 'could not be inspected';
+      return 'facts' in observation ? `${observation.facts.os}, ${observation.facts.machine}` : NOT_INSPECTED;
     });
   },
 );

@@ -193,7 +193,8 @@ export default clusterStep(
     needs: [may.dial, may.readKeys, may.writeKeys, may.updateCluster],
   },
   async (context, event): Promise<Round> => {
-    const { stage: reached } = eventSchema.parse(event).round;
+    const reached =
+      eventSchema.parse(event).round.stage ?? stageSchema.optional().parse(context.run.handedOverAt?.at(-1));
     const request = present(context.run.rotation, 'The rotation');
     const [keys, { spec }] = await Promise.all([context.keys(), context.generation()]);
     const work = { context, request, keys, spec };

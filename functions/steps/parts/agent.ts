@@ -97,7 +97,7 @@ export default pollingStep(
     const { spec, agent: stored } = await context.generation();
     const { agent } = spec;
     if (!agent || !stored) return remove(context);
-    const address = await context.store.gateway.addressFor(agent);
+    const address = await context.store.gateway.addressFor(agent, context.cluster.id);
     if (!address) return { done: 'left as it is, since it has no way to reach this home' };
     if (stage === 'heartbeat') return awaitHeartbeat(context, agent, elapsedSeconds);
 

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { BusyError, PermanentError, refuse } from '../../../shared/base/errors.ts';
 import { standingFaults } from '../../../shared/model/lifecycle.ts';
 import { isAllowedOnTrial, trialFault } from '../../../shared/model/trial.ts';
+import { isUnderWay } from '../../runtime/lock-holder.ts';
 import * as may from '../../runtime/may.ts';
 import { clusterStep } from '../../runtime/step.ts';
 
@@ -17,7 +18,7 @@ export default clusterStep(
   async ({ cluster, run, holdsLock, services, store }) => {
     if (holdsLock) return { summary: 'taken' };
     const holder = cluster.lock;
-    if (holder && (await services.workflows.isRunning(holder.executionArn))) {
+    if (holder && (await isUnderWay(services, cluster.name, holder))) {
       throw new BusyError(`Waiting for the ${holder.operation} execution ${holder.runId} to end.`);
     }
     if (run.expectedGeneration !== undefined && run.expectedGeneration !== cluster.generation) {

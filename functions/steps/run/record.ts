@@ -14,7 +14,14 @@ export default defineStep(
   {
     name: 'record',
     title: 'Record result',
-    needs: [may.concludeRun, may.forgetCluster, may.deleteCopies, may.deleteAgent, { query: ['PROGRESS#*'] }],
+    needs: [
+      may.concludeRun,
+      may.forgetCluster,
+      may.deleteCopies,
+      may.deleteAgent,
+      may.dismissAgents,
+      { query: ['PROGRESS#*'] },
+    ],
   },
   async (event, services) => {
     const { run: reference, error } = eventSchema.parse(event);

@@ -14,6 +14,7 @@ import { silenceWarning } from '../../../shared/plan/warnings.ts';
 import { redact } from '../../../shared/spec/secrets.ts';
 import { conclude } from '../../runtime/conclude.ts';
 import { defineStep } from '../../runtime/definition.ts';
+import { isUnderWay } from '../../runtime/lock-holder.ts';
 import * as may from '../../runtime/may.ts';
 import { besidesOf, recordNodes, storedForm } from '../../runtime/record-health.ts';
 import { present, type Services, Store } from '../../runtime/services.ts';
@@ -113,7 +114,7 @@ async function check(services: Services, store: Store, cluster: Cluster): Promis
 
 /** Step Functions reports the end of an execution only at best effort. */
 async function freeAbandonedLock(services: Services, store: Store, { name, lock }: Cluster): Promise<void> {
-  if (!lock || (await services.workflows.isRunning(lock.executionArn))) return;
+  if (!lock || (await isUnderWay(services, name, lock))) return;
   const run = present(await store.runs.get({ cluster: name, id: lock.runId }), "The lock holder's execution");
   await conclude(services, run, {
     status: 'ABORTED',

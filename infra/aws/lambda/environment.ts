@@ -7,7 +7,11 @@ export const settingsSchema = z.object({
   KEELSON_KEY: z.string(),
   KEELSON_BUCKET: z.string(),
   KEELSON_MACHINE_ARN_PREFIX: z.string(),
-  KEELSON_AGENT_URL: z.string(),
+  /** Empty if agents have no way in that suits every cluster. */
+  KEELSON_AGENT_URL: z.string().default(''),
+  KEELSON_AGENTS_ARE_PUBLIC: z.string(),
+  KEELSON_AGENT_PLAN: z.string(),
+  KEELSON_SECRETS: z.string().optional(),
 });
 export type Settings = z.infer<typeof settingsSchema>;
 

@@ -1,4 +1,5 @@
 import { Logger } from '@aws-lambda-powertools/logger';
+import { APIGatewayClient } from '@aws-sdk/client-api-gateway';
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { EventBridgeClient } from '@aws-sdk/client-eventbridge';
 import { KMSClient } from '@aws-sdk/client-kms';
@@ -15,7 +16,7 @@ import { bucketBlobs, kmsDataKeys } from './storage.ts';
 import { telemetry } from './telemetry.ts';
 
 /** The SDK waits for ever by default, so a subnet with no route to AWS would show only as a time-out. */
-const CLIENT_CONFIG = {
+export const CLIENT_CONFIG = {
   maxAttempts: 5,
   requestHandler: { connectionTimeout: 5_000, requestTimeout: 20_000, throwOnRequestTimeout: true },
 };
@@ -29,7 +30,7 @@ export function openServices(functionName: string): (context: Context) => Servic
     dataKeys: kmsDataKeys(new KMSClient(CLIENT_CONFIG), settings.KEELSON_KEY),
     blobs: bucketBlobs(new S3Client(CLIENT_CONFIG), settings.KEELSON_BUCKET),
     workflows: new Workflows(new SFNClient(CLIENT_CONFIG), settings.KEELSON_MACHINE_ARN_PREFIX, consoleUrlOf),
-    gateway: agentGateway(settings.KEELSON_AGENT_URL),
+    gateway: agentGateway(new APIGatewayClient(CLIENT_CONFIG), settings),
     // DynamoDB and S3 acknowledge a write only once it is durable.
     flush: async () => {},
     ...telemetry(logger, new EventBridgeClient(CLIENT_CONFIG), settings.KEELSON_DEPLOYMENT),

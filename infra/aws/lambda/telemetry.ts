@@ -53,7 +53,7 @@ export function telemetry(
     },
     publish: async (event) => {
       // A plan or a check that fails has told its caller why, and should wake no one.
-      if (!['plan', 'check', 'bind'].includes(event.operation)) {
+      if (!['plan', 'check', 'bind', 'selftest'].includes(event.operation)) {
         if (event.repair) count(METRICS.repairs);
         count(COUNTERS[event.status])
           .addMetric(METRICS.seconds, MetricUnit.Seconds, event.durationSeconds)

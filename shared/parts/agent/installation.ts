@@ -41,6 +41,7 @@ function credential({ cluster, address, token }: Installation): KubeObject {
   const secret = secretOf(CREDENTIAL_SECRET, {
     url,
     token,
+    ...(address.apiKey && { 'api-key': address.apiKey }),
     ...(address.certificate && { 'ca.crt': address.certificate }),
   });
   return { ...secret, metadata: { ...secret.metadata, labels: { [RUNTIME_ID]: cluster.id } } };

@@ -14,9 +14,8 @@ import { agentObjects } from './objects.ts';
 import { presentObjects } from './removal.ts';
 import { agentStatus, verdictOf } from './status.ts';
 
-export const NO_WAY_HERE =
-  'The cluster has no way to reach this home, so no agent is installed. It is optional: all else works without it. ' +
-  'If the cluster can reach this machine, set agent.endpoint, as in https://203.0.113.5:7443.';
+const NO_WAY_HERE =
+  'The cluster has no way to reach this home, so no agent is installed. It is optional: all else works without it.';
 
 export const REVOKED = "The agent's credential is revoked, and stays so until 'keelson agent rotate'.";
 
@@ -31,19 +30,19 @@ export async function planAgent(input: PartPlanInput): Promise<PartPlan<StoredAg
   const { agent } = spec;
   if (!agent?.enabled) return { changes: await planRemoval(input) };
 
-  const address = await home.gateway.addressFor(agent);
+  const address = await home.gateway.addressFor(agent, cluster.id);
   if (!address && agent.externally_managed && !isRepair) {
     throw new PermanentError({
       cause:
         'An externally managed cluster is known only through its agent, which has no way to reach this home.',
-      remedy: 'Set agent.endpoint to the URL by which the cluster reaches this machine.',
+      remedy: home.gateway.wayHere,
     });
   }
   if (!address)
     return {
       stored: isRepair ? previous?.agent : undefined,
       changes: isRepair ? [] : await planRemoval(input),
-      notes: [NO_WAY_HERE],
+      notes: [`${NO_WAY_HERE} ${home.gateway.wayHere}`],
     };
 
   // Parsed as it will be when it is read back, since each object's digest depends on the order of its keys.

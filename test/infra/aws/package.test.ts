@@ -16,7 +16,9 @@ describe('the package', () => {
 
     const { stdout } = await runNode(['--input-type=module', '--eval', script]);
 
-    expect(stdout.trim()).toBe('ApiError Keelson KeelsonClient awsTransport specSchema tokenTransport');
+    expect(stdout.trim()).toBe(
+      'ApiError Keelson KeelsonClient KeelsonCluster awsTransport specSchema tokenTransport',
+    );
   });
 
   it('refuses a deployment with incomplete options, in the words of its flags', async () => {

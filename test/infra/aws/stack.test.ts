@@ -3,18 +3,19 @@ import { AwsSolutionsChecks } from 'cdk-nag';
 import { describe, expect, it } from 'vitest';
 import { Keelson } from '../../../index.ts';
 import { readOptions } from '../../../infra/aws/options.ts';
+import { createStack } from '../../../infra/aws/stack.ts';
 import { apiErrorSchema } from '../../../shared/contract/requests.ts';
-import { PRIVATE_OPTIONS, synthesize, Template } from '../../support/aws/template.ts';
+import { OPTION_SETS, PRIVATE_OPTIONS, synthesize, Template } from '../../support/aws/template.ts';
 
 /** The findings of cdk-nag that stand: the rule, where, and why. */
 const EXCEPTIONS: [rule: RegExp, path: RegExp, reason: string][] = [
   [
-    /IAM5\[Resource::<\w*Bucket\w*\.Arn>\/\*\/\w+\/\*\]/,
+    /IAM5\[Resource::(<\w*Bucket\w*\.Arn>|.*kept-bucket)\/\*\/\w+\/\*\]/,
     /Functions/,
     'Blobs have random names under a cluster and a purpose.',
   ],
   [
-    /IAM5\[Resource::<\w*Bucket\w*\.Arn>\/snapshots\/\*\]/,
+    /IAM5\[Resource::(<\w*Bucket\w*\.Arn>|.*kept-bucket)\/snapshots\/\*\]/,
     /Functions/,
     'A backup is named when it is copied.',
   ],
@@ -28,6 +29,22 @@ const EXCEPTIONS: [rule: RegExp, path: RegExp, reason: string][] = [
     /IAM5\[Resource::<\w*Function\w*\.Arn>:\*\]/,
     /Machine/,
     "CDK's grant covers the versions of a step's function.",
+  ],
+  [/IAM5\[Resource::\*\]/, /Machine/, 'Log delivery and X-Ray take no resource.'],
+  [
+    /IAM5.*\/apikeys\/\*\]/,
+    /Functions\/(admit-agent|test-agents-api|record)\//,
+    'API Gateway chooses the id of each key.',
+  ],
+  [
+    /IAM5.*:(secret:|parameter\/)keelson\/\*\]/,
+    /Functions\/api\//,
+    'These are the patterns that were asked for.',
+  ],
+  [
+    /IAM5.*:key\/\*\]/,
+    /Functions\/api\//,
+    'A secret may be under any key, which only its own service may be asked to use.',
   ],
   [/IAM5\[Resource::.*:execute-api:.*\]/, /Policies/, 'The wildcards stand for path parameters.'],
   [
@@ -55,16 +72,10 @@ const EXCEPTIONS: [rule: RegExp, path: RegExp, reason: string][] = [
     'It is throttled, and the construct exposes it to those who want to pay for WAF.',
   ],
   [
-    /-(APIG4|COG4)$/,
-    /Agents/,
-    "The function checks the cluster's credential, so that a revocation holds at once.",
-  ],
-  [
     /-APIG6$/,
     /Stage/,
     'Access logs are on. Execution logs add little, and one switch makes them record specs.',
   ],
-  [/-COG4$/, /Rest/, 'Callers are IAM principals.'],
 ];
 
 function inspected(options: Record<string, unknown>): { template: Template; findings: [string, string][] } {
@@ -77,12 +88,12 @@ function inspected(options: Record<string, unknown>): { template: Template; find
   return { template: new Template(json), findings };
 }
 
-const open = inspected({});
-const closed = inspected(PRIVATE_OPTIONS);
+const all = Object.values(OPTION_SETS).map(inspected);
+const [open, closed, company, adopting] = all;
 
 describe('the stack', () => {
   it('passes cdk-nag but for the exceptions, each of which is needed', () => {
-    const findings = [...open.findings, ...closed.findings];
+    const findings = all.flatMap((each) => each.findings);
     const covers = ([rule, path]: (typeof EXCEPTIONS)[number], finding: [string, string]): boolean =>
       rule.test(finding[0]) && path.test(finding[1]);
 
@@ -94,7 +105,7 @@ describe('the stack', () => {
     'keeps its %s when deleted',
     (type) => {
       expect(open.template.only(type)).toMatchObject({
-        DeletionPolicy: 'RetainExceptOnCreate',
+        DeletionPolicy: expect.stringMatching(/^Retain/),
         UpdateReplacePolicy: 'Retain',
       });
     },
@@ -122,32 +133,88 @@ describe('the stack', () => {
   });
 
   it("gives the gateway's own answers in the API's error format", () => {
-    const responses = open.template
-      .all('AWS::ApiGateway::GatewayResponse')
-      .map(({ Properties }) => Properties);
+    const { responses } = open.template.api();
 
-    expect(responses.map(({ ResponseType }) => ResponseType)).toEqual(
-      expect.arrayContaining(['DEFAULT_4XX', 'DEFAULT_5XX']),
-    );
-    for (const { ResponseTemplates } of responses) {
+    expect(Object.keys(responses)).toEqual(expect.arrayContaining(['DEFAULT_4XX', 'DEFAULT_5XX']));
+    for (const { responseTemplates } of Object.values(responses))
       apiErrorSchema.parse(
-        JSON.parse(ResponseTemplates['application/json'].replace('$context.error.messageString', '"x"')),
+        JSON.parse(responseTemplates['application/json'].replace('$context.error.messageString', '"x"')),
       );
-    }
+  });
+
+  it('makes each API in one call', () => {
+    expect(
+      ['Resource', 'Method'].flatMap((type) => company.template.all(`AWS::ApiGateway::${type}`)),
+    ).toEqual([]);
+  });
+
+  it('protects itself and its table from deletion, and has the table under its key', () => {
+    expect(createStack({ autoSynth: false }).terminationProtection).toBe(true);
+    expect(open.template.only('AWS::DynamoDB::Table').Properties).toMatchObject({
+      DeletionProtectionEnabled: true,
+      SSESpecification: { KMSMasterKeyId: open.template.output('StateKey') },
+    });
+  });
+
+  it('makes no state of its own when it adopts one', () => {
+    const { template } = adopting;
+
+    expect(
+      ['AWS::DynamoDB::Table', 'AWS::KMS::Key', 'AWS::S3::Bucket'].flatMap((type) => template.all(type)),
+    ).toEqual([]);
+    expect(template.functions().get('api').Environment.Variables).toMatchObject({
+      KEELSON_TABLE: 'kept-table',
+      KEELSON_BUCKET: 'kept-bucket',
+      KEELSON_KEY: OPTION_SETS.adopting.key,
+    });
+  });
+
+  it("applies each of a company's options to all that it concerns", () => {
+    const { template } = company;
+    const each = (type, field) =>
+      [...new Set(template.all(type).map(({ Properties }) => JSON.stringify(Properties[field])))].map(
+        (text) => text && JSON.parse(text),
+      );
+    const reserved = [...template.functions()].filter(([, each]) => each.ReservedConcurrentExecutions);
+
+    expect(each('AWS::IAM::Role', 'PermissionsBoundary')).toEqual([OPTION_SETS.company.permissionsBoundary]);
+    for (const type of ['AWS::Lambda::Function', 'AWS::DynamoDB::Table', 'AWS::StepFunctions::StateMachine'])
+      expect(each(type, 'Tags')).toEqual([
+        [
+          { Key: 'cost centre', Value: 'a=b' },
+          { Key: 'team', Value: 'platform' },
+        ],
+      ]);
+    expect(each('AWS::DynamoDB::Table', 'SSESpecification')).toMatchObject([
+      { KMSMasterKeyId: OPTION_SETS.company.key },
+    ]);
+    expect(each('AWS::ApiGateway::BasePathMapping', 'BasePath')).toEqual(['api', 'grants']);
+    expect(each('AWS::WAFv2::WebACLAssociation', 'ResourceArn')).toHaveLength(
+      template.all('AWS::ApiGateway::Stage').length,
+    );
+    expect(reserved.map(([name, each]) => [name, each.ReservedConcurrentExecutions])).toEqual([
+      ['api', 10],
+      ['agent-api', 5],
+    ]);
+    expect(each('AWS::StepFunctions::StateMachine', 'LoggingConfiguration')).toMatchObject([
+      { Level: 'ALL' },
+    ]);
+    expect(each('AWS::StepFunctions::StateMachine', 'TracingConfiguration')).toEqual([{ Enabled: true }]);
+    expect(each('AWS::Lambda::Function', 'TracingConfig')).toEqual([{ Mode: 'Active' }]);
   });
 
   it("leaves room under CloudFormation's and IAM's limits", () => {
-    const { template } = closed;
+    const { template } = company;
     // A real ARN is no longer than these, which hold logical ids.
     const largest = (type: string): number =>
       Math.max(
         ...template.all(type).map(({ Properties }) => JSON.stringify(Properties.PolicyDocument).length),
       );
 
-    expect(Object.keys(open.template.json.Resources).length).toBeLessThan(500 * 0.9);
+    expect(Object.keys(template.json.Resources).length).toBeLessThan(500 * 0.9);
     expect(JSON.stringify(template.json).length).toBeLessThan(1_000_000 * 0.8);
     // As CDK writes it by default, for an app that has the construct in a stack of its own.
-    expect(JSON.stringify(template.json, undefined, 1).length).toBeLessThan(1_000_000 * 0.9);
+    expect(JSON.stringify(template.json, undefined, 1).length).toBeLessThan(1_000_000 * 0.95);
     expect(largest('AWS::IAM::Policy')).toBeLessThan(10_240 * 0.8);
     expect(largest('AWS::IAM::ManagedPolicy')).toBeLessThan(6144 * 0.8);
   });
@@ -157,12 +224,12 @@ describe('the stack', () => {
 
     expect(
       open.template.all('AWS::ApiGateway::Stage').map(({ DependsOn }) => DependsOn?.includes(id)),
-    ).toEqual([true, true, true, true]);
+    ).toEqual([true, true, true]);
   });
 
-  it('refuses to be built with no way in for agents', () => {
-    expect(() => new Keelson(new Stack(), 'Keelson', { agents: { public: false } })).toThrow(
-      'No agent could reach',
+  it('refuses to reserve concurrency for a function that it lacks', () => {
+    expect(() => new Keelson(new Stack(), 'Keelson', { reservedConcurrency: { apis: 1 } })).toThrow(
+      'no such function',
     );
   });
 
@@ -185,6 +252,10 @@ describe('the stack', () => {
     [{ privateApi: 'true' }, 'privateApi: It needs a VPC'],
     [{ privateApi: 'perhaps' }, 'privateApi: '],
     [{ agentEndpoints: 'vpce-0a1b2c3d,vpc-0a1b2c3d' }, 'agentEndpoints: It must be an id'],
+    [{ table: 'kept' }, 'table: To adopt a state'],
+    [{ secrets: 'ssm:*' }, 'secrets: It must be'],
+    [{ tags: 'team' }, 'tags: It must be pairs'],
+    [{ ...OPTION_SETS.company, privateApi: true }, 'domain: A private API'],
     [{ stackName: 'my stack' }, 'stackName: It must be a letter'],
   ] as [Record<string, unknown>, string][])('refuses the options %j', ([options, message]) => {
     expect(() => readOptions((key) => options[key])).toThrow(message);

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
 import { awsTransport, regionIn } from '../../../infra/aws/transport.ts';
 import type { ApiRequest } from '../../../shared/contract/client.ts';
 import { signerOf } from '../../support/aws/gateway.ts';
@@ -16,7 +16,7 @@ const APPLY: ApiRequest = {
 };
 const IMPORT: ApiRequest = { method: 'POST', path: '/v1/clusters/edge/import', headers: {}, body: '{}' };
 
-let script: (number | 'drop')[] = [];
+let script: (number | 'drop' | 'throttle')[] = [];
 let received: { url?: string; signer?: string; key?: unknown }[] = [];
 let url: string;
 
@@ -25,6 +25,8 @@ const server = createServer(async (request, response) => {
   received.push({ url: request.url, signer, key: request.headers['idempotency-key'] });
   const next = script.shift() ?? 200;
   if (next === 'drop') response.destroy();
+  else if (next === 'throttle')
+    response.writeHead(500).end('{"error":{"code":"Unavailable","message":"Internal server error"}}');
   else response.writeHead(next, { location: '/elsewhere' }).end('{}');
 });
 
@@ -60,6 +62,15 @@ describe('the AWS transport', () => {
 
   it.for([307, 403, 409, 503])('takes %i for the answer', async (status) => {
     expect(await send(APPLY, status, 202)).toBe(status);
+  });
+
+  it('goes on repeating any request for as long as Lambda throttles the API, and says so once', async () => {
+    const onBusy = vi.fn();
+    script = [...Array(5).fill('throttle'), 202];
+
+    expect((await awsTransport(url, { onBusy })(IMPORT)).status).toBe(202);
+    expect(onBusy).toHaveBeenCalledOnce();
+    expect(await send(IMPORT, 500, 202)).toBe(500);
   });
 
   it('gives up after five attempts', async () => {

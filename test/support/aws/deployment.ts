@@ -8,6 +8,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import { APIGatewayClient, GetApiKeysCommand, GetUsagePlanKeysCommand } from '@aws-sdk/client-api-gateway';
 import { DynamoDBClient, UpdateItemCommand, type UpdateItemInput } from '@aws-sdk/client-dynamodb';
 import { PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import {
@@ -24,14 +25,23 @@ import { createFront, SECRET_KEY } from './gateway.ts';
 import { Lambdas, type Wrapper } from './lambda.ts';
 import { installNode, MOTO_REGION, type Moto, startMoto } from './moto.ts';
 import { Recorder } from './recorder.ts';
-import { deployStack } from './stack.ts';
+import { deployStack, type Wanted } from './stack.ts';
 import type { RestApi, Template } from './template.ts';
 
 export const CLI = fileURLToPath(new URL('../../../dist/keelson.js', import.meta.url));
 
 export const USED_WITH_FLUX = ['flux', 'start-wave', 'await-wave', 'pin-revision', 'release-revision'];
 /** The functions that aws-moto.test.ts must use. aws-lab.test.ts must use all the others. */
-export const USED_WITHOUT_HOSTS = ['enrol', 'agent', 'agent-api', 'sweep-blobs', ...USED_WITH_FLUX];
+export const USED_WITHOUT_HOSTS = [
+  'enrol',
+  'agent',
+  'agent-api',
+  'admit-agent',
+  'test-state',
+  'test-agents-api',
+  'sweep-blobs',
+  ...USED_WITH_FLUX,
+];
 
 export interface CommandResult {
   code: number;
@@ -94,34 +104,71 @@ export class Deployment {
   directory!: string;
   url!: string;
   private grantsUrl!: string;
-  private moto!: Moto;
+  moto!: Moto;
+  stackId!: string;
+  agentsUrl!: string;
+  private inVpc?: Wrapper;
   private sfn!: SFNClient;
   private readonly cleanups: (() => unknown)[] = [];
 
   /** `inVpc` runs the functions that the template places in the VPC. Call `stop` even if this fails. */
-  async start(inVpc?: Wrapper): Promise<void> {
+  async start(inVpc?: Wrapper, wanted?: Wanted): Promise<void> {
+    this.inVpc = inVpc;
     this.directory = await mkdtemp(join(tmpdir(), 'keelson-aws-'));
     this.cleanups.push(() => rm(this.directory, { recursive: true, force: true }));
     this.moto = await startMoto({ invoke: (resource, event) => this.runStep(resource, event) });
     this.cleanups.push(() => this.moto.stop());
     this.sfn = new SFNClient(this.moto.clientConfig);
-    const template = await deployStack(this.moto);
-    this.template = template;
-
-    const socket = join(this.directory, 'aws.sock');
     this.recorder = new Recorder(this.moto.endpoint);
-    await this.serve(this.recorder.server.listen(socket));
-    const node = await installNode(template.functions().get('api')?.Runtime);
-    this.lambdas = new Lambdas({ template, node, directory: this.directory, socket, inVpc });
-    this.cleanups.push(() => this.lambdas.stop());
+    await this.serve(this.recorder.server.listen(join(this.directory, 'aws.sock')));
+    await this.deploy(wanted);
+  }
 
+  /** The stack that it makes takes the place of any earlier one. */
+  async deploy(wanted?: Wanted): Promise<void> {
+    await this.lambdas?.stop();
+    const { template, stackId } = await deployStack(this.moto, wanted);
+    Object.assign(this, { template, stackId });
     this.url = await this.front(template.api());
     this.grantsUrl = await this.front(template.api('operators', 'grants'));
+    this.agentsUrl = await this.front(template.api('public'));
+
+    const { directory, inVpc } = this;
+    const node = await installNode(template.functions().get('api')?.Runtime);
+    const urls = {
+      'test-agents-api': { KEELSON_AGENT_URL: this.agentsUrl },
+      'cluster-resource': { KEELSON_URL: this.url },
+    };
+    const lambdas = new Lambdas({
+      template,
+      node,
+      directory,
+      socket: join(directory, 'aws.sock'),
+      inVpc,
+      urls,
+    });
+    this.lambdas = lambdas;
+    this.cleanups.push(() => lambdas.stop());
+  }
+
+  /** The values of the keys in the agents' usage plan. */
+  async apiKeys(): Promise<unknown[]> {
+    const usagePlanId = this.template.only('AWS::ApiGateway::UsagePlan').ref;
+    const client = new APIGatewayClient(this.moto.clientConfig);
+    const [inPlan, existing] = await Promise.all([
+      client.send(new GetUsagePlanKeysCommand({ usagePlanId })),
+      client.send(new GetApiKeysCommand({})),
+    ]);
+    // moto leaves a deleted key in its plan.
+    return (inPlan.items ?? [])
+      .filter(({ id }) => existing.items?.some((key) => key.id === id))
+      .map(({ value }) => value);
   }
 
   /** Opens a way to an API, from the internet or through a VPC endpoint, and returns its URL. */
   async front(api: RestApi, vpceId?: string): Promise<string> {
-    const server = createFront(this.template, { api, vpceId }, (name, event) =>
+    const isInUsagePlan = async (key: unknown): Promise<boolean> => (await this.apiKeys()).includes(key);
+    const server = createFront(this.template, { api, vpceId, isInUsagePlan }, (name, event) =>
       this.lambdas.invoke(name, event),
     );
     await this.serve(server.listen(0, '127.0.0.1'));

@@ -8,7 +8,7 @@ import type { RestApi, Template } from './template.ts';
 
 export const SECRET_KEY = 'testing';
 
-/** A caller's access key id is the name of the managed policy that it has. */
+/** A caller's access key id is the name of the managed policy that it has, or of the function that it is. */
 export function callerArn(policy: string): string {
   return `arn:aws:sts::${MOTO_ACCOUNT}:assumed-role/${policy}/someone@example.com`;
 }
@@ -22,7 +22,8 @@ function escaped(value: string): string {
 
 /** The access key id, if the SigV4 signature is right. It shares no code with the signer under test. */
 export function signerOf(request: IncomingMessage, body: string): string | undefined {
-  const pattern = /^AWS4-HMAC-SHA256 Credential=(\w+)\/(\d{8})\/\S+, SignedHeaders=(\S+), Signature=(\w+)$/;
+  const pattern =
+    /^AWS4-HMAC-SHA256 Credential=([\w-]+)\/(\d{8})\/\S+, SignedHeaders=(\S+), Signature=(\w+)$/;
   const [, keyId, day = '', signedHeaders = '', signature] =
     pattern.exec(request.headers.authorization ?? '') ?? [];
   const sha256 = (data: string): string => createHash('sha256').update(data).digest('hex');
@@ -90,7 +91,11 @@ export function proxyEvent(
  */
 export function createFront(
   template: Template,
-  { api, vpceId }: { api: RestApi; vpceId?: string },
+  {
+    api,
+    vpceId,
+    isInUsagePlan,
+  }: { api: RestApi; vpceId?: string; isInUsagePlan(key: unknown): Promise<boolean> },
   invoke: (name: string, event: object) => Promise<unknown>,
 ): Server {
   const { methods, responses } = api;
@@ -98,9 +103,7 @@ export function createFront(
   const verdicts = new Map<string, Promise<boolean>>();
 
   const refusal = (statusCode: number, type: string, message: string): APIGatewayProxyResult => {
-    const body = responses.find(({ ResponseType }) => ResponseType === type)?.ResponseTemplates[
-      'application/json'
-    ];
+    const body = responses[type].responseTemplates['application/json'];
     return { statusCode, body: body.replace('$context.error.messageString', () => JSON.stringify(message)) };
   };
   const mayCall = (policy: string, method: string, path: string): Promise<boolean> => {
@@ -109,7 +112,13 @@ export function createFront(
       ...invocation(api, method, path),
       context: vpceId ? { 'aws:SourceVpce': vpceId } : undefined,
     };
-    const verdict = verdicts.get(key) ?? isAllowed(template, template.policy(policy) ?? [], access);
+    const verdict =
+      verdicts.get(key) ??
+      isAllowed(
+        template,
+        template.functions().has(policy) ? template.statementsOf(policy) : (template.policy(policy) ?? []),
+        access,
+      );
     verdicts.set(key, verdict);
     return verdict;
   };
@@ -119,7 +128,7 @@ export function createFront(
     const body = await text(request);
     const url = request.url?.startsWith(stage) ? request.url.slice(stage.length) : '';
     const route = methods.find((each) => each.method === method && proxyEvent(each, url));
-    const isSigned = route?.authorization !== 'NONE';
+    const isSigned = route?.authorization !== 'x-api-key';
     if (!route || (isSigned && !headers.authorization)) {
       return refusal(403, 'MISSING_AUTHENTICATION_TOKEN', 'Missing Authentication Token');
     }
@@ -134,6 +143,8 @@ export function createFront(
         `User: ${caller ?? policy} is not authorized to perform: execute-api:Invoke`,
       );
     }
+    if (!isSigned && !(await isInUsagePlan(headers['x-api-key'])))
+      return refusal(403, 'INVALID_API_KEY', 'Forbidden');
     const event =
       proxyEvent(route, url, {
         caller,

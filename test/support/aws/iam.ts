@@ -28,7 +28,17 @@ export async function isAllowed(
   { action, resource, context = {} }: Access,
 ): Promise<boolean> {
   const resourcePolicies: Record<string, (() => unknown) | undefined> = {
-    kms: () => template.only('AWS::KMS::Key').Properties.KeyPolicy,
+    // A key that the stack is given has to leave it to IAM, as a new one does.
+    kms: () =>
+      template.all('AWS::KMS::Key')[0]?.Properties.KeyPolicy ?? {
+        Version: '2012-10-17',
+        Statement: {
+          Effect: 'Allow',
+          Principal: { AWS: `arn:aws:iam::${MOTO_ACCOUNT}:root` },
+          Action: 'kms:*',
+          Resource: '*',
+        },
+      },
     'execute-api': () => {
       const apis = template.all('AWS::ApiGateway::RestApi');
       const { Properties, ref } = apis.find((api) => resource.includes(`:${api.ref}/`)) ?? {};

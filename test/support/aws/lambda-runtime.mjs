@@ -15,8 +15,12 @@ process.env.AWS_ENDPOINT_URL = `http://127.0.0.1:${relay.address().port}`;
 const handler = (await import(pathToFileURL(bundle)))[exported];
 if (typeof handler !== 'function') throw new Error(`${bundle} exports no function named ${exported}.`);
 
-process.on('message', async ({ id, event }) => {
-  const context = { awsRequestId: id, functionName: process.env.AWS_LAMBDA_FUNCTION_NAME };
+process.on('message', async ({ id, event, remainingMs }) => {
+  const context = {
+    awsRequestId: id,
+    functionName: process.env.AWS_LAMBDA_FUNCTION_NAME,
+    getRemainingTimeInMillis: () => remainingMs,
+  };
   try {
     process.send({ id, result: await handler(event, context) });
   } catch ({ name, message }) {

@@ -21,6 +21,8 @@ export interface LambdaOptions {
   socket: string;
   /** Runs the functions that the template places in the VPC. */
   inVpc?: Wrapper;
+  /** By function: loopback in the place of each URL that it would call. */
+  urls: Record<string, Record<string, string>>;
 }
 
 interface Reply {
@@ -53,12 +55,12 @@ export class Lambdas {
     return this.instance(name).loaded;
   }
 
-  async invoke(name: string, event: unknown): Promise<unknown> {
+  async invoke(name: string, event: unknown, remainingMs = 900_000): Promise<unknown> {
     const { child, loaded, replyTo } = this.instance(name);
     await loaded;
     const id = randomUUID();
     const reply = replyTo(id);
-    child.send({ id, event }, () => {});
+    child.send({ id, event, remainingMs }, () => {});
     return reply;
   }
 
@@ -75,13 +77,17 @@ export class Lambdas {
   }
 
   private start(name: string): Instance {
-    const { template, node, socket, inVpc } = this.options;
-    const { Handler, FunctionName, Environment, VpcConfig } = template.functions().get(name) ?? {};
+    const { template, node, socket, inVpc, urls } = this.options;
+    const { Handler, Environment, VpcConfig } = template.functions().get(name) ?? {};
+    const FunctionName = template
+      .all('AWS::Lambda::Function')
+      .find(({ Properties }) => Properties.Handler === Handler)?.ref;
     const [bundle, exported] = Handler.split('.');
     const argv = [RUNTIME, join(this.code, `${bundle}.mjs`), exported, socket];
     const { file, args } = VpcConfig && inVpc ? inVpc([node, ...argv]) : { file: node, args: argv };
     const env = {
       ...Environment.Variables,
+      ...urls[name],
       PATH: process.env.PATH,
       AWS_LAMBDA_FUNCTION_NAME: FunctionName,
       AWS_REGION: MOTO_REGION,

@@ -80,12 +80,17 @@ export function installMoto(): Promise<void> {
   return install(PREFIX, [...PINNED, ...EXTRAS]);
 }
 
+/** Installs one package, as in `nodejs=24`, unless it is cached, and returns its prefix. */
+export async function installFromConda(pinned: string): Promise<string> {
+  const prefix = join(TOOLS, pinned.replace('=', '-'));
+  await install(prefix, [pinned]);
+  return prefix;
+}
+
 /** Installs the Node of a Lambda runtime such as `nodejs24.x`, unless it is cached, and returns its path. */
 export async function installNode(runtime: string): Promise<string> {
   const major = /\d+/.exec(runtime)?.[0];
-  const prefix = join(TOOLS, `nodejs-${major}`);
-  await install(prefix, [`nodejs=${major}`]);
-  return join(prefix, 'bin', 'node');
+  return join(await installFromConda(`nodejs=${major}`), 'bin', 'node');
 }
 
 /** Runs cfn-lint with these arguments. Its own entry script is broken in this version. */

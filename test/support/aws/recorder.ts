@@ -1,6 +1,7 @@
 import { createServer, type IncomingMessage, type Server, request as send } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import type { Access, Call } from './iam.ts';
+import { MOTO_REGION } from './moto.ts';
 import { arn } from './template.ts';
 
 const S3_ACTIONS: Record<string, string | undefined> = {
@@ -17,11 +18,19 @@ export interface PublishedEvent {
 
 /** An unknown call gets an action that no role allows, so it cannot pass unchecked. */
 function accessOf(service: string, request: IncomingMessage, body: Buffer): Access {
+  const path = decodeURIComponent(request.url?.split('?')[0] ?? '');
   if (service === 's3') {
-    const path = decodeURIComponent(request.url?.split('?')[0] ?? '');
     if (request.url?.includes('list-type='))
       return { action: 's3:ListBucket', resource: `arn:aws:s3:::${path.split('/')[1]}` };
     return { action: `s3:${S3_ACTIONS[request.method ?? '']}`, resource: `arn:aws:s3:::${path.slice(1)}` };
+  }
+  if (service === 'apigateway')
+    return { action: `apigateway:${request.method}`, resource: `arn:aws:apigateway:${MOTO_REGION}::${path}` };
+  if (service === 'lambda')
+    return { action: 'lambda:InvokeFunction', resource: arn(service, `function:${path.split('/')[3]}`) };
+  if (service === 'cloudformation') {
+    const form = new URLSearchParams(body.toString());
+    return { action: `cloudformation:${form.get('Action')}`, resource: String(form.get('StackName')) };
   }
   const action = `${service}:${String(request.headers['x-amz-target']).split('.').at(-1)}`;
   const input = JSON.parse(body.toString() || '{}');
@@ -38,6 +47,10 @@ function accessOf(service: string, request: IncomingMessage, body: Buffer): Acce
       );
       return { action, resource: input.KeyId, context };
     }
+    case 'secretsmanager':
+      return { action, resource: arn(service, `secret:${input.SecretId}-a1B2c3`) };
+    case 'ssm':
+      return { action, resource: arn(service, `parameter/${input.Name.replace(/^\//, '')}`) };
     case 'states':
       return { action, resource: input.stateMachineArn ?? input.executionArn };
     case 'events': {
@@ -57,6 +70,8 @@ function accessOf(service: string, request: IncomingMessage, body: Buffer): Acce
 export class Recorder {
   readonly events: PublishedEvent[] = [];
   readonly server: Server;
+  /** Picks calls to refuse, as a policy might. */
+  refuses?: (call: Call) => boolean;
   private readonly distinct = new Map<string, Call>();
   private tableQueue = Promise.resolve();
 
@@ -69,6 +84,8 @@ export class Recorder {
       const call = { by, ...accessOf(service, request, body) };
       this.distinct.set(JSON.stringify(call), call);
       if (call.action === 'events:PutEvents') this.events.push(...JSON.parse(body.toString()).Entries);
+
+      if (this.refuses?.(call)) return void response.writeHead(403).end();
 
       const { expect: _, ...headers } = request.headers;
       const forward = (): Promise<void> =>
@@ -87,6 +104,10 @@ export class Recorder {
       if (service === 'dynamodb') this.tableQueue = this.tableQueue.then(forward);
       else await forward();
     });
+  }
+
+  forget(): void {
+    this.distinct.clear();
   }
 
   get calls(): Call[] {

@@ -1,3 +1,4 @@
+import { APIGatewayClient, CreateUsagePlanCommand } from '@aws-sdk/client-api-gateway';
 import {
   CloudFormationClient,
   CreateStackCommand,
@@ -23,10 +24,24 @@ async function defaultNetwork({ endpoint }: Moto): Promise<{ vpc?: string; subne
   return { vpc: /vpc-\w+/.exec(xml)?.[0], subnets: /subnet-\w+/.exec(xml)?.[0] };
 }
 
+export interface Wanted {
+  options?: Record<string, unknown>;
+  /** Adds to the stack. Its custom resources stay out of moto, since the test sends their events. */
+  prepare?: Parameters<typeof synthesize>[1];
+}
+
 /** Deploys the app's template, with its steps in moto's default VPC. */
-export async function deployStack(moto: Moto): Promise<Template> {
-  const context = { ...(await defaultNetwork(moto)), '@aws-cdk/core:bootstrapQualifier': 'test' };
-  const json = synthesize(context);
+export async function deployStack(
+  moto: Moto,
+  { options = {}, prepare }: Wanted = {},
+): Promise<{ template: Template; stackId: string }> {
+  const context = {
+    ...(await defaultNetwork(moto)),
+    publicAgentApi: true,
+    ...options,
+    '@aws-cdk/core:bootstrapQualifier': 'test',
+  };
+  const json = synthesize(context, prepare);
   const s3 = new S3Client(moto.clientConfig);
   const Bucket = `cdk-test-assets-${MOTO_ACCOUNT}-${MOTO_REGION}`;
   const Key = new Template(json).functions().get('api')?.Code.S3Key;
@@ -34,11 +49,24 @@ export async function deployStack(moto: Moto): Promise<Template> {
   await s3.send(new PutObjectCommand({ Bucket, Key, Body: EMPTY_ZIP }));
 
   const cloudFormation = new CloudFormationClient({ ...moto.clientConfig, maxAttempts: 1 });
-  const StackName = 'Keelson';
-  // moto skips alarms, which the dashboard refers to. It has no use for the outputs or the bootstrap check.
-  const kept = Object.entries(json.Resources).filter(([, { Type }]) => Type !== 'AWS::CloudWatch::Dashboard');
-  const TemplateBody = JSON.stringify({ Resources: Object.fromEntries(kept) });
-  await cloudFormation.send(
+  const StackName = String(options.stackName ?? 'Keelson');
+  // moto skips alarms, which the dashboard refers to. It reads no OpenAPI document here, and so has no
+  // methods to deploy. It has no use for the bootstrap check, and knows only `Retain`.
+  const kept = Object.entries(json.Resources).filter(
+    ([, { Type }]) => !/::Dashboard$|::ApiGateway::(Deployment|Stage|UsagePlan)|^Custom::/.test(Type),
+  );
+  const planId = new Template(json).only('AWS::ApiGateway::UsagePlan').id;
+  const withoutPlan = (_: string, value: { Ref?: string }): unknown =>
+    value?.Ref === planId ? planId : value;
+  const { Settings, StateTable, StateKey, StateBucket } = json.Outputs;
+  const TemplateBody = JSON.stringify(
+    {
+      Resources: Object.fromEntries(kept),
+      Outputs: { Settings, StateTable, StateKey, StateBucket },
+    },
+    withoutPlan,
+  ).replaceAll('RetainExceptOnCreate', 'Retain');
+  const { StackId = '' } = await cloudFormation.send(
     new CreateStackCommand({ StackName, TemplateBody, Capabilities: ['CAPABILITY_IAM'] }),
   );
   const { StackResources = [] } = await cloudFormation.send(new DescribeStackResourcesCommand({ StackName }));
@@ -46,5 +74,10 @@ export async function deployStack(moto: Moto): Promise<Template> {
     LogicalResourceId,
     PhysicalResourceId,
   ]);
-  return new Template(json, Object.fromEntries(ids));
+  // Its CloudFormation makes no usage plan, though its API Gateway has them.
+  const plan = await new APIGatewayClient(moto.clientConfig).send(
+    new CreateUsagePlanCommand({ name: StackName }),
+  );
+  ids.push([planId, plan.id]);
+  return { template: new Template(json, Object.fromEntries(ids)), stackId: StackId };
 }

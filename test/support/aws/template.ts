@@ -12,6 +12,41 @@ export const PRIVATE_OPTIONS = {
   alarmTopic: `arn:aws:sns:${MOTO_REGION}:${MOTO_ACCOUNT}:alarms`,
 };
 
+const iam = `arn:aws:iam::${MOTO_ACCOUNT}`;
+
+/** Each combination that the manual shows is one of these, or a part of one. */
+export const OPTION_SETS = {
+  default: {},
+  private: PRIVATE_OPTIONS,
+  company: {
+    vpc: 'vpc-0a1b2c3d',
+    subnets: 'subnet-0a1b2c3d',
+    publicAgentApi: 'true',
+    secrets: 'secrets_manager:keelson/*,secrets_manager:one,ssm:/keelson/*',
+    key: arn('kms', 'key/1234abcd-12ab-34cd-56ef-1234567890ab'),
+    permissionsBoundary: `${iam}:policy/boundary`,
+    tags: 'team=platform,cost centre=a=b',
+    domain: 'keelson.example.com',
+    certificate: arn('acm', 'certificate/1234abcd-12ab-34cd-56ef-1234567890ab'),
+    webAcl: arn('wafv2', 'regional/webacl/edge/1234abcd-12ab-34cd-56ef-1234567890ab'),
+    reservedConcurrency: 'api=10,agent-api=5',
+    machineLogs: 'true',
+    tracing: 'true',
+  },
+  adopting: {
+    vpc: 'vpc-0a1b2c3d',
+    subnets: 'subnet-0a1b2c3d',
+    securityGroups: 'sg-0a1b2c3d',
+    apiEndpoint: 'vpce-2a1b2c3d',
+    agentEndpoints: 'vpce-0a1b2c3d,vpce-1a1b2c3d',
+    publicAgentApi: 'true',
+    keepAccountLogRole: 'true',
+    table: 'kept-table',
+    key: arn('kms', 'key/1234abcd-12ab-34cd-56ef-1234567890ab'),
+    bucket: 'kept-bucket',
+  },
+};
+
 export interface Resource {
   Type: string;
   // biome-ignore lint/suspicious/noExplicitAny: each of CloudFormation's types has a shape of its own
@@ -39,11 +74,11 @@ export interface RestApi {
   /** The one that is asked for, of these. */
   stage: Resource['Properties'];
   stages: Resource['Properties'][];
-  responses: Resource['Properties'][];
+  responses: Record<string, { responseTemplates: Record<string, string> }>;
   methods: { method: string; path: string; authorization: string; servedBy: string }[];
 }
 
-const API_NAMES = { operators: 'Keelson', public: 'Keelson-agents', private: 'Keelson-agents-private' };
+const API_NAMES = { operators: /^[^-]+$/, public: /-agents$/, private: /-agents-private$/ };
 
 /** Synthesizes the app. `prepare` may add to it first. */
 export function synthesize(
@@ -121,17 +156,22 @@ export class Template {
   /** The bundle of the function that an ARN, or an integration's URI, names. */
   functionAt(target: string): string {
     const name = /:function:([\w-]+)/.exec(target)?.[1];
-    const found = [...this.functions()].find(([, { FunctionName }]) => FunctionName === name);
+    const found = this.all('AWS::Lambda::Function').find(({ ref }) => ref === (name ?? target));
     if (!found) throw new Error(`The template has no function ${target}.`);
-    return found[0];
+    return found.Properties.Handler.split('.')[0];
   }
 
   /** All that a function's role allows. */
   statementsOf(name: string): Statement[] {
     const role = this.functions().get(name)?.Role;
+    const attached = this.all('AWS::IAM::Role').find(({ ref }) => `${ref}.Arn` === role)?.Properties
+      .ManagedPolicyArns;
     // What does not fit a role's own policy, CDK moves into a managed one.
     return [...this.all('AWS::IAM::Policy'), ...this.all('AWS::IAM::ManagedPolicy')]
-      .filter(({ Properties }) => Properties.Roles?.some((ref: string) => `${ref}.Arn` === role))
+      .filter(
+        ({ Properties, ref }) =>
+          attached?.includes(ref) || Properties.Roles?.some((each: string) => `${each}.Arn` === role),
+      )
       .flatMap(({ Properties }) => Properties.PolicyDocument.Statement);
   }
 
@@ -144,32 +184,31 @@ export class Template {
 
   /** The operators' API, or one of the agents'. */
   api(which: keyof typeof API_NAMES = 'operators', stage = 'api'): RestApi {
-    const api = this.all('AWS::ApiGateway::RestApi').find(
-      (each) => each.Properties.Name === API_NAMES[which],
+    const api = this.all('AWS::ApiGateway::RestApi').find((each) =>
+      API_NAMES[which].test(each.Properties.Name),
     );
     if (!api) throw new Error(`The template has no ${which} API.`);
     const own = (type: string): Resource['Properties'][] =>
       this.all(`AWS::ApiGateway::${type}`)
         .map(({ Properties }) => Properties)
         .filter(({ RestApiId }) => RestApiId === api.ref);
-    const resources = new Map(
-      this.all('AWS::ApiGateway::Resource').map((each) => [each.ref, each.Properties]),
+    const { paths, components, 'x-amazon-apigateway-gateway-responses': responses } = api.Properties.Body;
+    const methods = Object.entries<Resource['Properties']>(paths).flatMap(([path, operations]) =>
+      Object.entries(operations).map(([method, operation]) => {
+        const scheme = components.securitySchemes[Object.keys(operation.security[0])[0]];
+        return {
+          method: method.toUpperCase(),
+          path,
+          authorization: scheme['x-amazon-apigateway-authtype'] ?? scheme.name,
+          servedBy: this.functionAt(operation['x-amazon-apigateway-integration'].uri),
+        };
+      }),
     );
-    const pathOf = (ref: string): string => {
-      const resource = resources.get(ref);
-      return resource ? `${pathOf(resource.ParentId)}/${resource.PathPart}` : '';
-    };
-    const methods = own('Method').map(({ HttpMethod, ResourceId, AuthorizationType, Integration }) => ({
-      method: HttpMethod,
-      path: pathOf(ResourceId),
-      authorization: AuthorizationType,
-      servedBy: this.functionAt(Integration.Uri),
-    }));
     return {
       ...api,
       stage: own('Stage').find(({ StageName }) => StageName === stage) ?? {},
       stages: own('Stage'),
-      responses: own('GatewayResponse'),
+      responses,
       methods,
     };
   }
@@ -184,6 +223,7 @@ export class Template {
     if (Array.isArray(value)) return value.map((item) => this.resolve(item));
     if (typeof value !== 'object' || value === null) return value;
     if ('Ref' in value) return this.ref(String(value.Ref));
+    if ('Fn::Sub' in value) return String(value['Fn::Sub']).replace(/\$\{(.+?)\}/g, (_, id) => this.ref(id));
     if ('Fn::Join' in value) {
       const [separator, parts] = this.resolve(value['Fn::Join']) as [string, string[]];
       return parts.join(separator);

@@ -3,7 +3,7 @@ import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { connect, isIP, type Socket } from 'node:net';
 import { unescape as percentDecode } from 'node:querystring';
-import { hostOf, portOf } from '../../shared/base/proxy/url.ts';
+import { hostOf, portOf } from './url.ts';
 
 const SOCKS_PORT = 1080;
 
@@ -57,7 +57,7 @@ async function socksTunnel(
   target: URL,
   signal: AbortSignal,
 ): Promise<Socket> {
-  // Few agents need it, and the others keep the memory.
+  // Few need it, and the others keep the memory.
   const { SocksClient } = (await import('socks')).default;
   const address = { host: hostOf(url), port: Number(url.port) || SOCKS_PORT };
   const socket = connect({ ...address, signal });
