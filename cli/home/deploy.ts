@@ -104,6 +104,8 @@ async function testDeployment(url: string, isPrivate: boolean): Promise<void> {
 export async function deploy(options: DeployOptions): Promise<void> {
   if (options.dryRun || options.printPolicy) return printOffline(options);
   if (!options.yes) requireTerminal();
+  // It is about later releases of the SDK, and ours is pinned.
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
   const region = await deploymentRegion();
   const context = await settle(region, options);
   const outputs = await withCdk(context, { AWS_REGION: region }, async (cdk) => {

@@ -12,6 +12,7 @@ import {
   type ParseOptions,
   type ParseResult,
   parseSpec,
+  parseSpecAndSecrets,
 } from '../../shared/validate/parse.ts';
 import { readNamedFile } from '../connection/files.ts';
 import { resolveConnection } from '../connection/resolve.ts';
@@ -112,8 +113,8 @@ export function loadSpecFile(path: string): Promise<ParseResult> {
 export async function loadSpecText(text: string, directory: string): Promise<ParseResult> {
   const unlocker = new (await import('../ssh/unlock-keys.ts')).Unlocker();
   const options = await loadingFrom(directory, unlocker);
-  let result = parseSpec(text, options);
-  if (await unlocker.askAgent()) result = parseSpec(text, options);
-  if (await unlocker.askUser()) result = parseSpec(text, options);
+  let result = parseSpecAndSecrets(text, options);
+  if (await unlocker.askAgent()) result = parseSpecAndSecrets(text, options);
+  if (await unlocker.askUser()) result = parseSpecAndSecrets(text, options);
   return withStoredSecretsNamed(result);
 }

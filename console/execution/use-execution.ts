@@ -60,7 +60,8 @@ export function useExecution(cluster: string, id: string): UseQueryResult<Follow
       const execution = await client.execution(cluster, id);
       const [progress, events] = await Promise.all([
         moreProgress(cluster, id, known?.progress),
-        moreEvents(cluster, id, known?.events),
+        // A run that has handed over has a new history, whose ids start again.
+        moreEvents(cluster, id, known?.execution.executionArn === execution.executionArn ? known.events : []),
       ]);
       return { execution, progress, events, now: Date.now() };
     },

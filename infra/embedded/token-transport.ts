@@ -70,11 +70,13 @@ export function tokenTransport(url: string, token: string): Transport {
     );
 
   const prefix = base.pathname.replace(/\/+$/, '');
-  return withRetries(base.origin, async ({ path, headers, ...rest }) => {
+  const send: Transport = async ({ path, headers, ...rest }) => {
     const socket = await connectTo(base, homeKey);
     const signed = { ...headers, host: base.host, authorization: `Bearer ${token}` };
     return exchange(socket, { ...rest, path: prefix + path, headers: signed })
       .catch(unanswered)
       .finally(() => socket.destroy());
-  });
+  };
+  // This home throttles only a caller who asks too much or has a wrong token, and waiting mends neither.
+  return withRetries(base.origin, send, { patienceMs: 0 });
 }

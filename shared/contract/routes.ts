@@ -619,7 +619,7 @@ export const routes = {
   startSelfTest: {
     at: 'POST /v1/self-test',
     permission: 'operate',
-    grant: ['admin', 'all'],
+    grant: ['operator', 'all'],
     summary: 'Try each part of a home on AWS, with no host',
     answer: started,
   },

@@ -174,6 +174,8 @@ export function specJsonSchema(): Json {
           ref('text'),
           reference('env', 'The environment variable that holds the value.'),
           reference('file', 'The file that holds the value, relative to the spec.'),
+          reference('secrets_manager', 'For a home on AWS: the name of the secret in Secrets Manager.'),
+          reference('ssm', 'For a home on AWS: the name of the parameter in Parameter Store.'),
         ],
       },
     },

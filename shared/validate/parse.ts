@@ -67,8 +67,7 @@ function* noteInlineFields(spec: Spec, reader: FieldReader): Generator<Finding> 
   if (paths.length > 0) spec.inline_fields = paths;
 }
 
-/** Reads a cluster.yml, as YAML or JSON, and reports all its problems. Touches no file or variable. */
-export function parseSpec(text: string, options: ParseOptions = {}): ParsedSpec {
+export function parseSpecAndSecrets(text: string, options: ParseOptions): ParsedSpec {
   const { root, problems } = readDocument(text);
   const reader = new FieldReader(options.resolveReference);
   const { storedSecrets, secretPaths } = reader;
@@ -105,4 +104,10 @@ export function parseSpec(text: string, options: ParseOptions = {}): ParsedSpec 
     ...((hasCluster && options.finish?.(spec, wasRejected, storedSecrets)) || []),
   ].map((finding) => ({ ...finding, line: reader.lineOf(finding.path) }));
   return found(resultOf([...problems, ...reader.problems, ...findings], hasCluster ? spec : undefined));
+}
+
+/** Reads a cluster.yml, as YAML or JSON, and reports all its problems. Touches no file or variable. */
+export function parseSpec(text: string, options: ParseOptions = {}): ParseResult {
+  const { storedSecrets, secretPaths, ...result } = parseSpecAndSecrets(text, options);
+  return result;
 }

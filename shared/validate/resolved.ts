@@ -11,7 +11,7 @@ import { mapMarked, mapSecrets } from '../spec/secrets.ts';
 import { type KeyHolder, keyHoldersOf, sshHostsOf, usesAgent } from '../spec/ssh-hosts.ts';
 import { checkSuppliedKeys } from './checks/certificates.ts';
 import { checkResolvedConnection } from './checks/connection.ts';
-import { type ParsedSpec, parseSpec } from './parse.ts';
+import { type ParsedSpec, parseSpecAndSecrets } from './parse.ts';
 
 export interface SshIdentity {
   privateKey: string;
@@ -165,7 +165,7 @@ export function parseResolvedSpec(
       problems: [{ ...error('', 'The spec is nested too deeply, or is not JSON.'), line: 1 }],
     };
   }
-  return parseSpec(text, {
+  return parseSpecAndSecrets(text, {
     resolveReference: (reference) => ('store' in reference ? readSecret(reference) : refuseReference()),
     isRequest: true,
     unsetVersion: 'stored',

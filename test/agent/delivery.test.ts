@@ -184,6 +184,17 @@ describe('proxies', () => {
 });
 
 describe('the process', () => {
+  it("sends the cluster's API key once its Secret has one", async () => {
+    const plane = await startControlPlane();
+    const agent = startAgent(plane.url, { KEELSON_INTERVAL_SECONDS: '0.05' });
+    await plane.heartbeat();
+    expect(plane.received[0]?.request.headers).not.toHaveProperty('x-api-key');
+
+    writeFileSync(join(agent.directory, 'credential', 'api-key'), 'quota');
+
+    await eventually(() => plane.received.at(-1)?.request.headers['x-api-key'] === 'quota');
+  });
+
   it('follows both tokens as they rotate', async () => {
     const [plane, kubernetes] = [await startControlPlane(), await startKubernetes()];
     const agent = startAgent(plane.url, { ...kubernetes.env, KEELSON_INTERVAL_SECONDS: '0.05' });

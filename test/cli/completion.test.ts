@@ -9,7 +9,7 @@ import { desk, isInstalled } from './terminal.ts';
 
 describe('what may come next', () => {
   it.each([
-    ['s', ['status', 'suspend', 'snapshot', 'scope', 'serve']],
+    ['s', ['status', 'suspend', 'snapshot', 'scope', 'serve', 'self-test']],
     ['_', []],
     ['help sn', ['snapshot']],
     ['snapshot r', ['restore']],

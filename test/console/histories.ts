@@ -56,7 +56,7 @@ export async function historyOf({ workers = [], parts = {} }: Script): Promise<H
       new StartExecutionCommand({ stateMachineArn: stateMachineArn('converge'), input: '{"run":{}}' }),
     );
     await idle(engine);
-    const page = await new Workflows(client, '').history(executionArn, { limit: 1000 });
+    const page = await new Workflows(client, stateMachineArn('')).history(executionArn, { limit: 1000 });
     return page?.items.reverse() ?? [];
   } finally {
     sandbox.clean();

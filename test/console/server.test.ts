@@ -95,7 +95,7 @@ describe('editing', () => {
     const { id: clusterId, generation } = await home.cluster('edge');
     const run = { id: newRunId(), cluster: 'edge', clusterId, operation: 'plan', status: 'SUCCEEDED' };
     await home.store.runs.create({ ...run, requestedBy: 'alice', startedAt: '', executionArn: '' });
-    const spec = draftFrom('edge', (await loadSpecText(draft, folder)).spec);
+    const spec = await draftFrom(home, 'edge', (await loadSpecText(draft, folder)).spec);
     const waves = { prepare: [], etcd: [], controlplane: [], node: [] };
     const nothing = { hasChanges: false, hosts: [], waves, addons: [], removals: [], notes: [] };
     await home.store.dataOf(run).putPlan({ cluster: 'edge', generation, kubernetesVersion: '', ...nothing });

@@ -91,7 +91,7 @@ export function specReference(): string {
 Every field that Keelson acts on. [The spec](../guides/spec.md) has the rules between them, and [RKE's fields](rke-fields.md) those that
 have no effect. \`npm run generate\` writes this page.
 
-A _reference_ is \`{env: NAME}\` or \`{file: PATH}\`. A _secret_ takes one too, and is masked wherever it is shown. _YAML_ is a
+A _reference_ is \`{env: NAME}\` or \`{file: PATH}\`, or on AWS [a stored secret](../guides/aws.md#stored-secrets). A _secret_ takes one too, and is masked wherever it is shown. _YAML_ is a
 Kubernetes structure, as a block, as text or as a reference. \`${ANY_KEY}\` is a key of your choice. A field is required only
 if its block is there.
 

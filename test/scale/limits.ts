@@ -10,7 +10,8 @@ export function expectWithinLimits(figures: Figures, nodes: number): void {
   expect(figures.events).toBeLessThan(MAX_EVENTS);
   expect(figures.payloadBytes).toBeLessThan(MAX_PAYLOAD_BYTES);
   expect(figures.itemBytes).toBeLessThan(MAX_ITEM_BYTES);
-  expect(figures.connections).toBeLessThan(4 * nodes + 100);
+  // One each to inspect it, check its ports or reach the API, prepare it, provision it and prove its health.
+  expect(figures.connections).toBeLessThan(5 * nodes + 100);
   expect(figures.scripts).toBeLessThan(5 * nodes + 100);
   // The rest are tunnels to the API, of which a step opens more when its requests overlap.
   expect(figures.roundTrips).toBeLessThan(10 * nodes + 50);

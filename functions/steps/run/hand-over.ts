@@ -22,8 +22,8 @@ export default runStep(
     const { workflows } = services;
     const { stage } = eventSchema.parse(event).round;
     let { run } = context;
-    // Otherwise this call repeats one that was cut off.
-    if (run.handedOverAt?.at(-1) !== stage) {
+    // Otherwise this call repeats one that was cut off. No run has a stage twice.
+    if (!run.handedOverAt?.includes(stage)) {
       const events = (await workflows.history(run.executionArn, { limit: 1 }))?.items[0]?.id ?? 0;
       if (events <= MOST_EVENTS_BEFORE_A_ROUND) return { summary: `${events} events so far` };
       const handedOverAt = [...(run.handedOverAt ?? []), stage];

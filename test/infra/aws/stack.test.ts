@@ -214,7 +214,8 @@ describe('the stack', () => {
     expect(Object.keys(template.json.Resources).length).toBeLessThan(500 * 0.9);
     expect(JSON.stringify(template.json).length).toBeLessThan(1_000_000 * 0.8);
     // As CDK writes it by default, for an app that has the construct in a stack of its own.
-    expect(JSON.stringify(template.json, undefined, 1).length).toBeLessThan(1_000_000 * 0.95);
+    expect(JSON.stringify(closed.template.json, undefined, 1).length).toBeLessThan(1_000_000 * 0.92);
+    expect(JSON.stringify(template.json, undefined, 1).length).toBeLessThan(1_000_000);
     expect(largest('AWS::IAM::Policy')).toBeLessThan(10_240 * 0.8);
     expect(largest('AWS::IAM::ManagedPolicy')).toBeLessThan(6144 * 0.8);
   });

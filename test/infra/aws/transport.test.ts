@@ -73,6 +73,13 @@ describe('the AWS transport', () => {
     expect(await send(IMPORT, 500, 202)).toBe(500);
   });
 
+  it('stops repeating a throttled request once its patience is over', async () => {
+    script = Array(6).fill(429);
+
+    expect((await awsTransport(url, { patienceMs: 0 })(LIST)).status).toBe(429);
+    expect(script).toHaveLength(1);
+  });
+
   it('gives up after five attempts', async () => {
     expect(await send(LIST, 502, 502, 502, 502, 502, 200)).toBe(502);
   });

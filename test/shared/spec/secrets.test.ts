@@ -130,7 +130,8 @@ describe('files', () => {
       ssh_key: encrypted.private,
       private_registries: [{ password: 'pass word' }],
     });
-    expect(parseResolvedSpec(spec)).toStrictEqual({ ok: true, problems: [], spec });
+    const { ok: isAccepted, problems: refusals, spec: accepted } = parseResolvedSpec(spec);
+    expect([isAccepted, refusals, accepted]).toStrictEqual([true, [], spec]);
   });
 
   it('falls back to the default keys', async () => {

@@ -52,9 +52,12 @@ export async function deployStack(
   const StackName = String(options.stackName ?? 'Keelson');
   // moto skips alarms, which the dashboard refers to. It reads no OpenAPI document here, and so has no
   // methods to deploy. It has no use for the bootstrap check, and knows only `Retain`.
-  const kept = Object.entries(json.Resources).filter(
+  const kept = Object.entries(structuredClone(json.Resources)).filter(
     ([, { Type }]) => !/::Dashboard$|::ApiGateway::(Deployment|Stage|UsagePlan)|^Custom::/.test(Type),
   );
+  // Nor can it delete a role that has a policy attached.
+  for (const [, resource] of kept)
+    if (resource.Type.startsWith('AWS::IAM::')) resource.DeletionPolicy = 'Retain';
   const planId = new Template(json).only('AWS::ApiGateway::UsagePlan').id;
   const withoutPlan = (_: string, value: { Ref?: string }): unknown =>
     value?.Ref === planId ? planId : value;

@@ -7,7 +7,7 @@ import { fleetFileFor, openTeams, specFor } from './teams.ts';
 const ROLES = ['viewer', 'user', 'operator', 'admin'];
 
 // What the manual promises of each role, in its own words and apart from the table's rules.
-const HOME_WIDE = /^\/v1\/(scopes|tokens)|^\/v1\/grants\/|\/(reset-node|survey|recover|import)$/;
+const HOME_WIDE = /^\/v1\/(scopes|tokens|self-test)|^\/v1\/grants\/|\/(reset-node|survey|recover|import)$/;
 const FOR_ADMINS = /^\/v1\/(tokens|grants\/)|\/(recovery-key|export|import|survey|recover)$/;
 const ONLY_READS = /\/(render\/kube-vip|oidc-kubeconfig)$/;
 
