@@ -8,7 +8,7 @@ import type { RouteName, Routes } from '../../shared/contract/routes.ts';
 import { scopeNameSchema } from '../../shared/contract/scopes.ts';
 import type { Run } from '../../shared/model/run.ts';
 import { name as fluxName } from '../../shared/spec/blocks/flux-values.ts';
-import { clusterNameSchema, labelsOf } from '../../shared/spec/schema.ts';
+import { clusterNameSchema, labelsOf, type Spec } from '../../shared/spec/schema.ts';
 import { REFUSED } from '../../shared/store/audit.ts';
 import type { RunRequest } from '../runtime/run-request.ts';
 import { type Services, Store } from '../runtime/services.ts';
@@ -16,6 +16,7 @@ import { startRun } from '../runtime/start-run.ts';
 import { admit } from './access/admit.ts';
 import { admitSpec } from './access/admit-spec.ts';
 import { Denial, grantsOf, Rights } from './access/rights.ts';
+import { draftFrom } from './clusters/draft.ts';
 
 export interface ApiEnvironment {
   Bindings: {
@@ -64,6 +65,10 @@ export type CallOf<Name extends RouteName> = Call & {
   query: Routes[Name] extends { query: infer Query } ? z.output<Query> : undefined;
   body: Routes[Name] extends { body: infer Body } ? z.output<Body> : undefined;
   start: Routes[Name]['at'] extends `${string}{name}${string}` ? Start : undefined;
+  /** Checks a spec for that cluster, or refuses it. */
+  draftFrom: Routes[Name]['at'] extends `${string}{name}${string}`
+    ? (document: unknown) => Promise<Spec>
+    : undefined;
 };
 
 export type Handlers = { [Name in RouteName]: (call: CallOf<Name>) => Promise<ResultOf<Routes[Name]>> };
@@ -136,7 +141,13 @@ export function addRoute(app: OpenAPIHono<ApiEnvironment>, route: Route, handler
     const { schema, status, takesKey } = route.answer;
     try {
       await admit(call, route);
-      const result = await handler({ ...call, start, query: valid('query'), body: valid('json') } as never);
+      const request = { query: valid('query'), body: valid('json') };
+      const result = await handler({
+        ...call,
+        ...request,
+        start,
+        draftFrom: (spec: unknown) => draftFrom(call, params.name, spec),
+      } as never);
       if (takesKey) await store.audit.recordStart(result as Run);
       // A stored run holds more than its caller is shown.
       return json(schema === executionSchema ? schema.parse(result) : result, status) as never;

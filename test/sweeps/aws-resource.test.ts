@@ -63,7 +63,10 @@ describe.skipIf(skipReason)(
           StackId: stackId,
           LogicalResourceId: id,
           PhysicalResourceId: RequestType === 'Create' ? undefined : 'lab',
-          ResourceProperties: Properties,
+          // CloudFormation turns each value into text.
+          ResourceProperties: JSON.parse(JSON.stringify(Properties), (_, value) =>
+            typeof value === 'object' ? value : String(value),
+          ),
         };
         seen.events.push(event);
         await Promise.all(

@@ -3,12 +3,10 @@ import { blankCluster } from '../../../shared/model/cluster.ts';
 import { isLinked, type Spec } from '../../../shared/spec/schema.ts';
 import { Refusal } from '../../runtime/refusal.ts';
 import type { Store } from '../../runtime/services.ts';
-import { draftFrom } from '../clusters/draft.ts';
 import { busy, ownOrDraftId, refuseTwin } from '../clusters/lookup.ts';
-import type { Call, Handlers } from '../handler.ts';
+import type { Handlers } from '../handler.ts';
 
-async function draftWithHosts(call: Call, name: string, document: unknown): Promise<Spec> {
-  const draft = await draftFrom(call, name, document);
+function withHosts(draft: Spec): Spec {
   if (!isLinked(draft)) return draft;
   throw new Refusal(
     400,
@@ -52,31 +50,19 @@ async function makeRoom(
 }
 
 export const recoveryHandlers = {
-  async survey(call) {
-    const {
-      store,
-      params: { name },
-      body,
-      start,
-    } = call;
+  async survey({ store, params: { name }, body, start, draftFrom }) {
     const { spec, ...fields } = body;
     return start({
       ...fields,
       operation: 'survey',
-      draft: await draftWithHosts(call, name, spec),
+      draft: withHosts(await draftFrom(spec)),
       resolveClusterId: ownOrDraftId(store, name),
     });
   },
 
-  async recover(call) {
-    const {
-      store,
-      params: { name },
-      body,
-      start,
-    } = call;
+  async recover({ store, params: { name }, body, start, draftFrom }) {
     const { spec, survey, ...fields } = body;
-    const draft = await draftWithHosts(call, name, spec);
+    const draft = withHosts(await draftFrom(spec));
     const { recovery, startedAt } = await readSurvey(store, name, survey);
     const { tenure, revision, generation } = recovery.seen;
     return start({

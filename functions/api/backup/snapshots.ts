@@ -4,7 +4,6 @@ import { isLinked, labelsOf } from '../../../shared/spec/schema.ts';
 import { Refusal } from '../../runtime/refusal.ts';
 import type { RunRequest } from '../../runtime/run-request.ts';
 import type { Store } from '../../runtime/services.ts';
-import { draftFrom } from '../clusters/draft.ts';
 import { builtId, busy, refuseTwin, requireBuiltCluster } from '../clusters/lookup.ts';
 import type { Handlers } from '../handler.ts';
 
@@ -59,15 +58,9 @@ export const snapshotHandlers = {
     return start({ operation: 'snapshot', resolveClusterId: builtId(store, params.name) });
   },
 
-  async restore(call) {
-    const {
-      store,
-      params: { name },
-      body,
-      start,
-    } = call;
+  async restore({ store, params: { name }, body, start, draftFrom }) {
     const { spec, ...fields } = body;
-    const draft = spec && (await draftFrom(call, name, spec));
+    const draft = spec && (await draftFrom(spec));
     if (draft && isLinked(draft)) throw new Refusal(400, 'InvalidSpec', 'A restore needs a spec with nodes.');
     return start({
       ...fields,

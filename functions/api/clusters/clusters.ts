@@ -8,7 +8,7 @@ import { Refusal } from '../../runtime/refusal.ts';
 import { startRepair } from '../../runtime/start-run.ts';
 import type { Handlers } from '../handler.ts';
 import { byName, pageOf } from '../paging.ts';
-import { draftFrom, requireSameAsPlanned } from './draft.ts';
+import { requireSameAsPlanned } from './draft.ts';
 import { ownOrDraftId, requireCluster } from './lookup.ts';
 import { summaryOf } from './status.ts';
 
@@ -43,30 +43,18 @@ export const clusterHandlers = {
     };
   },
 
-  async plan(call) {
-    const {
-      store,
-      params: { name },
-      body,
-      start,
-    } = call;
+  async plan({ store, params: { name }, body, start, draftFrom }) {
     return start({
       operation: 'plan',
-      draft: await draftFrom(call, name, body.spec),
+      draft: await draftFrom(body.spec),
       skipNodes: body.skipNodes,
       resolveClusterId: ownOrDraftId(store, name),
     });
   },
 
-  async apply(call) {
-    const {
-      store,
-      params: { name },
-      body,
-      start,
-    } = call;
+  async apply({ store, params: { name }, body, start, draftFrom }) {
     const { spec, expectedGeneration, confirm, plan, skipNodes } = body;
-    const draft = await draftFrom(call, name, spec);
+    const draft = await draftFrom(spec);
     const { clusters } = store;
     // The Lock step checks the generation again, when no one else can change it.
     const resolveClusterId = async (): Promise<string> => {

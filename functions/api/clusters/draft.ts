@@ -5,8 +5,7 @@ import { IS_FLEET_FILE } from '../../../shared/validate/checks/fleet.ts';
 import { Refusal } from '../../runtime/refusal.ts';
 import type { Store } from '../../runtime/services.ts';
 import { readShownPlan } from '../../runtime/shown-plan.ts';
-import type { Call } from '../handler.ts';
-import { parseRequestedSpec } from './stored-secrets.ts';
+import { parseRequestedSpec, type Sender } from './stored-secrets.ts';
 
 /** Refuses at once a request that is not the one that was planned. The run compares the rest, under the lock. */
 export async function requireSameAsPlanned(
@@ -41,8 +40,8 @@ export function invalidSpec(problems: Problem[], what = 'spec'): Refusal {
   return new Refusal(400, 'InvalidSpec', `The ${what} is not valid.`, errors.slice(0, 100));
 }
 
-export async function draftFrom(call: Call, name: string, document: unknown): Promise<Spec> {
-  const { ok, spec, problems } = await parseRequestedSpec(call, document);
+export async function draftFrom(sender: Sender, name: string, document: unknown): Promise<Spec> {
+  const { ok, spec, problems } = await parseRequestedSpec(sender, document);
   if (!ok || !spec) throw invalidSpec(problems);
   if (spec.fleet) throw new Refusal(400, 'InvalidSpec', IS_FLEET_FILE);
   if ((spec.cluster_name ?? name) !== name) {

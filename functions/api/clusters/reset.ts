@@ -1,18 +1,11 @@
 import { Refusal } from '../../runtime/refusal.ts';
 import type { Handlers } from '../handler.ts';
-import { draftFrom } from './draft.ts';
 import { ownOrDraftId } from './lookup.ts';
 
 export const resetHandlers = {
-  async resetNode(call) {
-    const {
-      store,
-      params: { name },
-      body,
-      start,
-    } = call;
+  async resetNode({ store, params: { name }, body, start, draftFrom }) {
     const { spec, node: given, mark } = body;
-    const draft = await draftFrom(call, name, spec);
+    const draft = await draftFrom(spec);
     const node = given.toLowerCase();
     if (!draft.nodes.some(({ hostname_override }) => hostname_override === node)) {
       const message = `The spec has no node "${node}". List the host in a copy of it, which says how to log in there.`;

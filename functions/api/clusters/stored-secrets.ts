@@ -7,14 +7,19 @@ import { labelsOf, type Spec } from '../../../shared/spec/schema.ts';
 import type { ParseResult } from '../../../shared/validate/parse.ts';
 import { parseResolvedSpec } from '../../../shared/validate/resolved.ts';
 import { Refusal } from '../../runtime/refusal.ts';
-import { Denial, selects } from '../access/rights.ts';
-import type { Call } from '../handler.ts';
+import type { Services } from '../../runtime/services.ts';
+import { Denial, type Rights, selects } from '../access/rights.ts';
+
+export interface Sender {
+  services: Services;
+  rights: Rights;
+}
 
 /** They are read while API Gateway waits. */
 const MAX_STORED_SECRETS = 100;
 
 /** Whoever may name a secret can have it written to a host of their own. */
-function refuseOthersSecrets({ rights }: Call, spec: Spec | undefined, secrets: StoredSecret[]): void {
+function refuseOthersSecrets({ rights }: Sender, spec: Spec | undefined, secrets: StoredSecret[]): void {
   if (rights.coversAll('admin')) return;
   const labels = spec ? labelsOf(spec) : {};
   const granted = rights
@@ -28,8 +33,8 @@ function refuseOthersSecrets({ rights }: Call, spec: Spec | undefined, secrets: 
 }
 
 /** Checks the spec of a request, with the secrets that it names read into it. */
-export async function parseRequestedSpec(call: Call, document: unknown): Promise<ParseResult> {
-  const { readSecret } = call.services;
+export async function parseRequestedSpec(sender: Sender, document: unknown): Promise<ParseResult> {
+  const { readSecret } = sender.services;
   if (!readSecret) return parseResolvedSpec(document);
   const first = parseResolvedSpec(document, () => MASK);
   const secrets = [
@@ -38,7 +43,7 @@ export async function parseRequestedSpec(call: Call, document: unknown): Promise
   if (secrets.length === 0) return first;
   if (secrets.length > MAX_STORED_SECRETS)
     throw new Refusal(400, 'InvalidSpec', `A spec may name at most ${MAX_STORED_SECRETS} stored secrets.`);
-  refuseOthersSecrets(call, first.spec, secrets);
+  refuseOthersSecrets(sender, first.spec, secrets);
 
   const read = async (secret: StoredSecret): Promise<[string, string | Error]> => [
     spelled(secret),

@@ -5,7 +5,7 @@ import { takeoverFaults } from '../../../shared/operations/takeover/guards.ts';
 import { isLinked, labelsOf } from '../../../shared/spec/schema.ts';
 import { Refusal } from '../../runtime/refusal.ts';
 import type { CallOf, Handlers } from '../handler.ts';
-import { draftFrom, requireSameAsPlanned } from './draft.ts';
+import { requireSameAsPlanned } from './draft.ts';
 import { ownOrDraftId, requireCluster } from './lookup.ts';
 
 function end(
@@ -21,15 +21,9 @@ function end(
 }
 
 export const takeoverHandlers = {
-  async takeover(call) {
-    const {
-      store,
-      params: { name },
-      body,
-      start,
-    } = call;
+  async takeover({ store, params: { name }, body, start, draftFrom }) {
     const { spec, inheritance, snapshot, reportOnly, plan, ...approval } = body;
-    const draft = await draftFrom(call, name, spec);
+    const draft = await draftFrom(spec);
     if (isLinked(draft)) throw new Refusal(400, 'InvalidSpec', 'A takeover needs a spec with nodes.');
     const faults = takeoverFaults(inheritance, draft, !snapshot);
     if (faults.length > 0)
