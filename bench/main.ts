@@ -2,6 +2,7 @@ import { Argument, Command } from 'commander';
 import { print, printJson, tell } from '../cli/terminal/output.ts';
 import { cost } from './cost/command.ts';
 import { fleet } from './fleet/command.ts';
+import { rollout } from './fleet/rollout.ts';
 import { largeCluster } from './large-cluster/command.ts';
 import { formatResults, mediansOf, type Results } from './report.ts';
 import { SCENARIOS, type Scenario } from './scenarios.ts';
@@ -45,5 +46,6 @@ await new Command('npm run bench --')
   })
   .addCommand(largeCluster)
   .addCommand(fleet)
+  .addCommand(rollout)
   .addCommand(cost)
   .parseAsync();

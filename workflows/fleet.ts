@@ -1,3 +1,4 @@
+import advanceRollout from '../functions/steps/fleet/advance-rollout.ts';
 import awaitWave from '../functions/steps/fleet/await-wave.ts';
 import pinRevision from '../functions/steps/fleet/pin-revision.ts';
 import releaseRevision from '../functions/steps/fleet/release-revision.ts';
@@ -14,6 +15,9 @@ export const rollout: Workflow = {
   timeoutHours: 24,
   stages: [repeat(startWave, 'Has a wave begun?', at(startWave, 'isStarted'), [awaitWave]), releaseRevision],
 };
+
+/** Advances a staged rollout, which is a stored record and outlasts any execution. */
+export const staged: Workflow = { timeoutHours: 24, stages: [advanceRollout] };
 
 /** One cluster's share of a rollout: the steps of `converge` that concern Flux, and none that provisions a host. */
 export const configure: Workflow = {

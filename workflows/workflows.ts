@@ -6,8 +6,9 @@ import { binding } from './access.ts';
 import { restore, saveOrList } from './backup.ts';
 import { converge, preview } from './converge.ts';
 import { destroy, reset } from './destroy.ts';
-import { configure, rollout } from './fleet.ts';
+import { configure, rollout, staged } from './fleet.ts';
 import { checkNow, diagnosis, reconcile, selfTest } from './health.ts';
+import { maintenance } from './maintenance.ts';
 import { recovery, search } from './recovery.ts';
 import { rotation } from './rotation.ts';
 import { stepsIn, type Workflow } from './stages.ts';
@@ -33,6 +34,8 @@ export const WORKFLOWS: Record<MachineName, Workflow> = {
   handback,
   bind: binding,
   selftest: selfTest,
+  maintain: maintenance,
+  advance: staged,
 };
 
 export const MACHINE_NAMES = Object.keys(WORKFLOWS) as MachineName[];

@@ -44,6 +44,10 @@ serveParent<Commands>({
   },
   set: (cluster, name, condition) => serverOf(cluster, name).set(condition),
   stopUnit: async (cluster, name, unit) => serverOf(cluster, name).machine.stopUnit(unit),
+  async setUpkeep(cluster, name, upkeep) {
+    serverOf(cluster, name).machine.upkeep = upkeep;
+  },
+  pin: async (name, path, answer) => void lookUp(clusters, name).kubernetes.pinned.set(path, answer),
   saveBackup: async (cluster, name) => serverOf(cluster, name).machine.backups.save(),
   async takeCounts(name) {
     const { kubernetes, network } = lookUp(clusters, name);

@@ -61,6 +61,7 @@ function leaders(): object {
 /** A simulated API server: objects by path, with no validation, no pods, and controllers that succeed at once. */
 export class SimulatedKubernetes {
   readonly kubeletVersions = new Map<string, string>();
+  readonly pinned = new Map<string, unknown>();
   private readonly objects = new Map<string, Stored>([[PUBLISHED_TRUST, { metadata: {} }]]);
   private readonly unschedulable = new Set<string>();
   private version = 0;
@@ -73,11 +74,11 @@ export class SimulatedKubernetes {
   }
 
   /** What a kubelet reports as it starts. Without a version, what the node controller makes of its silence. */
-  report(name: string, kubeletVersion?: string): void {
+  report(name: string, kubeletVersion?: string, bootID?: string): void {
     const path = `${NODES}/${name}`;
     const status = {
       conditions: [{ type: 'Ready', status: kubeletVersion ? 'True' : 'Unknown' }],
-      nodeInfo: kubeletVersion ? { kubeletVersion } : {},
+      nodeInfo: kubeletVersion ? { kubeletVersion, bootID } : {},
     };
     this.store(path, merged(this.objects.get(path), { kind: 'Node', metadata: { name }, status }));
     if (!kubeletVersion) return;
@@ -88,6 +89,7 @@ export class SimulatedKubernetes {
   answer(method: string, { pathname: path, searchParams: query }: URL, body: string): Answer {
     const live = this.objects.get(path);
     if (method === 'GET') {
+      if (this.pinned.has(path)) return [200, this.pinned.get(path)];
       if (path === '/readyz') return [200, 'ok'];
       if (path.endsWith('/proxy/healthz')) return [200, 'ok'];
       if (path === SYSTEM_LEASES) return [200, leaders()];

@@ -1,9 +1,19 @@
+import { randomUUID } from 'node:crypto';
 import { SimulatedBackups } from './backups.ts';
 import type { SimulatedKubernetes } from './kubernetes.ts';
-import type { Condition, HostCounts } from './protocol.ts';
+import type { Condition, HostCounts, Upkeep } from './protocol.ts';
 
 export function noCounts(): HostCounts {
-  return { connections: 0, scripts: 0, writes: 0, tunnels: 0, requests: 0, roundTrips: 0, kubeletStarts: 0 };
+  return {
+    connections: 0,
+    scripts: 0,
+    writes: 0,
+    tunnels: 0,
+    requests: 0,
+    roundTrips: 0,
+    kubeletStarts: 0,
+    reboots: 0,
+  };
 }
 
 /** All the state of one simulated host. */
@@ -17,6 +27,8 @@ export class Machine {
   copy?: string;
   hasEtcdData = false;
   kubeletStartedAt = 0;
+  bootId = randomUUID();
+  upkeep: Upkeep = {};
   /** Digests by folder. */
   readonly artifacts = new Map<string, string>();
   /** Only the files that the simulation reads keep their content. */
@@ -37,6 +49,15 @@ export class Machine {
   ) {
     this.backups = new SimulatedBackups(name);
     network.set(internalAddress, this);
+  }
+
+  /** It is over at once. One that stays down never starts its kubelet again. */
+  reboot(): void {
+    this.counts.reboots++;
+    this.bootId = randomUUID();
+    if (this.upkeep.staysDown) this.stopUnit('kubelet');
+    else this.kubernetes.report(this.name, this.kubernetes.kubeletVersions.get(this.name), this.bootId);
+    this.upkeep = {};
   }
 
   stopUnit(unit: string): void {

@@ -22,6 +22,14 @@ export interface HostCounts {
   /** Scripts and tunnels, each of which is a channel that the client waits for. */
   roundTrips: number;
   kubeletStarts: number;
+  reboots: number;
+}
+
+/** What a host's package manager has to bring, and what becomes of its next reboot. */
+export interface Upkeep {
+  packages?: number;
+  needsReboot?: boolean;
+  staysDown?: boolean;
 }
 
 export interface ClusterCounts {
@@ -35,6 +43,9 @@ export interface Commands {
   add(cluster: string, names: string[]): Promise<HostAddress[]>;
   set(cluster: string, name: string, condition: Condition): Promise<void>;
   stopUnit(cluster: string, name: string, unit: string): Promise<void>;
+  setUpkeep(cluster: string, name: string, upkeep: Upkeep): Promise<void>;
+  /** Has its API server give this answer for a path, whatever it holds. */
+  pin(cluster: string, path: string, answer: unknown): Promise<void>;
   saveBackup(cluster: string, name: string): Promise<string>;
   takeCounts(cluster: string): Promise<ClusterCounts>;
   object(cluster: string, path: string): Promise<unknown>;

@@ -82,6 +82,7 @@ function installation(machine: Machine): string[] {
     ...['etcd', 'kube-apiserver'].flatMap((unit) => programOf(machine, unit)?.replace(/^/, 'program ') ?? []),
     ...[...machine.files].map(([path, { mode, digest }]) => `file ${mode} ${digest} ${path}`),
     'disk 20 /',
+    ...(machine.upkeep.needsReboot ? ['rebootReason its packages ask for it'] : []),
   ];
 }
 
@@ -100,7 +101,7 @@ function inspect(machine: Machine, script: string): Reply {
   return {
     output: [
       ...['kernel Linux', 'machine x86_64', 'os Simulated Linux', 'glibc 2.36', 'has systemd', 'has cgroup2'],
-      ...[`machineId ${id}`, `bootId ${id}`, 'freeMebibytes 20000'],
+      ...[`machineId ${id}`, `bootId ${machine.bootId}`, 'packageManager apt-get', 'freeMebibytes 20000'],
       ...['cpu', 'cpuset', 'memory', 'pids'].map((name) => `controller ${name}`),
       ...['address 127.0.0.1', `address ${address}`, `interface eth0 UP ${address}/15`],
       ...['nameserver 192.0.2.53', 'listening 22/tcp'],
@@ -118,7 +119,7 @@ function startUnit(machine: Machine, unit: string): void {
   if (unit !== 'kubelet') return;
   machine.counts.kubeletStarts++;
   machine.kubeletStartedAt = Math.floor(Date.now() / 1000);
-  machine.kubernetes.report(machine.name, programOf(machine, unit)?.replace('kubelet-', 'v'));
+  machine.kubernetes.report(machine.name, programOf(machine, unit)?.replace('kubelet-', 'v'), machine.bootId);
 }
 
 function putFile(
@@ -138,6 +139,18 @@ function saveBackup({ backups }: Machine, job: string, name?: string): string {
   return backups.save(structuredClone(name), { sealed, mac });
 }
 
+function patch({ upkeep, bootId }: Machine): string[] {
+  const { packages = 0, needsReboot } = upkeep;
+  upkeep.packages = 0;
+  return [`::upgraded:: ${packages}`, ...(needsReboot ? [`::boot:: ${bootId}`] : [])];
+}
+
+function leaveBoot(machine: Machine, id: string): Reply {
+  const { bootId } = machine;
+  if (bootId === id) machine.reboot();
+  return { output: [`::boot:: ${bootId}`] };
+}
+
 function runJob(machine: Machine, launcher: string, job: string): Reply {
   machine.owner ??= structuredClone(variable(launcher, 'new_owner')) || undefined;
   const refusal = fence(machine, launcher);
@@ -154,6 +167,7 @@ function runJob(machine: Machine, launcher: string, job: string): Reply {
     else if (name === 'report_start_time') output.push(`::started:: ${machine.kubeletStartedAt}`);
     else if (name === 'save_before_change')
       output.push(`::saved:: ${saveBackup(machine, job, `generation-${first}`)}`);
+    else if (name === 'patch_host') output.push(...patch(machine));
     else if (name === 'save_named') saveBackup(machine, job, first);
   }
   if (/^save_and_upload_if_due$/m.test(job)) saveBackup(machine, job);
@@ -202,6 +216,8 @@ export function answer(machine: Machine, script: string): Reply {
     calls.flatMap(([name, args]) => (name === wanted ? [args] : []));
   const [paths] = argsOf('print_files');
   if (paths) return printFiles(machine, paths);
+  const [[boot] = []] = argsOf('leave_boot');
+  if (boot) return leaveBoot(machine, boot);
   const [probed] = argsOf('probe');
   if (probed) return probe(machine, probed);
   if (argsOf('listen').length > 0) return listen(machine);

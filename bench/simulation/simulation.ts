@@ -1,10 +1,11 @@
 // Simulated hosts: the ssh2 library's server, which answers Keelson's scripts from memory. Nothing here runs a shell,
 // sshd or Kubernetes, so nothing here tests them. It needs Linux, where all of 127.0.0.0/8 is loopback.
+
 import { buildSync } from 'esbuild';
 import type { Role } from '../../shared/spec/schema.ts';
 import { Child } from './child.ts';
 import { newSshKey } from './keys.ts';
-import type { ClusterCounts, Commands, Condition } from './protocol.ts';
+import type { ClusterCounts, Commands, Condition, Upkeep } from './protocol.ts';
 
 export interface Shape {
   nodes: number;
@@ -62,6 +63,15 @@ export class Simulation {
   /** Makes drift. */
   stopUnit(cluster: string, host: string, unit: string): Promise<void> {
     return this.child.call('stopUnit', cluster, host, unit);
+  }
+
+  setUpkeep(cluster: string, host: string, upkeep: Upkeep): Promise<void> {
+    return this.child.call('setUpkeep', cluster, host, upkeep);
+  }
+
+  /** Has its API server give this answer for a path. */
+  pin(cluster: string, path: string, answer: unknown): Promise<void> {
+    return this.child.call('pin', cluster, path, answer);
   }
 
   /** Stands in for the host's timer, and returns the backup's name. */

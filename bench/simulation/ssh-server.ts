@@ -45,7 +45,7 @@ export class SshServer {
     const body = await text(request).catch(ignore);
     if (body === undefined) return;
     const [status, value] = this.machine.kubernetes.answer(request.method ?? '', url, body);
-    response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(value));
+    response.writeHead(status).end(typeof value === 'string' ? value : JSON.stringify(value));
   });
 
   constructor(

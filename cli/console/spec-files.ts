@@ -1,11 +1,12 @@
 // The text that the console's editor starts from, and the file that it goes back to.
+
 import { readdir } from 'node:fs/promises';
-import { resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { isMap, parseDocument, visit } from 'yaml';
 import type { KeelsonClient } from '../../shared/contract/client.ts';
 import type { EditableSpec } from '../../shared/contract/console.ts';
 import { parseSpec } from '../../shared/validate/parse.ts';
-import { parseFile } from '../spec/parse-file.ts';
+import { basesIn, parseFile } from '../spec/parse-file.ts';
 
 const STORED_NOTE = ` This is the stored spec, since no file here has this cluster_name.
  Give each masked secret again, as {file: PATH} or {env: NAME}, and ssh_key_path unless the key is your default.`;
@@ -20,7 +21,7 @@ async function readIfFor(name: string, path: string): Promise<Required<EditableS
   let text = '';
   const { spec } = await parseFile(path, (read) => {
     text = read;
-    return parseSpec(read);
+    return parseSpec(read, basesIn(dirname(path)));
   });
   return spec?.cluster_name === name ? [{ path, text }] : [];
 }

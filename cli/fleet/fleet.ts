@@ -14,10 +14,16 @@ import { loadSpecFile } from '../spec/spec-file.ts';
 import { ask, formatProblems, indent, print, printJson, requireTerminal, tell } from '../terminal/output.ts';
 import { followRollout } from './follow-rollout.ts';
 import { droppable, formatDetail, formatPreview, formatSummaries, howToDrop } from './format-fleet.ts';
+import type { PaceOptions } from './pace.ts';
 
 interface FleetOptions extends RunOptions {
   confirm?: string[];
   skip?: string[];
+}
+
+export interface FileOptions extends FleetOptions, PaceOptions {
+  file: string;
+  ignoreWindows?: boolean;
 }
 
 /** A removal has no spec. */
@@ -28,7 +34,11 @@ interface Change {
 
 const EXIT_HAS_CHANGES = 2;
 
-async function loadChange(file: string): Promise<Change> {
+async function loadChange({ file, waves, soak, approveAfter, ignoreWindows }: FileOptions): Promise<Change> {
+  if (waves ?? soak ?? approveAfter ?? ignoreWindows)
+    throw new Error(
+      '--waves, --soak, --approve-after and --ignore-windows are for a folder of specs. A fleet file has fleet.waves.',
+    );
   const { ok, problems, spec } = await loadSpecFile(file);
   for (const line of formatProblems(file, problems)) tell(line);
   if (!ok || !spec) throw new Error(`${file} has errors. Nothing was changed.`);
@@ -133,16 +143,16 @@ async function rollOut(change: Change, options: FleetOptions): Promise<void> {
   if (!json) print(await describeOutcome(client, name));
 }
 
-export async function plan(options: FleetOptions & { file: string }): Promise<void> {
-  const change = await loadChange(options.file);
+export async function plan(options: FileOptions): Promise<void> {
+  const change = await loadChange(options);
   const preview = await previewOf(await connect(), change, options);
   if (options.json) printJson(preview);
   else print(formatPreview(preview));
   process.exitCode = preview.hasChanges ? EXIT_HAS_CHANGES : 0;
 }
 
-export async function apply(options: FleetOptions & { file: string }): Promise<void> {
-  await rollOut(await loadChange(options.file), options);
+export async function apply(options: FileOptions): Promise<void> {
+  await rollOut(await loadChange(options), options);
 }
 
 export function remove(name: string, options: FleetOptions): Promise<void> {

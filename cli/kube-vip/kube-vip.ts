@@ -4,6 +4,7 @@ import { text } from 'node:stream/consumers';
 import { yaml } from '../../shared/base/yaml.ts';
 import { renderManifest } from '../../shared/operations/render-kube-vip.ts';
 import type { Reference } from '../../shared/spec/references.ts';
+import { basesIn } from '../spec/parse-file.ts';
 import { formatProblems, print, printJson, tell } from '../terminal/output.ts';
 import { readInput } from '../terminal/read-input.ts';
 
@@ -29,6 +30,7 @@ export async function renderKubeVip({ file, node, rbac, json }: RenderOptions): 
   const source = file === '-' ? await text(process.stdin) : readInput(file);
   const { manifest, problems } = renderManifest(source, {
     node,
+    ...basesIn(dirname(file)),
     resolveReference: (reference) => contentOf(reference, dirname(file)),
   });
   for (const line of formatProblems(file, problems)) tell(line);

@@ -4,6 +4,7 @@ import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
 import { z } from 'zod';
 import type { Spec } from '../../shared/spec/schema.ts';
+import { resolveRelease } from '../../shared/spec/versions.ts';
 import type { SpecOptions } from '../spec/named-spec.ts';
 import { tell } from '../terminal/output.ts';
 import { exec, startLab } from './lab.ts';
@@ -52,7 +53,7 @@ export async function onLabHosts({ name, spec }: Named, { file }: SpecOptions): 
   const lab = await startLab({
     controlPlanes: 1,
     workers: spec.nodes.length - 1,
-    kubernetesVersion: spec.kubernetes_version,
+    kubernetesVersion: spec.kubernetes_version && `v${resolveRelease(spec).versions.kubernetes}`,
   });
   process.env[LAB_SPEC] = lab.specPath;
   await exec([process.execPath, ...process.argv.slice(1)]);

@@ -1,7 +1,28 @@
-import { NAME_OPTION, program, starting, withSpec } from '../program/define.ts';
+import type { Maintenance } from '../../shared/contract/maintenance.ts';
+import { NAME_OPTION, program, starting, withSpec, YES_OPTION } from '../program/define.ts';
+
+const MAINTENANCE: Record<Maintenance, [description: string, example: string]> = {
+  drain: ['cordon nodes, and evict their pods', 'Take a node out of service until you uncordon it'],
+  uncordon: ['let nodes take pods again', 'Put a node back into service'],
+  reboot: ['drain nodes, reboot their hosts, and wait until they serve again', 'Reboot one host'],
+  patch: ["upgrade hosts' packages, and reboot those that need it", 'Patch one host'],
+};
 
 export function defineNode(): void {
-  const node = program.command('node').description('work on one host');
+  const node = program.command('node').description("work on a cluster's hosts");
+
+  for (const [action, [description, purpose]] of Object.entries(MAINTENANCE)) {
+    const command = starting(`${action} <name> [nodes...]`, description, node)
+      .option('--all', 'every node that is not on hold, in waves')
+      .example(purpose, `keelson node ${action} edge-1 w2`)
+      .action(async (name, nodes, options) =>
+        (await import('./maintain.ts')).maintain(action as Maintenance, name, nodes, options),
+      );
+    if (action === 'reboot' || action === 'patch')
+      command
+        .option(...YES_OPTION)
+        .example('The whole cluster, in a script', `keelson node ${action} edge-1 --all --yes`);
+  }
 
   withSpec(starting('reset <node>', 'clean a host that no home can, of whichever cluster it holds', node))
     .option(...NAME_OPTION)

@@ -20,7 +20,7 @@ import { Destinations } from '../ssh/destinations.ts';
 import { loadKnownHosts } from '../ssh/known-hosts.ts';
 import type { Keyring } from '../ssh/unlock-keys.ts';
 import { loadCustomCertificates, loadIncludes, loadSshCertificates } from './local-files.ts';
-import { directoryOf, offlineOptions, parseFile } from './parse-file.ts';
+import { basesIn, directoryOf, offlineOptions, parseFile } from './parse-file.ts';
 
 export { directoryOf };
 
@@ -71,6 +71,7 @@ async function loadingFrom(directory: string, keyring: Keyring): Promise<ParseOp
   const { settings } = destinations;
   return {
     resolveReference: (reference) => ('store' in reference ? MASK : resolveReference(reference, directory)),
+    ...basesIn(directory),
     unsetVersion: 'stored',
     prepare: (fields) => destinations.resolve(fields),
     *finish(spec, wasRejected, storedSecrets) {

@@ -8,7 +8,8 @@ import type {
 import { counted } from '../../shared/contract/counted.ts';
 import type { Inventory } from '../../shared/contract/heartbeat.ts';
 import type { RepairStatus } from '../../shared/contract/repair.ts';
-import { formatBackups } from '../snapshot/format-backups.ts';
+import { isOlder, NEWEST_MINOR, newestPatchOf } from '../../shared/spec/version-table.ts';
+import { ageOf, formatBackups } from '../snapshot/format-backups.ts';
 import { paint, paintState, type Style } from '../terminal/colour.ts';
 import { formatWarning, indent, table } from '../terminal/output.ts';
 
@@ -46,7 +47,22 @@ function labelsOf({ labels }: ClusterSummary): string {
     .join(',');
 }
 
-export function formatList(clusters: ClusterSummary[]): string {
+/** The newest release that this Keelson knows, of the cluster's minor or else of all. */
+function newerThan({ kubernetesVersion: version, linked }: ClusterSummary): string {
+  if (!version || linked) return '';
+  const newer = [newestPatchOf(version), newestPatchOf(NEWEST_MINOR)].find(
+    (each) => each && isOlder(version, `v${each}`),
+  );
+  return newer ? `v${newer}` : '';
+}
+
+function backupAgeOf({ backups }: ClusterSummary, nowMs: number): string {
+  if (!backups) return '';
+  const savedAt = [backups.onHosts?.savedAt, backups.inHome?.savedAt].filter(Boolean).sort().at(-1);
+  return savedAt ? ageOf({ savedAt }, nowMs) : 'none';
+}
+
+export function formatList(clusters: ClusterSummary[], nowMs = Date.now()): string {
   const rows = clusters.map((cluster) => {
     const { name, kubernetesVersion = '', nodeCount, generation, parts } = cluster;
     const agent = parts.find(({ type }) => type === 'Agent')?.reason ?? '';
@@ -55,14 +71,19 @@ export function formatList(clusters: ClusterSummary[]): string {
       name,
       stateOf(cluster),
       kubernetesVersion,
+      newerThan(cluster),
       ...counts,
+      backupAgeOf(cluster, nowMs),
       agent,
       labelsOf(cluster),
       troubleOf(cluster),
     ];
   });
   const trouble = clusters.some(troubleOf) ? 'TROUBLE' : '';
-  return table([['NAME', 'STATE', 'VERSION', 'NODES', 'GENERATION', 'AGENT', 'LABELS', trouble], ...rows]);
+  return table([
+    ['NAME', 'STATE', 'VERSION', 'BEHIND', 'NODES', 'GENERATION', 'BACKUP', 'AGENT', 'LABELS', trouble],
+    ...rows,
+  ]);
 }
 
 function formatInventory({ kubernetesVersion, nodes, workloads, flux }: Inventory): string[] {

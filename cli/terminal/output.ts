@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { dirname, join } from 'node:path';
 import { createInterface, type Interface } from 'node:readline/promises';
 import { groupWarnings } from '../../shared/contract/problem-groups.ts';
 import type { Warning } from '../../shared/contract/warnings.ts';
@@ -38,7 +39,8 @@ export function indent(text: string): string {
   return text.replace(/^/gm, '  ');
 }
 
-function formatProblem(file: string, { severity, path, line, message }: Problem): string {
+function formatProblem(spec: string, { severity, path, file: base, line, message }: Problem): string {
+  const file = base === undefined ? spec : /^[/~]/.test(base) ? base : join(dirname(spec), base);
   const label = paint(severity === 'error' ? 'red' : 'yellow', severity);
   return `${file}:${line}: ${label}: ${path ? `${path}: ` : ''}${message}`;
 }

@@ -65,16 +65,17 @@ function Edit({ cluster, spec }: { cluster: string; spec: EditableSpec }): React
               changes nothing.
             </Empty>
           )}
-          {groupWarnings(problems).map(({ severity, line, path, message }) => (
-            <Notice key={`${line} ${path} ${message}`} tone={severity === 'error' ? 'bad' : 'warn'}>
+          {groupWarnings(problems).map(({ severity, file, line, path, message }) => (
+            <Notice key={`${file} ${line} ${path} ${message}`} tone={severity === 'error' ? 'bad' : 'warn'}>
               <Anchor
                 component="button"
                 fz="sm"
                 fw={600}
                 display="block"
+                disabled={file !== undefined}
                 onClick={() => goToLine(field.current, line)}
               >
-                Line {line}
+                {file ? `${file}, line` : 'Line'} {line}
                 {path && `: ${path}`}
               </Anchor>
               {message}

@@ -24,7 +24,7 @@ interface Props {
 export function Editor({ field, text, problems, onChange }: Props): ReactNode {
   const numbers = text.split('\n').map((_, index) => index + 1);
   const toneAt = (number: number): string | undefined => {
-    const here = problems.filter(({ line }) => line === number);
+    const here = problems.filter(({ file, line }) => !file && line === number);
     if (here.length === 0) return undefined;
     return here.some(({ severity }) => severity === 'error') ? 'bad' : 'warn';
   };

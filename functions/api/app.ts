@@ -19,6 +19,8 @@ import { executionHandlers } from './executions/executions.ts';
 import { historyHandlers } from './executions/history.ts';
 import { selfTestHandlers } from './executions/self-test.ts';
 import { fleetHandlers } from './fleet/fleet.ts';
+import { policyHandlers } from './fleet/policies.ts';
+import { stagedHandlers } from './fleet/staged.ts';
 import { type ApiEnvironment, addRoute, type Handlers } from './handler.ts';
 import { credentialHandlers } from './keys/credentials.ts';
 import { outputHandlers } from './keys/outputs.ts';
@@ -42,12 +44,14 @@ const handlers: Handlers = {
   ...keyHandlers,
   ...kubeVipHandlers,
   ...outputHandlers,
+  ...policyHandlers,
   ...recoveryHandlers,
   ...repairHandlers,
   ...resetHandlers,
   ...scopeHandlers,
   ...selfTestHandlers,
   ...snapshotHandlers,
+  ...stagedHandlers,
   ...takeoverHandlers,
   ...transferHandlers,
 };

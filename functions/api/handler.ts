@@ -36,6 +36,7 @@ const PARAMETERS = {
   generation: z.coerce.number().int().min(0).max(99_999_999),
   configuration: fluxName,
   extension: fluxName,
+  policy: scopeNameSchema,
   scope: scopeNameSchema,
   connection: scopeNameSchema,
 } satisfies Record<ParametersOf<Routes[RouteName]['at']>, z.ZodType>;
@@ -132,7 +133,7 @@ export function addRoute(app: OpenAPIHono<ApiEnvironment>, route: Route, handler
   app.openapi(configOf(route), async ({ env: { services, isTrusted }, var: { caller }, req, json }) => {
     // `Handlers` has held each handler's types to its route's, which Hono cannot know.
     const valid = <Value>(part: string): Value => req.valid(part as never);
-    const params = { ...valid<{ name: string; id: string; configuration: string }>('param') };
+    const params = { ...valid<{ name: string; id: string; configuration: string; policy: string }>('param') };
     const idempotencyKey = valid<z.infer<typeof keyHeader> | undefined>('header')?.['idempotency-key'];
     const store = new Store(services);
     const rights = new Rights(isTrusted ? [] : await grantsOf(store, caller), isTrusted);

@@ -47,7 +47,7 @@ async function announce(services: Services, run: Run, outcome: Outcome): Promise
 
 export function afterSuccess(cluster: Cluster, { operation, repair }: Run): Partial<Cluster> {
   if (operation === 'recover') return { failure: undefined };
-  const applied = { appliedGeneration: cluster.generation };
+  const applied = !OPERATIONS[operation].appliesNothing && { appliedGeneration: cluster.generation };
   if (!OPERATIONS[operation].inspectsHosts) {
     return {
       ...applied,
@@ -76,7 +76,9 @@ function afterFailure(
   failure?: Failure,
 ): Partial<Cluster> {
   const isUnverified =
-    OPERATIONS[operation].inspectsHosts && generation !== undefined && failure?.step !== VERIFY_TITLE;
+    (OPERATIONS[operation].inspectsHosts || operation === 'maintain') &&
+    generation !== undefined &&
+    failure?.step !== VERIFY_TITLE;
   return { failure: failure && { ...failure, operation }, ...(isUnverified && { health: inDoubt(health) }) };
 }
 

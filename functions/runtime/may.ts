@@ -91,3 +91,9 @@ export const forgetCluster: Need = {
 
 /** A run whose execution cannot be started is concluded on the spot. */
 export const startRepair: Need[] = [concludeRun, { put: ['RUNS#*'], start: ['converge'] }];
+
+/** To store a staged rollout, steer it, and have it advanced. */
+export const manageRollouts: Need[] = [
+  updateWaves,
+  { get: ['ROLLOUTS'], query: ['ROLLOUTS'], put: ['ROLLOUTS'], start: ['advance'] },
+];

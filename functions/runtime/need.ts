@@ -1,12 +1,14 @@
 import type { SealContext } from '../../shared/base/cipher.ts';
-import type { Operation } from '../../shared/contract/execution.ts';
+import type { MachineName, Operation } from '../../shared/contract/execution.ts';
 
 /** The partition keys of shared/store. */
 export type Partition =
   | 'CLUSTERS'
   | 'FLEET'
   | 'GRANTS'
+  | 'ROLLOUTS'
   | 'ROLLOUT#*'
+  | 'CHECKSUMS#*'
   | 'SCOPES'
   | 'SCOPE-MEMBERS'
   | `${'CLUSTER' | 'KEYS' | 'COPIES' | 'AGENT' | 'ENDPOINTS' | 'RUN' | 'RUNS' | 'PROGRESS' | 'REQUESTS' | 'AUDIT'}#*`;
@@ -26,8 +28,8 @@ export interface Need {
   discard?: Purpose[];
   /** What it does with the parts of the home's backups. */
   copies?: ('GetObject' | 'PutObject' | 'DeleteObject')[];
-  start?: Operation[];
-  describe?: Operation[];
+  start?: MachineName[];
+  describe?: MachineName[];
   stop?: Operation[];
   /** Reads their executions' histories and definitions. */
   review?: Operation[];

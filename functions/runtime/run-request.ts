@@ -19,6 +19,8 @@ export interface RunRequest
     | 'isImport'
     | 'unlink'
     | 'assignment'
+    | 'upgrade'
+    | 'maintenance'
     | 'rotation'
     | 'snapshot'
     | 'nodes'
@@ -32,6 +34,8 @@ export interface RunRequest
     | 'isHeldToLabels'
   > {
   operation: Operation;
+  /** For a caller that has noted the run before it starts it, and may have to start it again. */
+  id?: string;
   draft?: Spec;
   recoveryKey?: string;
   takeover?: Takeover;

@@ -10,6 +10,7 @@ import { ClusterState } from '../../shared/store/cluster-state.ts';
 import { Clusters } from '../../shared/store/clusters.ts';
 import { Fleet } from '../../shared/store/fleet.ts';
 import { Grants } from '../../shared/store/grants.ts';
+import { Rollouts } from '../../shared/store/rollouts.ts';
 import { RunData } from '../../shared/store/run-data.ts';
 import { Runs } from '../../shared/store/runs.ts';
 import { Scopes } from '../../shared/store/scopes.ts';
@@ -55,6 +56,7 @@ export class Store {
   readonly agents: Agents;
   readonly scopes: Scopes;
   readonly fleet: Fleet;
+  readonly rollouts: Rollouts;
   readonly audit: Audit;
   readonly grants: Grants;
   readonly tokens: Tokens;
@@ -66,6 +68,7 @@ export class Store {
     this.runs = new Runs(services.table);
     this.agents = new Agents(services.table);
     this.scopes = new Scopes(services.table);
+    this.rollouts = new Rollouts(services.table);
     this.audit = new Audit(services.table);
     this.grants = new Grants(services.table);
     this.tokens = new Tokens(services.table);

@@ -56,7 +56,7 @@ async function createRun(services: Services, store: Store, id: string, request: 
 /** Stores a run and starts its execution. Repeating a request with its key picks up wherever the first stopped. */
 export async function startRun(services: Services, request: RunRequest): Promise<Run> {
   const store = new Store(services);
-  const id = await idFor(store, request, (await resumedTwin(services, store, request))?.id);
+  const id = request.id ?? (await idFor(store, request, (await resumedTwin(services, store, request))?.id));
   const run =
     (await store.runs.get({ cluster: request.cluster, id })) ??
     (await createRun(services, store, id, request));

@@ -162,6 +162,12 @@ export class StepContext {
     return this.kubeClient;
   }
 
+  /** Has the next call to Kubernetes, and to this host, connect afresh. */
+  redial(node?: NodeSpec): void {
+    this.kubeClient = undefined;
+    if (node) for (const connections of this.connectionsBySpec.values()) connections.release(node);
+  }
+
   /** Errors quote what hosts print, and a host may print a secret from the spec. */
   redact(text: string): string {
     return [...this.redactors.values()].reduce((result, redact) => redact(result), text);

@@ -124,7 +124,7 @@ async function start(
   const engine: Engine = await Engine.open({
     directory: home.executions,
     files,
-    keepNewest: { reconcile: TICKS_KEPT },
+    keepNewest: { reconcile: TICKS_KEPT, advance: TICKS_KEPT },
     machines,
     // By the build.
     areChecked: true,

@@ -16,6 +16,7 @@ import type { ConfigurationStatus, ExtensionStatus } from './flux.ts';
 import type { AuditEntry, HistoryEvent, HostDiagnosis, StoredSpec } from './history.ts';
 import type { KubeVipManifest, KubeVipRequest } from './kube-vip.ts';
 import type { KeylessKubeconfig, Kubeconfig, KubeconfigRequest } from './kubeconfig.ts';
+import type { MaintenanceRequest } from './maintenance.ts';
 import type { RecoverRequest, SurveyRequest } from './recovery.ts';
 import type { RepairStatus, TrustRequest } from './repair.ts';
 import type { ApplyRequest, Page, PlanRequest } from './requests.ts';
@@ -26,6 +27,15 @@ import { type RouteName, type Routes, routes } from './routes.ts';
 import type { ConnectionSettings, EndpointConnection, Scope, ScopeDetail, ScopeSettings } from './scopes.ts';
 import type { SelfTest } from './self-test.ts';
 import type { RestoreRequest } from './snapshots.ts';
+import type {
+  Policy,
+  PolicyRequest,
+  StagedDetail,
+  StagedPreview,
+  StagedRequest,
+  StagedSummary,
+  Steering,
+} from './staged.ts';
 import type { TakeoverRequest } from './takeover.ts';
 import { send, type Transport } from './transport.ts';
 
@@ -133,6 +143,11 @@ export class KeelsonClient {
     return this.call('trust', { name, body });
   }
 
+  /** Drains, uncordons, reboots or patches nodes, within the budgets. */
+  maintain(name: string, body: MaintenanceRequest, idempotencyKey?: string): Promise<Execution> {
+    return this.call('maintain', { name, body, idempotencyKey });
+  }
+
   /** Looks at a host that no cluster of this home has. With the mark of what it found, cleans it. */
   resetNode(name: string, body: ResetRequest, idempotencyKey?: string): Promise<Execution> {
     return this.call('resetNode', { name, body, idempotencyKey });
@@ -233,6 +248,26 @@ export class KeelsonClient {
     /** Also stops the executions of the wave that is under way. */
     cancel: (configuration: string, id: string): Promise<Rollout> =>
       this.call('cancelRollout', { configuration, id }),
+  };
+
+  /** Upgrades, patches and sets of specs that go across the fleet in waves, and may take weeks. */
+  readonly rollouts = {
+    /** Newest first. */
+    list: (limit = 20): Promise<StagedSummary[]> => this.readAll('listStaged', {}, limit),
+    /** It dials no cluster, and answers at once. */
+    plan: (body: StagedRequest): Promise<StagedPreview> => this.call('planStaged', { body }),
+    start: (body: StagedRequest): Promise<StagedDetail> => this.call('startStaged', { body }),
+    get: (id: string): Promise<StagedDetail> => this.call('getStaged', { id }),
+    /** Executions that are under way go on to their ends, whatever the action. */
+    steer: (id: string, body: Steering): Promise<StagedDetail> => this.call('steerStaged', { id, body }),
+  };
+
+  /** Each keeps the clusters whose specs name a minor alone on its newest patch. */
+  readonly policies = {
+    list: (): Promise<Policy[]> => this.readAll('listPolicies', {}),
+    put: (policy: string, body: PolicyRequest = {}): Promise<Policy> =>
+      this.call('putPolicy', { policy, body }),
+    remove: (policy: string): Promise<Policy> => this.call('removePolicy', { policy }),
   };
 
   /** Private link scopes: from where the agents of a group of clusters may call. */

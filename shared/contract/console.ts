@@ -34,6 +34,8 @@ export const draftOutcomeSchema = z.object({
     z.object({
       severity: z.enum(['error', 'warning']),
       path: z.string(),
+      /** A file that the spec extends. */
+      file: z.string().optional(),
       line: z.number(),
       message: z.string(),
     }),

@@ -24,6 +24,7 @@ export const operationSchema = z.enum([
   'reset',
   'bind',
   'selftest',
+  'maintain',
 ]);
 export type Operation = z.infer<typeof operationSchema>;
 
@@ -84,7 +85,7 @@ export type ProgressEvent = z.infer<typeof progressEventSchema>;
 /** Milliseconds for which an embedded home may hold back a running execution, to answer as soon as it ends. */
 export const WAIT_HEADER = 'keelson-wait-ms';
 
-export type MachineName = Operation | 'reconcile';
+export type MachineName = Operation | 'reconcile' | 'advance';
 
 /** The whole message of the event about a host that gave no facts. */
 export const NOT_INSPECTED = 'could not be inspected';

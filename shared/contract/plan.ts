@@ -94,6 +94,8 @@ export const planSchema = z.object({
   uncleaned: namesSchema.optional(),
   /** The nodes that are drained before their kubelet restarts. */
   drains: namesSchema.optional(),
+  /** The nodes that the spec's gates have to let go. One that is down already is not held back. */
+  gated: namesSchema.optional(),
   evictions: z.array(evictionSchema).optional(),
   /** What could not be seen. The plan says nothing about it beyond what follows from the spec. */
   unknown: z.array(unknownSchema).optional(),

@@ -20,6 +20,9 @@ export type Reach =
   /** The configuration if it exists, and all that the request's file could select. */
   | 'fleet file'
   | 'rollout'
+  /** All that a staged rollout, or a policy if it exists, could select. */
+  | 'staged rollout'
+  | 'policy'
   /** Any cluster. The answer leaves out what the caller may not see. */
   | 'any'
   /** Every cluster, since the route reaches past any one team's. */

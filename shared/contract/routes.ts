@@ -36,6 +36,7 @@ import {
   kubeconfigSchema,
   oidcKubeconfigRequestSchema,
 } from './kubeconfig.ts';
+import { maintenanceRequestSchema } from './maintenance.ts';
 import { recoverRequestSchema, surveyRequestSchema } from './recovery.ts';
 import { repairStatusSchema, suspendRequestSchema, trustRequestSchema } from './repair.ts';
 import { applyRequestSchema, archiveBodySchema, pageSchema, planRequestSchema } from './requests.ts';
@@ -52,6 +53,15 @@ import {
 import { isSelector, SELECTOR_SYNTAX } from './selector.ts';
 import { selfTestSchema } from './self-test.ts';
 import { recoveryKeyBodySchema, restoreRequestSchema, saveRequestSchema } from './snapshots.ts';
+import {
+  policyRequestSchema,
+  policySchema,
+  stagedDetailSchema,
+  stagedPreviewSchema,
+  stagedRequestSchema,
+  stagedSummarySchema,
+  steeringSchema,
+} from './staged.ts';
 import { takeoverRequestSchema } from './takeover.ts';
 
 const selector = z
@@ -76,6 +86,7 @@ const started: Answer<Execution> = {
 const repairStatus = ok('Where repair stands now.', repairStatusSchema);
 const theAgent = ok("The agent's state and last inventory.", agentStatusSchema);
 const theRollout = ok('The rollout, with each cluster of each wave.', rolloutSchema);
+const theStaged = ok('The rollout, with each cluster of each wave.', stagedDetailSchema);
 const theScope = ok('The scope, with its clusters and connections.', scopeDetailSchema);
 const theConnection = ok('The connection.', endpointConnectionSchema);
 
@@ -204,6 +215,14 @@ export const routes = {
     summary: 'Resume scheduled repair, or take nodes off hold',
     body: suspendRequestSchema,
     answer: repairStatus,
+  },
+  maintain: {
+    at: 'POST /v1/clusters/{name}/maintain',
+    permission: 'operate',
+    grant: ['operator', 'cluster'],
+    summary: 'Drain, uncordon, reboot or patch nodes',
+    body: maintenanceRequestSchema,
+    answer: started,
   },
   resetNode: {
     at: 'POST /v1/clusters/{name}/reset-node',
@@ -477,6 +496,69 @@ export const routes = {
     grant: ['admin', 'rollout'],
     summary: 'Stop a rollout, and the executions of its wave',
     answer: { ...theRollout, status: 202 },
+  },
+
+  listStaged: {
+    at: 'GET /v1/rollouts',
+    permission: 'read',
+    grant: ['viewer', 'any'],
+    summary: 'List staged rollouts',
+    query: paging,
+    answer: ok('A page, newest first, which may be short or empty.', pageSchema(stagedSummarySchema)),
+  },
+  planStaged: {
+    at: 'POST /v1/rollout-plans',
+    permission: 'operate',
+    grant: ['operator', 'any'],
+    summary: 'Preview an upgrade, a patch or a set of specs across the fleet',
+    body: stagedRequestSchema,
+    answer: ok('What would happen to each cluster, and in which wave.', stagedPreviewSchema),
+  },
+  startStaged: {
+    at: 'POST /v1/rollouts',
+    permission: 'operate',
+    grant: ['operator', 'any'],
+    summary: 'Start a staged rollout',
+    body: stagedRequestSchema,
+    answer: { ...theStaged, status: 202 },
+  },
+  getStaged: {
+    at: 'GET /v1/rollouts/{id}',
+    permission: 'read',
+    grant: ['viewer', 'staged rollout'],
+    summary: 'Read a staged rollout',
+    answer: theStaged,
+  },
+  steerStaged: {
+    at: 'POST /v1/rollouts/{id}',
+    permission: 'operate',
+    grant: ['operator', 'staged rollout'],
+    summary: 'Pause, resume, approve or cancel a staged rollout',
+    body: steeringSchema,
+    answer: theStaged,
+  },
+  listPolicies: {
+    at: 'GET /v1/policies',
+    permission: 'read',
+    grant: ['viewer', 'any'],
+    summary: 'List the policies that keep clusters on their newest patch',
+    query: paging,
+    answer: ok('A page, by name.', pageSchema(policySchema)),
+  },
+  putPolicy: {
+    at: 'PUT /v1/policies/{policy}',
+    permission: 'operate',
+    grant: ['operator', 'policy'],
+    summary: 'Create or replace a policy',
+    body: policyRequestSchema,
+    answer: ok('The policy.', policySchema),
+  },
+  removePolicy: {
+    at: 'DELETE /v1/policies/{policy}',
+    permission: 'operate',
+    grant: ['operator', 'policy'],
+    summary: 'Remove a policy, and leave its rollouts as they are',
+    answer: ok('What it was.', policySchema),
   },
 
   listScopes: {

@@ -4,6 +4,7 @@ import { call } from '../base/shell.ts';
 import type { Facts } from '../model/observation.ts';
 import type { DropIn } from '../model/surroundings.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
+import { kubeletOf } from '../spec/schema.ts';
 import { resolverFile } from './components/kubelet.ts';
 import { namedFilesOf, RESOLVER_FILE } from './surroundings.ts';
 
@@ -62,7 +63,7 @@ function* overrides({ surroundings, owner }: Facts): Generator<Hindrance> {
 
 function* missingFiles({ spec, node, facts }: Host): Generator<Hindrance> {
   const absent = facts.surroundings?.absentFiles ?? [];
-  const usesOwnResolvers = 'resolv-conf' in spec.services.kubelet.extra_args;
+  const usesOwnResolvers = 'resolv-conf' in kubeletOf(spec, node).extra_args;
   if (!usesOwnResolvers && absent.includes(resolverFile(facts))) {
     yield {
       kind: 'FileMissing',

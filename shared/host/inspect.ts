@@ -13,6 +13,7 @@ import etcdDataScript from './scripts/etcd-data.sh?raw';
 import healthScript from './scripts/health.sh?raw';
 import inspectScript from './scripts/inspect.sh?raw';
 import progressScript from './scripts/progress.sh?raw';
+import rebootScript from './scripts/reboot.sh?raw';
 import { surroundingsInspection } from './surroundings.ts';
 
 const HEALTH = [progressScript, etcdScript, etcdDataScript, healthScript].join('\n');
@@ -38,7 +39,18 @@ export async function inspectHost(
     const session = await connections.to(node);
     const [facts, allowsTunnel] = await Promise.all([
       session
-        .run([fenced(writer), variables, inspectScript, surroundings, HEALTH, moreFacts, CLOCK].join('\n'))
+        .run(
+          [
+            fenced(writer),
+            variables,
+            rebootScript,
+            inspectScript,
+            surroundings,
+            HEALTH,
+            moreFacts,
+            CLOCK,
+          ].join('\n'),
+        )
         .then((result) => parseFacts(session.label, outputOf(session.label, result), Date.now())),
       !node.role.includes('controlplane') || session.allowsTunnel(API_PORT),
     ]);

@@ -4,6 +4,7 @@ import { assign } from '../base/shell.ts';
 import { admissionConfiguration } from '../spec/admission.ts';
 import { firstRangeOf } from '../spec/cidr.ts';
 import type { NodeSpec, Role, Spec } from '../spec/schema.ts';
+import { kubeletOf } from '../spec/schema.ts';
 import { type ComponentName, UNIT_NAMES } from './components/component.ts';
 import surroundingsScript from './scripts/inspect-surroundings.sh?raw';
 
@@ -51,7 +52,8 @@ function admissionFiles(value: unknown, key = ''): string[] {
 /** The files that the spec tells this node's components to read, and that Keelson does not write. */
 export function namedFilesOf(spec: Spec, node: NodeSpec): NamedFile[] {
   const inFlags = SERVICES.flatMap(([service, component]) => {
-    const { extra_args, extra_args_array = {} } = spec.services[service];
+    const { extra_args, extra_args_array = {} } =
+      service === 'kubelet' ? kubeletOf(spec, node) : spec.services[service];
     return Object.entries({ extra_args, extra_args_array }).flatMap(([block, flags]) =>
       Object.entries<string | string[]>(flags)
         .filter(([flag]) => NAMES_A_FILE.test(flag) && !NEED_NOT_EXIST.test(flag))

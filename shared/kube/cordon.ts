@@ -31,3 +31,11 @@ export async function uncordon(kube: KubeClient, name: string): Promise<void> {
     ...(mark.endsWith(' ours') && { spec: { unschedulable: null } }),
   });
 }
+
+/** For a user who asks for it. The cordon is then theirs, and no repair lifts it. */
+export async function setCordon(kube: KubeClient, name: string, isCordoned: boolean): Promise<void> {
+  await kube.patch(`${NODES}/${name}`, {
+    metadata: { annotations: { [CHANGING]: null } },
+    spec: { unschedulable: isCordoned || null },
+  });
+}

@@ -26,7 +26,7 @@ export const kubeNodeSchema = z.object({
       conditions: z
         .array(z.object({ type: z.string(), status: z.string(), message: z.string().optional() }))
         .default([]),
-      nodeInfo: z.object({ kubeletVersion: z.string() }).optional(),
+      nodeInfo: z.object({ kubeletVersion: z.string(), bootID: z.string().optional() }).optional(),
     })
     .prefault({}),
 });

@@ -18,6 +18,7 @@ export async function whyPodsWait(
   kube: KubeClient,
   namespace: string,
   labels: Record<string, string>,
+  otherwise = 'no pod is available',
 ): Promise<string> {
   const labelSelector = Object.entries(labels)
     .map((label) => label.join('='))
@@ -31,7 +32,7 @@ export async function whyPodsWait(
       condition.status === 'False' ? (condition.message ?? []) : [],
     ),
   ]);
-  return reasons[0]?.trim() ?? 'no pod is available';
+  return reasons[0]?.trim() ?? otherwise;
 }
 
 const eventSchema = z.object({

@@ -41,6 +41,10 @@ export const clusterSchema = z.object({
   generation: z.number(),
   appliedGeneration: z.number(),
   kubernetesVersion: z.string().optional(),
+  /** Its spec names a minor alone. */
+  followsMinor: z.boolean().optional(),
+  /** The last generation that a rollout stored for a new version, and the version that was applied whole before it. */
+  upgraded: z.object({ generation: z.number(), from: z.string() }).optional(),
   nodeCount: z.number(),
   bastion: z.object({ endpoint: z.string(), hostKey: z.string() }).optional(),
   /** Absent while nothing is half done. lifecycle.ts has the transitions. */

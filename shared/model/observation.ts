@@ -100,6 +100,7 @@ export const factsSchema = z.object({
   /** What warnings are made from. */
   upkeep: z
     .object({
+      rebootReason: z.string().optional(),
       etcdBytes: z.coerce.number().optional(),
       disks: z.array(z.object({ mount: z.string(), percentUsed: z.number() })),
       certificatesExpireAt: z.number().optional(),
@@ -228,6 +229,7 @@ export function parseFacts(host: string, output: string, nowMs: number): Facts {
       etcdFolder: all('rkeEtcdFolder')[0],
     },
     upkeep: {
+      rebootReason: all('rebootReason')[0],
       etcdBytes: all('etcdBytes')[0],
       disks: words('disk').map(([percent, ...mount]) => ({
         mount: mount.join(' '),

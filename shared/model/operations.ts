@@ -7,6 +7,8 @@ interface Traits {
   takesLock?: true;
   /** It compares every host with the spec. No other may clear what a check has found. */
   inspectsHosts?: true;
+  /** It leaves the cluster's generation as far applied as it was. */
+  appliesNothing?: true;
   /** It may work on hosts whose cluster this home does not have. */
   needsNoCluster?: true;
   /** It takes the spec from the hosts, so the stored one need not even be readable. */
@@ -35,6 +37,7 @@ export const OPERATIONS: Record<Operation, Traits> = {
   selftest: { needsNoCluster: true },
   reset: { needsNoCluster: true },
   survey: { needsNoCluster: true, readsStateFromHosts: true },
+  maintain: { takesLock: true, appliesNothing: true },
   recover: { takesLock: true, readsStateFromHosts: true, startsFromAnyState: true },
 };
 

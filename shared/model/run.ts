@@ -1,8 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { executionSchema } from '../contract/execution.ts';
+import { maintenanceSchema } from '../contract/maintenance.ts';
 import { confirmationSchema } from '../contract/requests.ts';
 import { rotateRequestSchema } from '../contract/rotation.ts';
+import { pairingSchema } from '../spec/versions.ts';
 import { bindingSchema } from './binding.ts';
 import { assignmentSchema } from './fleet.ts';
 import { marksSchema } from './marks.ts';
@@ -29,12 +31,23 @@ export const runSchema = executionSchema.extend({
   /** A destroy that is refused for a cluster that Keelson built. */
   unlink: z.boolean().optional(),
   assignment: assignmentSchema.optional(),
+  /** A rollout's, whose draft is the stored spec. With `patches`, each node is patched while it is drained. */
+  upgrade: z
+    .object({
+      rolloutId: z.string(),
+      pairing: pairingSchema,
+      patches: z.boolean().optional(),
+      ignoresRemovedApis: z.boolean().optional(),
+    })
+    .optional(),
+  /** What to do to `nodes`, or without those to all. */
+  maintenance: maintenanceSchema.optional(),
   rotation: rotateRequestSchema.optional(),
   /** The stages after which it went on in a new execution. `executionArn` names the newest. */
   handedOverAt: z.array(z.string()).optional(),
   /** The snapshot to save or restore. An empty name is made from the run's id; with none, snapshots are only listed. */
   snapshot: z.string().optional(),
-  /** Those to diagnose, or the one to reset. */
+  /** Those to diagnose or maintain, or the one to reset. */
   nodes: z.array(z.string()).optional(),
   /** Confirms a reset of the holdings that have this mark. */
   mark: z.string().optional(),

@@ -8,16 +8,18 @@ import { checkSettings } from '../parts/kube-vip/check-spec.ts';
 import { kubeVipRbac } from '../parts/kube-vip/rbac.ts';
 import { MASK } from '../spec/access-values.ts';
 import type { KubeVipSpec } from '../spec/blocks/kube-vip.ts';
-import { type Entry, type Item, readDocument } from '../spec/document.ts';
-import { fieldName } from '../spec/field-names.ts';
+import { type Item, readDocument } from '../spec/document.ts';
+import { type BaseReader, withBases } from '../spec/extends.ts';
 import { FieldReader } from '../spec/field-reader.ts';
 import { imageOf } from '../spec/kube-vip/settings.ts';
+import { entriesFor } from '../spec/merge.ts';
 import { error, type Finding, type Problem } from '../spec/problem.ts';
 import type { ReferenceResolver } from '../spec/references.ts';
 import type { Spec } from '../spec/schema.ts';
 import { parseSpec } from '../validate/parse.ts';
 
 export interface RenderOptions {
+  readBase?: BaseReader;
   /** By default, the first control plane. */
   node?: string;
   /** Is asked for the references inside `kube_vip`, and for no other. */
@@ -30,19 +32,15 @@ export interface RenderResult {
   manifest?: KubeVipManifest;
 }
 
-function entriesNamed(root: Item, field: string): Entry[] {
-  return root.kind === 'map' ? root.entries.filter(({ key }) => fieldName('', key) === field) : [];
-}
-
 /** A document with neither `kube_vip` nor `nodes` is taken to be the block's content. */
 function readBlock(
   root: Item,
   { resolveReference }: RenderOptions,
 ): { settings?: KubeVipSpec; problems: Problem[] } {
-  const isBare = ['kube_vip', 'nodes'].every((field) => entriesNamed(root, field).length === 0);
+  const isBare = ['kube_vip', 'nodes'].every((field) => entriesFor(root, '', field).length === 0);
   const entries = isBare
     ? [{ key: 'kube_vip', line: root.line, item: root }]
-    : entriesNamed(root, 'kube_vip');
+    : entriesFor(root, '', 'kube_vip');
   const reader = new FieldReader(resolveReference);
   const settings = reader.readFields({ kind: 'map', line: root.line, entries }).kube_vip;
   const findings = settings
@@ -52,7 +50,7 @@ function readBlock(
     if (![settings?.[field]].flat().includes(MASK)) continue;
     findings.push(error(`kube_vip.${field}`, 'This is the mask that hides a secret. Give the real value.'));
   }
-  const located = findings.map((finding) => ({ ...finding, line: reader.lineOf(finding.path) }));
+  const located = findings.map((finding) => ({ ...finding, ...reader.placeOf(finding.path) }));
   return { settings, problems: [...reader.problems, ...located] };
 }
 
@@ -80,10 +78,12 @@ function renderingOf(
 
 /** Renders from a whole spec, from a `kube_vip` block alone, or from that block's content. */
 export function renderManifest(text: string, options: RenderOptions): RenderResult {
-  const { root, problems: syntax } = readDocument(text);
+  const { root: own, problems: syntax } = readDocument(text);
+  const root = own && withBases(own, syntax, options.readBase);
   if (!root) return { problems: syntax };
   const block = readBlock(root, options);
-  const whole = entriesNamed(root, 'nodes').length > 0 ? parseSpec(text) : undefined;
+  const whole =
+    entriesFor(root, '', 'nodes').length > 0 ? parseSpec(text, { readBase: options.readBase }) : undefined;
   const all = [...syntax, ...block.problems, ...(whole?.problems ?? [])];
   const problems = [...new Map(all.map((each) => [`${each.path} ${each.message}`, each])).values()].sort(
     (a, b) => a.line - b.line,

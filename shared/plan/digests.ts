@@ -4,7 +4,7 @@ import type { Generation } from '../model/generation.ts';
 import type { Candidate } from './candidate.ts';
 import type { PlanInput } from './input.ts';
 
-/** A digest comes from the spec, else from the last generation that was applied whole, else from upstream. */
+/** A digest comes from the spec, else from the last generation that was applied whole, else from its rollout, else from upstream. */
 export async function resolveDigests(
   input: PlanInput,
   hosts: Candidate[],
@@ -12,6 +12,7 @@ export async function resolveDigests(
 ): Promise<Generation['digests']> {
   const { state, cluster, draft, connections } = input;
   const known = {
+    ...input.upgrade?.digests,
     ...(await state.generation(cluster.appliedGeneration))?.digests,
     ...draft.artifacts.sha256,
   };

@@ -1,6 +1,6 @@
 // Which nodes a change drains, and what would stand in the way.
 
-import { refuse } from '../base/errors.ts';
+import { PermanentError } from '../base/errors.ts';
 import type { Change, HostPlan } from '../contract/plan.ts';
 import { listed } from '../contract/plan-text.ts';
 import { handoverSubject } from '../host/rke/containers.ts';
@@ -10,7 +10,7 @@ import { type KubeNode, notReadyReason } from '../kube/node-metadata.ts';
 import type { Blueprint } from '../model/generation.ts';
 import { type Facts, installedVersion } from '../model/observation.ts';
 import { budgetRoleOf, budgetsOf } from '../spec/budget.ts';
-import type { NodeSpec } from '../spec/schema.ts';
+import type { NodeSpec, Spec } from '../spec/schema.ts';
 import { minorOf } from '../spec/version-table.ts';
 import type { Candidate } from './candidate.ts';
 
@@ -34,7 +34,7 @@ function changesMinor({ release }: Blueprint, facts: Facts): boolean {
 }
 
 /** Whether a worker is left in service while this node's wave is out of it. */
-function hasRoomElsewhere({ spec }: Blueprint, { role }: NodeSpec): boolean {
+function hasRoomElsewhere(spec: Spec, { role }: NodeSpec): boolean {
   const workers = spec.nodes.filter((node) => node.role.includes('worker')).length;
   return workers > (role.includes('worker') ? budgetsOf(spec)[budgetRoleOf(role)] : 0);
 }
@@ -43,8 +43,32 @@ function hasRoomElsewhere({ spec }: Blueprint, { role }: NodeSpec): boolean {
 export function isDrained(blueprint: Blueprint, node: NodeSpec, facts: Facts): boolean {
   return (
     blueprint.spec.upgrade_strategy.drain ??
-    (changesMinor(blueprint, facts) && hasRoomElsewhere(blueprint, node))
+    (changesMinor(blueprint, facts) && hasRoomElsewhere(blueprint.spec, node))
   );
+}
+
+export function isDrainedToReboot(spec: Spec, node: NodeSpec): boolean {
+  return spec.upgrade_strategy.drain ?? hasRoomElsewhere(spec, node);
+}
+
+/** Refuses a drain that is bound to fail, and returns the pods that one may have to wait for. */
+export async function requireDrainable(
+  kube: KubeClient | undefined,
+  spec: Spec,
+  nodes: string[],
+): Promise<string[]> {
+  if (!kube || nodes.length === 0) return [];
+  const { certain, possible } = await foreseeDrains(
+    kube,
+    new Set(nodes),
+    spec.upgrade_strategy.node_drain_input,
+  );
+  if (certain.length === 0) return possible;
+  throw new PermanentError({
+    cause: ['These pods would block a drain, so nothing was changed.', ...listed(certain)].join('\n    '),
+    remedy:
+      'Move them, or allow it in upgrade_strategy.node_drain_input. With `upgrade_strategy.drain: false`, pods stay where they are.',
+  });
 }
 
 interface Scene {
@@ -59,7 +83,7 @@ export async function planDrains(
   blueprint: Blueprint,
   { hosts, changing, kube, liveNodes }: Scene,
 ): Promise<{ drains: string[]; notes: string[] }> {
-  const { drain, node_drain_input: options } = blueprint.spec.upgrade_strategy;
+  const { drain } = blueprint.spec.upgrade_strategy;
   const interrupted = new Set(
     changing.filter(({ changes }) => interruptsPods(changes)).map(({ name }) => name),
   );
@@ -74,17 +98,7 @@ export async function planDrains(
 
   // A node that is not Ready is only cordoned.
   const serving = [...drained].filter((name) => !notReadyReason(liveNodes?.get(name)));
-  const { certain = [], possible = [] } =
-    kube && serving.length > 0 ? await foreseeDrains(kube, new Set(serving), options) : {};
-  if (certain.length > 0) {
-    refuse([
-      {
-        cause: ['These pods would block a drain, so nothing was changed.', ...listed(certain)].join('\n    '),
-        remedy:
-          'Move them, or allow it in upgrade_strategy.node_drain_input. With `upgrade_strategy.drain: false`, pods stay where they are.',
-      },
-    ]);
-  }
+  const possible = await requireDrainable(kube, blueprint.spec, serving);
   const why = drain === false ? 'upgrade_strategy.drain is false' : 'their pods have nowhere to go';
   const notes = [
     ...(drained.size > 0 ? [`These nodes are drained first: ${listed([...drained]).join(', ')}.`] : []),

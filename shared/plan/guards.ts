@@ -5,7 +5,7 @@ import type { Generation } from '../model/generation.ts';
 import { encryptionFaults } from '../pki/encryption.ts';
 import { fixedSettingsOf } from '../spec/fixed-settings.ts';
 import { isLinked, type NodeSpec, type Spec } from '../spec/schema.ts';
-import { resolveRelease } from '../spec/versions.ts';
+import { type Pairing, resolveRelease } from '../spec/versions.ts';
 import { labelOf } from '../ssh/connections.ts';
 import { flagFaults } from '../validate/flags/check.ts';
 import { UNRENDERED } from './rendering-digest.ts';
@@ -47,6 +47,7 @@ export function transitionFaults(
   previous: Generation | undefined,
   draft: Spec,
   applied?: Generation,
+  imposed?: Pairing,
 ): Fault[] {
   if (!previous) return isLinked(draft) ? [] : flagFaults(draft, resolveRelease(draft));
   if (isLinked(previous.spec) || isLinked(draft)) return linkFaults(previous.spec, draft);
@@ -60,7 +61,7 @@ export function transitionFaults(
       },
     ];
   }
-  const release = resolveRelease(draft, previous.release);
+  const release = resolveRelease(draft, previous.release, imposed);
   return [
     ...fixedSettingFaults(fixedSettingsOf(previous.spec), draft),
     ...encryptionFaults((applied ?? previous).spec, draft),

@@ -4,6 +4,7 @@ import type { Generation } from '../model/generation.ts';
 import { standingOf } from '../parts/flux/fleet-standing.ts';
 import { homeIntervalOf } from '../spec/backup-settings.ts';
 import { isLinked, labelsOf, timeoutOf } from '../spec/schema.ts';
+import { isMinorAlone } from '../spec/version-table.ts';
 
 /** What a cluster's item says of its newest generation, for readers who may not open that. */
 export function headOf(
@@ -18,6 +19,7 @@ export function headOf(
   return {
     generation,
     ...(isLinked(spec) ? { linked: true } : { kubernetesVersion, nodeCount: spec.nodes.length }),
+    followsMinor: (spec.kubernetes_version && isMinorAlone(spec.kubernetes_version)) || undefined,
     labels: (spec.agent ?? spec.labels) && labelsOf(spec),
     fleet: standingOf(stored),
     checkSeconds: secondsOf(spec.reconcile.interval),

@@ -72,7 +72,7 @@ interface Scene {
 export function planHosts(
   { cluster, repair }: PlanInput,
   scene: Scene,
-): Pick<Plan, 'hosts' | 'waves' | 'deferred'> {
+): Pick<Plan, 'hosts' | 'waves' | 'deferred'> & { serving: Set<string> } {
   const { spec, hosts, digests, liveNodes, virtualIp } = scene;
   const situation = situationOf(spec, scene.inspected, liveNodes);
   const differing = hosts
@@ -98,6 +98,9 @@ export function planHosts(
     hosts: changing.map(({ isAiling, holdsVirtualIp, joinsEtcd, isDown, hindrances, ...host }) => host),
     waves: planWaves(changing, spec, isFounding, restrained?.spent ?? spentBy(spec, staysDown)),
     deferred: restrained?.deferred,
+    serving: new Set(
+      changing.filter((host) => !host.isNew && !host.isAiling && !host.isDown).map(({ name }) => name),
+    ),
   };
 }
 

@@ -10,6 +10,7 @@ import type { Repair } from '../model/operations.ts';
 import type { PartHome } from '../parts/part.ts';
 import type { ClusterKeys } from '../pki/cluster-keys.ts';
 import type { Spec } from '../spec/schema.ts';
+import type { Pairing } from '../spec/versions.ts';
 import type { Connections } from '../ssh/connections.ts';
 import type { ClusterState } from '../store/cluster-state.ts';
 
@@ -32,6 +33,10 @@ export interface PlanInput {
   skipNodes?: string[];
   /** Dials a node that has left the spec, which a repair never has. */
   whyUnreachable?(record: NodeRecord): Promise<Fault | undefined>;
+  /** A plan that is only shown, and so has the time to look ahead to the next minor. */
+  isPreview?: boolean;
+  /** What a rollout takes the stored spec to. */
+  upgrade?: { pairing: Pairing; digests: Generation['digests'] };
   /** Set for a restore. */
   backup?: ChosenBackup;
   /** For a takeover, until they are stored. */

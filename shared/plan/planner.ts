@@ -35,6 +35,7 @@ import { planDrains } from './drains.ts';
 import { type Membership, membershipPrunes, planMembership } from './etcd/membership.ts';
 import { surveyMembers } from './etcd/survey.ts';
 import { planEvictions } from './evictions.ts';
+import { planGates } from './gates.ts';
 import { addressFaults, transitionFaults, updateOnlyFaults } from './guards.ts';
 import { notesFor, planHosts } from './host-plans.ts';
 import type { PlanInput, Planned } from './input.ts';
@@ -54,7 +55,7 @@ import {
 } from './skip-node.ts';
 import { holdNotes, nodesToSkip, skipNotes, withSkipHints } from './skipping.ts';
 import { knownHostChanges, knownObjectChanges } from './unknown.ts';
-import { snapshotHost, upgradeNotes } from './upgrade.ts';
+import { snapshotHost, upgradeNotes, upgradeWarnings } from './upgrade.ts';
 import { objectsToApply } from './wanted-objects.ts';
 import { inspectionWarnings } from './warnings.ts';
 
@@ -112,7 +113,8 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
     state.nodes(),
   ]);
   const applied = await state.generation(cluster.appliedGeneration);
-  if (!isRepair && !backup) refuse(transitionFaults(previous, draft, applied));
+  const imposed = input.upgrade?.pairing;
+  if (!isRepair && !backup) refuse(transitionFaults(previous, draft, applied, imposed));
   // Hosts that are still under an expired CA serve nothing, and can only come back together.
   const isReviving = cluster.lifecycle === 'rekeying' && keys?.rotation?.stage === 'replaced';
   if (keys && authorityExpiry(keys) < Date.now()) refuse([AUTHORITY_EXPIRED]);
@@ -121,7 +123,7 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
     withStoredAddresses(withResolvedAddresses(input), previous?.spec, skipNodes),
   );
   const release =
-    isRepair && previous ? previous.release : resolveRelease(spec, (backup ?? previous)?.release);
+    isRepair && previous ? previous.release : resolveRelease(spec, (backup ?? previous)?.release, imposed);
   refuse(skipFaults({ skipNodes, draft, release, applied, records }));
   const { skipped, faults: unseen } = nodesToSkip(input);
   const membership = membershipOf(input, spec, previous, records);
@@ -219,8 +221,11 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
     : [];
   refuse(rotations.flatMap((request) => rotationFaults(request, spec)));
   const edits = differencesFrom(isRepair ? undefined : previous, { spec, release });
-  const [drains, policies, podSecurity] = await Promise.all([
+  const [drains, removedApis, policies, podSecurity] = await Promise.all([
     isChange ? planDrains(blueprint, { hosts, changing, kube, liveNodes }) : undefined,
+    isChange && kube && applied && keys
+      ? upgradeWarnings(input, keys, { from: applied.release, to: release })
+      : [],
     policyNotes(kube, changing),
     isChange
       ? podSecurityWarnings(kube, {
@@ -230,6 +235,11 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
         })
       : [],
   ]);
+  const gates = planGates(
+    spec,
+    { hosts: changing, evictions: moves.evictions, removals, uncleaned },
+    { serving: onHosts.serving, isApiSeen: liveNodes !== undefined },
+  );
   const support = supportOf(release.versions.kubernetes, Date.now());
 
   const plan: Plan = {
@@ -255,6 +265,7 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
     ...withoutEmpty({
       uncleaned,
       drains: drains?.drains ?? [],
+      gated: backup ? [] : gates.gated,
       evictions: moves.evictions,
       unknown: [...(unknown ? [unknown] : []), ...parts.unknown],
       skipped,
@@ -268,6 +279,7 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
       ...support.notes,
       ...upgradeNotes({ from: applied?.release, to: release }),
       ...(drains?.notes ?? []),
+      ...(backup ? [] : gates.notes),
       ...moves.notes,
       ...leaving.notes,
       ...skipNotes(input, skipped),
@@ -281,7 +293,12 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
       ...parts.notes,
     ],
     certificatesExpireAt: firstExpiry(spec, inspected, keys),
-    warnings: [...support.warnings, ...podSecurity, ...inspectionWarnings(spec, inspected, keys, Date.now())],
+    warnings: [
+      ...support.warnings,
+      ...removedApis,
+      ...podSecurity,
+      ...inspectionWarnings(spec, inspected, keys, Date.now()),
+    ],
   };
   return { plan, generation, unseen };
 }

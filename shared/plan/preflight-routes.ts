@@ -8,6 +8,7 @@ import { openWorkers } from '../parts/addons/placement.ts';
 import { cidrContains, firstRangeOf } from '../spec/cidr.ts';
 import { bringsNetwork, usesBuiltinNetwork } from '../spec/network-settings.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
+import { kubeletOf } from '../spec/schema.ts';
 
 interface Host {
   spec: Spec;
@@ -18,11 +19,11 @@ interface Host {
 type Finding = Omit<Fault, 'host'>;
 
 /** CoreDNS forwards to the servers in its host's file. It exits if there is none, or if one turns out to be itself. */
-export function starvesCoreDns({ spec, facts }: Host): boolean {
+export function starvesCoreDns({ spec, node, facts }: Host): boolean {
   const isHostFileUsed =
     spec.dns.provider === 'coredns' &&
     spec.dns.upstreamnameservers.length === 0 &&
-    !('resolv-conf' in spec.services.kubelet.extra_args) &&
+    !('resolv-conf' in kubeletOf(spec, node).extra_args) &&
     resolverFile(facts) === RESOLVER_FILE &&
     !facts.surroundings?.absentFiles.includes(RESOLVER_FILE);
   return isHostFileUsed && (facts.nameservers.length === 0 || facts.nameservers.some(isLoopback));

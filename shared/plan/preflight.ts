@@ -103,7 +103,7 @@ function* checkOwner(candidate: Candidate): Generator<Finding> {
   }
 }
 
-function* checkPlatform({ facts, release, spec }: Candidate): Generator<Finding> {
+function* checkPlatform({ facts, node, release, spec }: Candidate): Generator<Finding> {
   if (facts.kernel !== 'Linux' || !facts.has.includes('systemd')) {
     yield {
       cause: `It does not run systemd on Linux (${facts.os}).`,
@@ -120,7 +120,7 @@ function* checkPlatform({ facts, release, spec }: Candidate): Generator<Finding>
       remedy: `Boot it with ${disabled.map((controller) => `cgroup_enable=${controller}`).join(' ')}.`,
     };
   }
-  if (!facts.has.includes('cgroup2') && !acceptsCgroupV1({ spec, release })) {
+  if (!facts.has.includes('cgroup2') && !acceptsCgroupV1({ spec, node, release })) {
     yield {
       cause: `It uses cgroup v1, which the kubelet of Kubernetes ${release.versions.kubernetes} refuses.`,
       remedy:

@@ -1,10 +1,18 @@
 // Which changes of version are safe, and what goes before them.
+
 import type { Fault } from '../base/errors.ts';
+import type { Warning } from '../contract/warnings.ts';
+import { KubeClient, stepAccess } from '../kube/client.ts';
+import { controlPlanesOf } from '../model/generation.ts';
 import { type Facts, installedVersion } from '../model/observation.ts';
-import { isOlder, minorOf, nextMinor } from '../spec/version-table.ts';
+import type { ClusterKeys } from '../pki/cluster-keys.ts';
+import { isMinorAlone, isOlder, minorOf, nextMinor } from '../spec/version-table.ts';
 import type { Release } from '../spec/versions.ts';
 import type { Candidate } from './candidate.ts';
 import type { Membership } from './etcd/membership.ts';
+import type { PlanInput } from './input.ts';
+import { removedApiWarnings } from './removed-apis.ts';
+import { withoutNodes } from './skip-node.ts';
 
 const VERSIONED = ['kubernetes', 'etcd'] as const;
 /** Earlier patches can bring removed members back to life when 3.6 reads their data. */
@@ -68,9 +76,30 @@ export function snapshotHost(
 }
 
 export function upgradeNotes({ from, to }: Step): string[] {
-  const minor = minorOf(to.versions.kubernetes);
-  if (!from || minorOf(from.versions.kubernetes) === minor) return [];
-  return [
-    `Kubernetes ${minor} cannot be taken back once a control plane runs it. Check that nothing uses an API that it removes.`,
+  const { versions, raisedFrom } = to;
+  const minor = minorOf(versions.kubernetes);
+  const notes = [
+    from &&
+      minorOf(from.versions.kubernetes) !== minor &&
+      `Kubernetes ${minor} cannot be taken back once a control plane runs it.`,
+    raisedFrom &&
+      `A rollout has set this cluster to v${versions.kubernetes}, which it keeps. Change kubernetes_version from ${raisedFrom} to ${isMinorAlone(raisedFrom) ? `"${minor}"` : `v${versions.kubernetes}`} in its spec.`,
   ];
+  return notes.flatMap((note) => note || []);
+}
+
+/** An API server's metrics are megabytes, so a run that changes no minor does not read them. */
+export async function upgradeWarnings(
+  { draft, connections, skipNodes, isPreview }: PlanInput,
+  keys: ClusterKeys,
+  { from, to }: Required<Step>,
+): Promise<Warning[]> {
+  const running = from.versions.kubernetes;
+  if (!isPreview && minorOf(running) === minorOf(to.versions.kubernetes)) return [];
+  const access = await stepAccess(keys);
+  const servers = controlPlanesOf(withoutNodes(draft, skipNodes));
+  return removedApiWarnings(
+    servers.map((node) => KubeClient.connect(connections, [node], access)),
+    running,
+  );
 }

@@ -78,6 +78,11 @@ const HOST_RULES: HostRule[] = [
     },
   },
   {
+    kind: 'RebootPending',
+    remedy: "Run 'keelson node reboot' for it, or 'keelson node patch'.",
+    finding: ({ rebootReason }) => rebootReason && `It has to reboot, since ${rebootReason}.`,
+  },
+  {
     kind: 'CertificatesExpiring',
     remedy: "Run 'keelson reconcile', which renews it.",
     finding({ certificatesExpireAt: expiry }, spec, nowMs) {

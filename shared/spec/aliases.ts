@@ -1,5 +1,5 @@
 // Rewrites what the Terraform and Pulumi providers add to cluster.yml: a base document, and older names for blocks.
-import { type Entry, type Item, isBlank, readDocument } from './document.ts';
+import { type Entry, type Item, isBlank, movedTo, readDocument } from './document.ts';
 import { fieldName, fold } from './field-names.ts';
 import { childPath, error, type Problem } from './problem.ts';
 
@@ -8,26 +8,13 @@ const BASE = 'cluster_yaml';
 const MAX_BASES = 8;
 const NODES = 'nodes_conf';
 
-function withLines(item: Item, lineOf: (line: number) => number): Item {
-  const line = lineOf(item.line);
-  if (item.kind === 'text') return { ...item, line };
-  if (item.kind === 'list')
-    return { ...item, line, items: item.items.map((each) => withLines(each, lineOf)) };
-  const entries = item.entries.map((entry) => ({
-    ...entry,
-    line: lineOf(entry.line),
-    item: withLines(entry.item, lineOf),
-  }));
-  return { ...item, line, entries };
-}
-
 /** A document inside a string. Only a block scalar keeps its lines as they are in the file. */
 function embedded(item: Item, path: string, problems: Problem[]): Item | undefined {
   if (item.kind !== 'text') return item;
   const lineOf = (line: number): number => item.line + (item.style === 'BLOCK_LITERAL' ? line : 0);
   const inner = readDocument(item.text);
   problems.push(...inner.problems.map((problem) => ({ ...problem, path, line: lineOf(problem.line) })));
-  return inner.root && withLines(inner.root, lineOf);
+  return inner.root && movedTo(inner.root, ({ line }) => ({ line: lineOf(line) }));
 }
 
 /** Blocks are merged. A list or a value replaces the base's, unless it is blank. */

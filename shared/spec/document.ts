@@ -1,4 +1,5 @@
 // Turns YAML or JSON text into a tree that keeps lines, repeated keys, and scalars as they were typed.
+
 import { isAlias, isMap, isScalar, type LineCounter, type ParsedNode, type Scalar, type YAMLMap } from 'yaml';
 import {
   MAX_DEPTH,
@@ -7,22 +8,21 @@ import {
   TOO_DEEP,
   TOO_MANY_VALUES,
 } from './limits.ts';
-import { error, type Problem } from './problem.ts';
+import { error, type Place, type Problem } from './problem.ts';
 import { DocumentError, parseYaml, QUOTE_IT } from './syntax.ts';
 
-export interface Entry {
+export interface Entry extends Place {
   key: string;
-  line: number;
   item: Item;
   /** Came through a `<<` merge key, so the map's own entry wins. */
   inherited?: boolean;
 }
 
-export type Item = { line: number; aliased?: boolean } & (
-  | { kind: 'text'; text: string; style?: Scalar.Type }
-  | { kind: 'list'; items: Item[] }
-  | { kind: 'map'; entries: Entry[] }
-);
+export type Item = Place & { aliased?: boolean } & (
+    | { kind: 'text'; text: string; style?: Scalar.Type }
+    | { kind: 'list'; items: Item[] }
+    | { kind: 'map'; entries: Entry[] }
+  );
 
 /** Null, an empty string, or a collection of nothing else. */
 export function isBlank(item: Item): boolean {
@@ -30,6 +30,20 @@ export function isBlank(item: Item): boolean {
   return item.kind === 'list'
     ? item.items.every(isBlank)
     : item.entries.every((entry) => isBlank(entry.item));
+}
+
+/** A copy in which everything has another place. */
+export function movedTo(item: Item, move: (place: Place) => Place): Item {
+  const place = move(item);
+  if (item.kind === 'text') return { ...item, ...place };
+  if (item.kind === 'list')
+    return { ...item, ...place, items: item.items.map((each) => movedTo(each, move)) };
+  const entries = item.entries.map((entry) => ({
+    ...entry,
+    ...move(entry),
+    item: movedTo(entry.item, move),
+  }));
+  return { ...item, ...place, entries };
 }
 
 const STANDARD_TAG = /^tag:yaml\.org,2002:(str|int|float|bool|null|map|seq|merge)$/;

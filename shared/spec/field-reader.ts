@@ -8,13 +8,16 @@ import { type Entry, type Item, isBlank } from './document.ts';
 import { ANY_KEY, fieldName } from './field-names.ts';
 import { typedValueOf } from './kube-yaml.ts';
 import { MAX_LIST_ENTRIES, MAX_NODES } from './limits.ts';
+import { besideItsFile, LOCAL_PATHS } from './local-paths.ts';
 import { hasMark, unwrap } from './marks.ts';
 import {
   childPath,
   error,
   type Finding,
   isPrintable,
+  type Place,
   type Problem,
+  placeOf,
   userKeyPath,
   warning,
 } from './problem.ts';
@@ -40,9 +43,9 @@ function asMap(schema: z.ZodRecord, item: Item): Item {
   if (!field || item.kind !== 'list') return item;
   const entries = item.items.map((child): Entry => {
     const key = child.kind === 'map' ? child.entries.find((entry) => entry.key === field)?.item : undefined;
-    return { key: key?.kind === 'text' ? key.text : '', line: child.line, item: child };
+    return { key: key?.kind === 'text' ? key.text : '', ...placeOf(child), item: child };
   });
-  return { kind: 'map', entries, line: item.line };
+  return { kind: 'map', entries, ...placeOf(item) };
 }
 
 /** RKE's generated files hold a bastion block with an empty address. */
@@ -66,7 +69,7 @@ export class FieldReader {
   readonly storedSecrets = new Map<string, StoredSecret>();
   /** The secret fields whose values stand in the document itself. */
   readonly secretPaths: string[] = [];
-  private readonly lines = new Map<string, number>();
+  private readonly places = new Map<string, Place>();
   private readonly references = new Set<string>();
   private readonly rejected = new Set<string>();
   /** The field of each entry of a map of blocks, by the entry's path. */
@@ -79,14 +82,14 @@ export class FieldReader {
 
   /** A value that was rejected is left at its default, or empty where it has none. */
   readFields(root: Item): SpecFields {
-    this.lines.set('', root.line);
+    this.places.set('', root);
     return this.readBlock(fieldsSchema, root, '') as SpecFields;
   }
 
-  /** The line of a path, or of the nearest block around it that the file has. */
-  lineOf(path: string): number {
+  /** The place of a path, or of the nearest block around it that the file has. */
+  placeOf(path: string): Place {
     const parent = path.slice(0, Math.max(path.lastIndexOf('.'), path.lastIndexOf('['), 0));
-    return this.lines.get(path) ?? (path === '' ? 1 : this.lineOf(parent));
+    return placeOf(this.places.get(path) ?? (path === '' ? { line: 1 } : this.placeOf(parent)));
   }
 
   isReference(path: string): boolean {
@@ -97,9 +100,9 @@ export class FieldReader {
     return this.rejected.has(path);
   }
 
-  private readonly report = (finding: Finding, line: number = this.lineOf(finding.path)): undefined => {
+  private readonly report = (finding: Finding, place: Place = this.placeOf(finding.path)): undefined => {
     if (finding.severity === 'error') this.rejected.add(finding.path);
-    this.problems.push({ ...finding, line });
+    this.problems.push({ ...finding, ...placeOf(place) });
   };
 
   /** The path without list positions and without the keys that the user chose. */
@@ -156,8 +159,9 @@ export class FieldReader {
     return result;
   }
 
-  private readField(schema: z.ZodType | undefined, { item, line }: Entry, path: string): unknown {
-    this.lines.set(path, line);
+  private readField(schema: z.ZodType | undefined, entry: Entry, path: string): unknown {
+    const { item } = entry;
+    this.places.set(path, entry);
     const row = UNSUPPORTED.get(this.fieldOf(path));
     const message = row && unsupportedMessage(row, item);
     if (message) return this.report({ severity: row.severity, path, message });
@@ -201,7 +205,7 @@ export class FieldReader {
 
     const values = items.flatMap((child, index) => {
       const itemPath = `${path}[${index}]`;
-      this.lines.set(itemPath, child.line);
+      this.places.set(itemPath, child);
       const value = holdsBlocks
         ? this.readBlock(element, child, itemPath)
         : this.readValue(element, child, itemPath);
@@ -221,12 +225,12 @@ export class FieldReader {
     const valid = item.entries.flatMap((entry) => {
       const key = (schema.keyType as z.ZodType<string>).safeParse(entry.key);
       if (key.success) return [{ ...entry, key: key.data }];
-      this.report(error(userKeyPath(path, entry.key), firstMessage(key.error)), entry.line);
+      this.report(error(userKeyPath(path, entry.key), firstMessage(key.error)), entry);
       return [];
     });
     const pathOf = (key: string): string => userKeyPath(path, key);
     const pairs = withoutRepeats(valid, pathOf, this.report, { blankIsValue: true }).map((entry) => {
-      this.lines.set(pathOf(entry.key), entry.line);
+      this.places.set(pathOf(entry.key), entry);
       const value = unwrap(schema.valueType as z.ZodType);
       if (value instanceof z.ZodArray)
         return [entry.key, this.readList(value.element as z.ZodType, entry.item, pathOf(entry.key))];
@@ -255,7 +259,8 @@ export class FieldReader {
     }
     if (item.text === MASK && hasMark(schema, 'referable')) return MASK;
     if (hasMark(schema, 'secret') && !this.isReference(path)) this.secretPaths.push(path);
-    const result = schema.safeParse(item.text);
+    const isPath = item.file !== undefined && LOCAL_PATHS.get(this.fieldOf(path))?.(item.text);
+    const result = schema.safeParse(isPath ? besideItsFile(item.text, item) : item.text);
     return result.success ? result.data : this.report(error(path, firstMessage(result.error)));
   }
 
@@ -272,14 +277,17 @@ export class FieldReader {
     if ('store' in reference) this.storedSecrets.set(path, reference);
     let text: string;
     try {
-      text = this.resolveReference(reference);
+      text = this.resolveReference(
+        'file' in reference ? { file: besideItsFile(reference.file, item) } : reference,
+      );
     } catch (cause) {
       return this.report(error(path, (cause as Error).message));
     }
     return this.readValue(schema, { kind: 'text', text, line: item.line }, path);
   }
 
-  private reportUnknown({ key, item, line }: Entry, parent: string, previous?: Entry): void {
+  private reportUnknown(entry: Entry, parent: string, previous?: Entry): void {
+    const { key, item, line } = entry;
     // A top-level key that only holds an anchor has its effect where the alias is.
     if (parent === '' && item.aliased) return;
     const unknown = unknownKeyIn(this.fieldOf(parent), key);
@@ -292,7 +300,7 @@ export class FieldReader {
     const advice = isTail ? [intent, QUOTE_THE_WHOLE].filter(Boolean).join(' ') : intent;
     const verdict = severity === 'error' ? 'Unknown field.' : 'Unknown field, which has no effect.';
     const remedy = advice ?? (severity === 'error' ? 'Remove it.' : undefined);
-    this.report({ severity, path, message: remedy ? `${verdict} ${remedy}` : verdict }, line);
+    this.report({ severity, path, message: remedy ? `${verdict} ${remedy}` : verdict }, entry);
     if (!isTail) this.unknownKeys.push(unknown);
   }
 }

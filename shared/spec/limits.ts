@@ -1,6 +1,7 @@
 export const MAX_SPEC_BYTES = 1024 * 1024;
 export const MAX_NODES = 1000;
 export const MAX_LIST_ENTRIES = 10_000;
+export const MAX_BASE_FILES = 16;
 export const MAX_DEPTH = 64;
 /** Counted with every alias written out, so that a small file cannot grow without bound. */
 export const MAX_EXPANDED_VALUES = 100_000;

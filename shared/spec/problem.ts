@@ -1,15 +1,24 @@
 export type Severity = 'error' | 'warning';
 
-export interface Problem {
+export interface Place {
+  line: number;
+  /** A file that the spec extends, by its path from the spec's folder. Absent for the spec itself. */
+  file?: string;
+}
+
+export function placeOf({ line, file }: Place): Place {
+  return { line, ...(file && { file }) };
+}
+
+export interface Problem extends Place {
   severity: Severity;
   /** In cluster.yml spelling, such as `nodes[2].role`. Empty for the document as a whole. */
   path: string;
-  line: number;
   message: string;
 }
 
 /** A problem found by code that sees values but no lines. */
-export type Finding = Omit<Problem, 'line'>;
+export type Finding = Omit<Problem, keyof Place>;
 
 export const error = (path: string, message: string): Finding => ({ severity: 'error', path, message });
 export const warning = (path: string, message: string): Finding => ({ severity: 'warning', path, message });

@@ -1,9 +1,9 @@
 import { type Entry, type Item, isBlank } from './document.ts';
-import { error, type Finding, warning } from './problem.ts';
+import { error, type Finding, type Place, warning } from './problem.ts';
 
 function contentOf(item: Item): string {
   return JSON.stringify(item, (key, value) =>
-    /^(line|aliased|inherited|style)$/.test(key) ? undefined : value,
+    /^(line|file|aliased|inherited|style)$/.test(key) ? undefined : value,
   );
 }
 
@@ -17,7 +17,7 @@ function copyOf(entry: Entry): Entry {
 export function withoutRepeats(
   entries: Entry[],
   pathOf: (key: string) => string,
-  report: (finding: Finding, line: number) => void,
+  report: (finding: Finding, place: Place) => void,
   { blankIsValue = false } = {},
 ): Entry[] {
   const kept = new Map<string, Entry>();
@@ -30,15 +30,15 @@ export function withoutRepeats(
     const repeated = `Repeated: it is also on line ${first.line}`;
     if (first.item.kind === 'map' && entry.item.kind === 'map') {
       for (const added of entry.item.entries) first.item.entries.push(added);
-      report(warning(path, `${repeated}. The two blocks are merged.`), entry.line);
+      report(warning(path, `${repeated}. The two blocks are merged.`), entry);
     } else if (!blankIsValue && (isBlank(first.item) || isBlank(entry.item))) {
       if (isBlank(first.item)) kept.set(entry.key, copyOf(entry));
-      report(warning(path, `${repeated}. The empty one has no effect.`), entry.line);
+      report(warning(path, `${repeated}. The empty one has no effect.`), entry);
     } else if (contentOf(first.item) === contentOf(entry.item)) {
-      report(warning(path, `${repeated}, with the same value.`), entry.line);
+      report(warning(path, `${repeated}, with the same value.`), entry);
     } else {
       const advice = path.includes('[') ? 'Keep one, or start a new entry with "- ".' : 'Keep one.';
-      report(error(path, `${repeated}, with another value. ${advice}`), entry.line);
+      report(error(path, `${repeated}, with another value. ${advice}`), entry);
     }
   }
   return [...kept.values()];

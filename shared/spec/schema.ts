@@ -25,6 +25,7 @@ import { fluxFields } from './blocks/flux.ts';
 import { kubeVipSchema, nodeKubeVipSchema } from './blocks/kube-vip.ts';
 import { reconcileSchema } from './blocks/reconcile.ts';
 import { hostSshClientSchema, sshClientSchema } from './blocks/ssh-client.ts';
+import { upkeepFields } from './blocks/upkeep.ts';
 import { nthAddress } from './cidr.ts';
 import { MAX_NODES } from './limits.ts';
 import { referable, secret, sparse, sparseMap, unsetIf, verbatim, zeroIsUnset } from './marks.ts';
@@ -69,21 +70,33 @@ const taint = z.strictObject({
   effect: value.oneOf(['NoSchedule', 'PreferNoSchedule', 'NoExecute']).default('NoSchedule'),
 });
 
-const node = z.strictObject({
-  ...sshHost,
-  role: z.array(value.oneOf(ROLES)).min(1),
-  internal_address: value.internalHost.optional(),
-  hostname_override: value.nodeName.optional(),
-  labels: map(value.labelKey, value.labelValue),
-  taints: list(taint),
-  kube_vip: nodeKubeVipSchema.optional(),
-});
-
 const service = z.strictObject({
   extra_args: map(value.flagName, value.flagValue),
   extra_args_array: sparseMap(value.flagName, z.array(verbatim(value.flagValue))).optional(),
   extra_env: list(value.environmentEntry),
 });
+
+const nodeSettings = {
+  labels: map(value.labelKey, value.labelValue),
+  taints: list(taint),
+  kubelet: sparse({
+    extra_args: sparseMap(value.flagName, value.flagValue),
+    extra_args_array: service.shape.extra_args_array.unwrap(),
+    extra_env: z.array(value.environmentEntry),
+  }),
+};
+
+export const nodeSchema = z.strictObject({
+  ...sshHost,
+  role: z.array(value.oneOf(ROLES)).min(1),
+  internal_address: value.internalHost.optional(),
+  hostname_override: value.nodeName.optional(),
+  groups: z.array(value.line).optional(),
+  ...nodeSettings,
+  kube_vip: nodeKubeVipSchema.optional(),
+});
+
+const nodeGroup = z.strictObject({ port: sshHost.port, user: sshHost.user, ...sshKey, ...nodeSettings });
 
 // The API server refuses a range larger than /12, and the DNS address needs a tenth address.
 const serviceRange = value.cidr([12, 28], [108, 124]).optional();
@@ -161,6 +174,7 @@ const timeout = value.line.refine(
 
 /** Each field on its own, before the defaults that depend on other fields. */
 export const fieldsSchema = z.strictObject({
+  extends: z.array(verbatim(access.filePath)).optional(),
   cluster_name: clusterNameSchema.optional(),
   labels: labelsSchema.optional(),
   kubernetes_version: value.kubernetesVersion.optional(),
@@ -168,9 +182,10 @@ export const fieldsSchema = z.strictObject({
   ssh_config_path: access.filePath.optional(),
   ssh_client: sshClientSchema,
   nodes: z
-    .array(node)
+    .array(nodeSchema)
     .max(MAX_NODES)
     .default(() => []),
+  node_groups: sparseMap(value.line, nodeGroup).optional(),
   connection: connectionSchema.optional(),
   bastion_host: z.strictObject(sshHost).optional(),
   disable_port_check: off,
@@ -228,6 +243,7 @@ export const fieldsSchema = z.strictObject({
       max_unavailable_controlplane: value.budget.default('1'),
       drain: value.boolean.optional(),
       node_drain_input: drainOptions.prefault({}),
+      ...upkeepFields,
     })
     .prefault({}),
 });
@@ -292,6 +308,17 @@ export type BastionSpec = NonNullable<Spec['bastion_host']>;
 /** Whether the cluster was built by something else, so that Keelson has no hosts and no keys for it. */
 export function isLinked(spec: Spec): boolean {
   return spec.nodes.length === 0;
+}
+
+/** The kubelet's settings on one node. Its own come last, and so win. */
+export function kubeletOf({ services }: Spec, { kubelet: own = {} }: NodeSpec): Spec['services']['kubelet'] {
+  const { kubelet: shared } = services;
+  return {
+    ...shared,
+    extra_args: { ...shared.extra_args, ...own.extra_args },
+    extra_args_array: { ...shared.extra_args_array, ...own.extra_args_array },
+    extra_env: [...shared.extra_env, ...(own.extra_env ?? [])],
+  };
 }
 
 export function hasExternalEtcd({ services }: Spec): boolean {

@@ -4,7 +4,7 @@ import { kindOfInclude } from './blocks/addons.ts';
 import { hasMark, unwrap } from './marks.ts';
 import { childPath, userKeyPath } from './problem.ts';
 import { type Redact, redactorOfValues } from './redaction.ts';
-import { fieldsSchema, type Spec } from './schema.ts';
+import { fieldsSchema, type NodeSpec, type Spec } from './schema.ts';
 
 const SECRET_NAME =
   /secret|passw|passphrase|token|credential|(^|[-_]|api|access|private)(key|pass|pwd|auth)$/i;
@@ -55,6 +55,26 @@ function marked(spec: Spec, mark: 'secret' | 'referable'): Marked[] {
   return found;
 }
 
+function replaceInProgram(
+  { extra_env = [], extra_args = {}, extra_args_array = {} }: NonNullable<NodeSpec['kubelet']>,
+  block: string,
+  replace: Replace,
+): void {
+  for (const [index, entry] of extra_env.entries()) {
+    const name = entry.slice(0, entry.indexOf('='));
+    const value = entry.slice(name.length + 1);
+    if (looksSecret(name, value))
+      extra_env[index] = `${name}=${replace(value, `${block}.extra_env[${index}]`)}`;
+  }
+  for (const [name, value] of Object.entries(extra_args))
+    if (looksSecret(name, value)) extra_args[name] = replace(value, userKeyPath(`${block}.extra_args`, name));
+  for (const [name, values] of Object.entries(extra_args_array)) {
+    const path = userKeyPath(`${block}.extra_args_array`, name);
+    for (const [index, value] of values.entries())
+      if (looksSecret(name, value)) values[index] = replace(value, `${path}[${index}]`);
+  }
+}
+
 /** A copy of the spec, with each secret replaced by what `replace` returns. */
 export function mapSecrets(original: Spec, replace: Replace): Spec {
   const spec = mapMarked(original, 'secret', replace);
@@ -64,25 +84,10 @@ export function mapSecrets(original: Spec, replace: Replace): Spec {
     if (looksSecret(name, value))
       agentEnvironment[name] = replace(value, userKeyPath('agent.agent_env', name));
   }
-  for (const [service, settings] of Object.entries(spec.services)) {
-    settings.extra_env = settings.extra_env.map((entry, index) => {
-      const name = entry.slice(0, entry.indexOf('='));
-      const value = entry.slice(name.length + 1);
-      return looksSecret(name, value)
-        ? `${name}=${replace(value, `services.${service}.extra_env[${index}]`)}`
-        : entry;
-    });
-    if (!('extra_args' in settings)) continue;
-    for (const [name, value] of Object.entries(settings.extra_args)) {
-      if (!looksSecret(name, value)) continue;
-      settings.extra_args[name] = replace(value, userKeyPath(`services.${service}.extra_args`, name));
-    }
-    for (const [name, values] of Object.entries(settings.extra_args_array ?? {})) {
-      const path = userKeyPath(`services.${service}.extra_args_array`, name);
-      for (const [index, value] of values.entries())
-        if (looksSecret(name, value)) values[index] = replace(value, `${path}[${index}]`);
-    }
-  }
+  for (const [service, settings] of Object.entries(spec.services))
+    replaceInProgram(settings, `services.${service}`, replace);
+  for (const [index, { kubelet }] of spec.nodes.entries())
+    if (kubelet) replaceInProgram(kubelet, `nodes[${index}].kubelet`, replace);
   const includes = spec.addons_include ?? [];
   for (const [index, entry] of includes.entries()) {
     // A URL's query may be a token.

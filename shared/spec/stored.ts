@@ -8,10 +8,11 @@ const login = { port: true, user: true } as const;
 const range = { service_cluster_ip_range: true } as const;
 
 /** The fields as `completeSpec` leaves them. */
-const completeSchema = fieldsSchema.extend({
+const completeSchema = fieldsSchema.omit({ extends: true, node_groups: true }).extend({
   nodes: nodes
     .unwrap()
-    .element.required({ ...login, internal_address: true, hostname_override: true })
+    .element.omit({ groups: true })
+    .required({ ...login, internal_address: true, hostname_override: true })
     .array(),
   bastion_host: bastion_host.unwrap().required(login).optional(),
   services: services.unwrap().extend({

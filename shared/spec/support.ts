@@ -1,9 +1,11 @@
 // What the version table knows against a Kubernetes release.
+
 import type { Warning } from '../contract/warnings.ts';
 import { type Finding, warning } from './problem.ts';
 import type { Spec } from './schema.ts';
 import {
   DEFAULT_KUBERNETES_VERSION,
+  isMinorAlone,
   isOlder,
   minorOf,
   NEWEST_MINOR,
@@ -40,7 +42,7 @@ export function checkSupport({ kubernetes_version: version, nodes }: Spec, nowMs
   if (version === undefined || nodes.length === 0) return [];
   const { warnings, notes } = supportOf(version, nowMs);
   // The default is the newest patch that has been tested, and what `init` writes. It is no fault of a spec.
-  const patches = version === DEFAULT_KUBERNETES_VERSION ? [] : notes;
+  const patches = version === DEFAULT_KUBERNETES_VERSION || isMinorAlone(version) ? [] : notes;
   return [...warnings.map(({ message }) => message), ...patches].map((message) =>
     warning('kubernetes_version', message),
   );

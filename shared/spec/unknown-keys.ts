@@ -4,7 +4,7 @@ import type { Severity } from './problem.ts';
 
 /** The blocks that RKE or its providers had. Every other one is Keelson's own. */
 const RKE_BLOCK =
-  /^(|nodes(\.taints)?|bastion_host|authentication(\.webhook)?|authorization|system_images|restore|rotate_certificates|services|(network|dns|ingress|monitoring|cloud_provider|private_registries|upgrade_strategy|services\.(etcd|kube-api|kube-controller|scheduler|kubelet|kubeproxy))(\..+)?)$/;
+  /^(|nodes(\.taints)?|bastion_host|authentication(\.webhook)?|authorization|system_images|restore|rotate_certificates|services|(network|dns|ingress|monitoring|cloud_provider|private_registries|upgrade_strategy(?!\.(gates|patch_window))|services\.(etcd|kube-api|kube-controller|scheduler|kubelet|kubeproxy))(\..+)?)$/;
 
 export interface UnknownKey {
   /** Without list positions. */

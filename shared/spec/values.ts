@@ -12,7 +12,15 @@ import {
   withoutHostBits,
 } from './cidr.ts';
 import { isPrintable } from './problem.ts';
-import { DEFAULT_KUBERNETES_VERSION, NEWEST_MINOR, OLDEST_MINOR, rowOf } from './version-table.ts';
+import {
+  DEFAULT_KUBERNETES_VERSION,
+  isMinorAlone,
+  minorOf,
+  NEWEST_MINOR,
+  newestPatchOf,
+  OLDEST_MINOR,
+  rowOf,
+} from './version-table.ts';
 
 type Complaint = (value: string) => string | undefined;
 
@@ -154,9 +162,10 @@ export const userName = line.regex(
 export const kubernetesVersion = checked(
   line.overwrite((text) => `v${text.replace(/^v/i, '').replace(/-rancher[\d-]*$/, '')}`),
   (version) => {
-    if (!/^v\d\.\d{1,3}\.(0|[1-9]\d{0,2})$/.test(version)) {
-      return `Must be a full release number, such as ${DEFAULT_KUBERNETES_VERSION}.`;
-    }
+    if (!/^v\d\.\d{1,3}(\.(0|[1-9]\d{0,2}))?$/.test(version))
+      return `Must be a release such as ${DEFAULT_KUBERNETES_VERSION}, or a minor such as "${NEWEST_MINOR}".`;
+    if (isMinorAlone(version) && rowOf(version) && !newestPatchOf(version))
+      return `This Keelson knows no release of ${minorOf(version)}. Name one, such as ${version}.0.`;
     if (rowOf(version)) return undefined;
     return `Kubernetes ${version} is not supported. Keelson builds ${OLDEST_MINOR} to ${NEWEST_MINOR}.`;
   },

@@ -40,3 +40,12 @@ export function rowOf(version: string): VersionRow | undefined {
   const minor = minorOf(version);
   return VERSION_TABLE[minor === nextMinor(NEWEST_MINOR) ? NEWEST_MINOR : minor];
 }
+
+export function isMinorAlone(version: string): boolean {
+  return version.split('.').length === 2;
+}
+
+/** Without a `v`. Undefined for a minor that the table lacks. */
+export function newestPatchOf(version: string): string | undefined {
+  return VERSION_TABLE[minorOf(version)]?.newestPatch;
+}

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import type { SealContext } from '../base/cipher.ts';
 import { sha256 } from '../base/digest.ts';
-import { rolloutSubject, rolloutTargetSchema } from '../contract/fleet.ts';
+import { rolloutSubject } from '../contract/fleet.ts';
 import { storedForm } from '../format/forms.ts';
-import { assignmentSchema, type Revision, revisionSchema } from '../model/fleet.ts';
+import { type Revision, revisionSchema } from '../model/fleet.ts';
 import { ABSENT, type Condition, type Key, type Table } from './table.ts';
 import { type Sealed, sealedSchema, type Vault } from './vault.ts';
 
@@ -33,28 +33,12 @@ const headSchema = z.object({
 });
 export type FleetHead = z.infer<typeof headSchema>;
 
-const targetSchema = rolloutTargetSchema.extend({
-  clusterId: z.string(),
-  /** What its removal was confirmed against. */
-  expectedGeneration: z.number().optional(),
-});
-export type Target = z.infer<typeof targetSchema>;
-
-const waveSchema = z.object({
-  /** From 1. */
-  number: z.number(),
-  assignment: assignmentSchema,
-  targets: z.array(targetSchema),
-});
-export type Wave = z.infer<typeof waveSchema>;
-
 const revisionItemSchema = z.object({ revision: z.string(), sealed: sealedSchema });
 
 const HEAD = storedForm('fleetHead', headSchema);
 const REVISION_ITEM = storedForm('fleetRevisionItem', revisionItemSchema);
 const REVISION = storedForm('fleetRevision', revisionSchema);
 const FINGERPRINT = storedForm('fleetFingerprint', z.string());
-const WAVE = storedForm('wave', waveSchema);
 
 const PARTITION = 'FLEET';
 
@@ -153,14 +137,5 @@ export class Fleet {
       await this.table.delete(revisionKey(name, revision));
       await this.vault.discard(sealed);
     }
-  }
-
-  waves(rolloutId: string): Promise<Wave[]> {
-    return this.table.all({ pk: `ROLLOUT#${rolloutId}` }, WAVE);
-  }
-
-  async putWave(wave: Wave): Promise<void> {
-    const key = { pk: `ROLLOUT#${wave.assignment.rolloutId}`, sk: String(wave.number).padStart(4, '0') };
-    await this.table.put(key, wave);
   }
 }

@@ -10,7 +10,7 @@ import {
   type HistoryEvent as WireEvent,
 } from '@aws-sdk/client-sfn';
 import { z } from 'zod';
-import { type Operation, operationSchema } from '../contract/execution.ts';
+import { type MachineName, operationSchema } from '../contract/execution.ts';
 import { definitionSchema, type HistoryEvent, historyEventSchema } from '../contract/history.ts';
 import type { Page } from '../contract/requests.ts';
 import { type Run, type RunReference, runReferenceSchema } from '../model/run.ts';
@@ -54,14 +54,19 @@ export class Workflows {
   ) {}
 
   /** Where a run will be found once it is started. */
-  locate(cluster: string, operation: Operation, id: string): Pick<Run, 'executionArn' | 'consoleUrl'> {
+  locate(cluster: string, operation: MachineName, id: string): Pick<Run, 'executionArn' | 'consoleUrl'> {
     const name = `${cluster.slice(0, MAX_CLUSTER_NAME_LENGTH).replaceAll('.', '-')}-${operation}-${id}`;
     const executionArn = this.executionsOf(operation) + name;
     return { executionArn, consoleUrl: this.consoleUrlOf(executionArn) };
   }
 
   /** Safe to repeat. */
-  async start({ cluster, id, operation, executionArn }: Run): Promise<void> {
+  async start({
+    cluster,
+    id,
+    operation,
+    executionArn,
+  }: Pick<Run, 'cluster' | 'id' | 'executionArn'> & { operation: MachineName }): Promise<void> {
     const command = new StartExecutionCommand({
       stateMachineArn: this.arnPrefix + operation,
       name: executionArn.split(':').at(-1),
@@ -128,12 +133,14 @@ export class Workflows {
     };
   }
 
-  private executionsOf(operation: Operation): string {
+  private executionsOf(operation: MachineName): string {
     return `${this.arnPrefix.replace(':stateMachine:', ':execution:')}${operation}:`;
   }
 
   /** An adopted table names the executions of a stack that is gone, about which no role here may ask. */
   private isOurs(executionArn: string): boolean {
-    return operationSchema.options.some((operation) => executionArn.startsWith(this.executionsOf(operation)));
+    return [...operationSchema.options, 'advance' as const].some((operation) =>
+      executionArn.startsWith(this.executionsOf(operation)),
+    );
   }
 }

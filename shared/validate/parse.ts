@@ -4,8 +4,10 @@ import { checkFlux } from '../parts/flux/checks/spec.ts';
 import { checkKubeVip } from '../parts/kube-vip/check-spec.ts';
 import { withoutAliases } from '../spec/aliases.ts';
 import { readDocument } from '../spec/document.ts';
+import { type BaseReader, withBases } from '../spec/extends.ts';
 import { FieldReader } from '../spec/field-reader.ts';
-import { error, type Finding, type Problem } from '../spec/problem.ts';
+import { withGroups, withoutEchoes } from '../spec/node-groups.ts';
+import { error, type Finding, type Problem, placeOf } from '../spec/problem.ts';
 import type { ReferenceResolver } from '../spec/references.ts';
 import { completeSpec, namesCluster, type Spec, type SpecFields } from '../spec/schema.ts';
 import { inlineFieldsOf } from '../spec/secrets.ts';
@@ -14,6 +16,7 @@ import { checkApiServer } from './checks/api-server.ts';
 import { checkBackups } from './checks/backup.ts';
 import { checkCloud } from './checks/cloud.ts';
 import { checkFleet } from './checks/fleet.ts';
+import { checkGates } from './checks/gates.ts';
 import { checkNetworks } from './checks/networks.ts';
 import { checkNodes } from './checks/nodes.ts';
 import { checkReconcile, checkRenewal } from './checks/reconcile.ts';
@@ -24,7 +27,7 @@ export type { Problem } from '../spec/problem.ts';
 
 export interface ParseResult {
   ok: boolean;
-  /** In the order of their lines. */
+  /** In the order of their lines, the spec's own first. */
   problems: Problem[];
   /** Present whenever the nodes, or what stands in for them, could be read. Fit to act on only when `ok`. */
   spec?: Spec;
@@ -36,6 +39,8 @@ export type ParsedSpec = ParseResult & Pick<FieldReader, 'storedSecrets' | 'secr
 export interface ParseOptions {
   /** Without it, a reference is accepted and its field holds the mask. */
   resolveReference?: ReferenceResolver;
+  /** Without it, `extends` is refused. */
+  readBase?: BaseReader;
   /** By default, flags are held to the version of a new cluster. */
   unsetVersion?: UnsetVersion;
   /** Its references were resolved by the sender, who alone knows its `inline_fields`. */
@@ -55,8 +60,8 @@ function resultOf(problems: Problem[], spec?: Spec): ParseResult {
   return {
     ok: problems.every((problem) => problem.severity !== 'error'),
     problems: problems
-      .map(({ severity, path, line, message }) => ({ severity, path, line, message }))
-      .sort((a, b) => a.line - b.line),
+      .map(({ severity, path, message, ...place }) => ({ severity, path, ...placeOf(place), message }))
+      .sort((a, b) => (a.file ?? '').localeCompare(b.file ?? '') || a.line - b.line),
     ...(spec && { spec }),
   };
 }
@@ -72,9 +77,10 @@ export function parseSpecAndSecrets(text: string, options: ParseOptions): Parsed
   const reader = new FieldReader(options.resolveReference);
   const { storedSecrets, secretPaths } = reader;
   const found = (result: ParseResult): ParsedSpec => ({ ...result, storedSecrets, secretPaths });
-  if (!root) return found(resultOf(problems));
+  const whole = root && withBases(withoutAliases(root, problems), problems, options.readBase);
+  if (!whole) return found(resultOf(problems));
 
-  const fields = reader.readFields(withoutAliases(root, problems));
+  const { node_groups: groups, ...fields } = reader.readFields(withGroups(whole, problems));
   for (const key of reader.unknownKeys) options.onUnknownKey?.(key);
   const prepared = options.prepare?.(fields) ?? [];
   const spec = completeSpec(fields);
@@ -98,12 +104,14 @@ export function parseSpecAndSecrets(text: string, options: ParseOptions): Parsed
     ...checkCloud(spec),
     ...checkReconcile(spec, wasRejected),
     ...checkRenewal(spec),
+    ...checkGates(spec, wasRejected),
     ...checkBackups(spec, wasRejected),
     ...checkKubeVip(spec, wasRejected),
     ...checkFlux(spec, wasRejected),
     ...((hasCluster && options.finish?.(spec, wasRejected, storedSecrets)) || []),
-  ].map((finding) => ({ ...finding, line: reader.lineOf(finding.path) }));
-  return found(resultOf([...problems, ...reader.problems, ...findings], hasCluster ? spec : undefined));
+  ].map((finding) => ({ ...finding, ...reader.placeOf(finding.path) }));
+  const all = [...problems, ...reader.problems, ...findings];
+  return found(resultOf(groups ? withoutEchoes(all) : all, hasCluster ? spec : undefined));
 }
 
 /** Reads a cluster.yml, as YAML or JSON, and reports all its problems. Touches no file or variable. */

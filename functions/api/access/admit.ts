@@ -6,7 +6,13 @@ import type { Reach, Route } from '../../../shared/contract/route.ts';
 import type { Refusal } from '../../runtime/refusal.ts';
 import type { Store } from '../../runtime/services.ts';
 import { noSuchCluster, noSuchRun } from '../clusters/lookup.ts';
-import { noSuchConfiguration, noSuchRollout, selectorsOf } from '../fleet/lookup.ts';
+import {
+  noSuchConfiguration,
+  noSuchPolicy,
+  noSuchRollout,
+  noSuchStaged,
+  selectorsOf,
+} from '../fleet/lookup.ts';
 import { Denial, type Rights } from './rights.ts';
 
 interface Asking {
@@ -14,7 +20,7 @@ interface Asking {
   caller: string;
   rights: Rights;
   role: GrantRole;
-  params: { name: string; id: string; configuration: string };
+  params: { name: string; id: string; configuration: string; policy: string };
 }
 
 export function lacking(caller: string, role: GrantRole, on: string): Denial {
@@ -93,6 +99,24 @@ async function theRollout({ store, rights, params: { configuration, id } }: Aski
   };
 }
 
+async function theStaged({ store, rights, params: { id } }: Asking): Promise<Subject> {
+  const rollout = await store.rollouts.get(id);
+  return {
+    title: 'all that this rollout selects',
+    isCoveredFor: rollout && ((role) => rights.coversSelectors(role, rollout.selectors)),
+    missing: noSuchStaged(id),
+  };
+}
+
+async function thePolicy({ store, rights, params: { policy: name } }: Asking): Promise<Subject> {
+  const policy = await store.rollouts.policy(name);
+  return {
+    title: `all that the policy "${name}" selects`,
+    isCoveredFor: policy && ((role) => rights.coversSelectors(role, policy.selectors)),
+    missing: noSuchPolicy(name),
+  };
+}
+
 const CHECKS: Record<Reach, (asking: Asking) => Promise<void>> = {
   cluster: async (asking) => requireRole(asking, await theCluster(asking)),
   spec: async (asking) => requireRoleIfAny(asking, await theCluster(asking)),
@@ -101,6 +125,8 @@ const CHECKS: Record<Reach, (asking: Asking) => Promise<void>> = {
   configuration: async (asking) => requireRole(asking, await theConfiguration(asking)),
   'fleet file': async (asking) => requireRoleIfAny(asking, await theConfiguration(asking)),
   rollout: async (asking) => requireRole(asking, await theRollout(asking)),
+  'staged rollout': async (asking) => requireRole(asking, await theStaged(asking)),
+  policy: async (asking) => requireRoleIfAny(asking, await thePolicy(asking)),
   any: async (asking) => requireSomeGrant(asking),
   all: async ({ caller, role }) => {
     throw lacking(caller, role, 'every cluster, which this needs');

@@ -6,7 +6,7 @@ import { Refusal } from '../../runtime/refusal.ts';
 import type { Store } from '../../runtime/services.ts';
 import { startRepair } from '../../runtime/start-run.ts';
 import type { Call, Handlers } from '../handler.ts';
-import { requireCluster } from './lookup.ts';
+import { builtId, requireCluster } from './lookup.ts';
 import { repairStatusOf } from './status.ts';
 
 /** `change` is called again if someone else steered the cluster first. */
@@ -44,6 +44,17 @@ export const repairHandlers = {
         ? { heldNodes: [...new Set([...heldNodes, ...nodes])].sort() }
         : { suspension: { ...earlier, ...suspension } },
     );
+  },
+
+  async maintain({ store, params: { name }, body: { action, nodes }, start }) {
+    const named = nodes === 'all' ? undefined : nodes;
+    await requireNodes(store, await requireCluster(store, name), named);
+    return start({
+      operation: 'maintain',
+      maintenance: action,
+      nodes: named,
+      resolveClusterId: builtId(store, name),
+    });
   },
 
   async resume(call) {

@@ -14,8 +14,8 @@ import type { Spec } from '../../../shared/spec/schema.ts';
 import { maskSecrets } from '../../../shared/spec/secrets.ts';
 import type { FleetHead } from '../../../shared/store/fleet.ts';
 import { Refusal } from '../../runtime/refusal.ts';
+import { withResults } from '../../runtime/rollouts/advance.ts';
 import type { Store } from '../../runtime/services.ts';
-import { withResults } from '../../steps/fleet/rollout-context.ts';
 import { invalidSpec } from '../clusters/draft.ts';
 import { parseRequestedSpec } from '../clusters/stored-secrets.ts';
 import { cancelRun } from '../executions/executions.ts';
@@ -66,7 +66,7 @@ async function requireRun(
 }
 
 async function rolloutOf(store: Store, run: Run): Promise<Rollout> {
-  const waves = await pMap(await store.fleet.waves(run.id), (wave) => withResults(store, wave));
+  const waves = await pMap(await store.rollouts.waves(run.id), (wave) => withResults(store, wave));
   return rolloutSchema.parse({ ...run, waves: waves.map(({ targets }) => targets) });
 }
 

@@ -15,6 +15,18 @@ export function noSuchRollout(configuration: string, id: string): Refusal {
   return new Refusal(404, 'NotFound', `The fleet configuration "${configuration}" has no rollout ${id}.`);
 }
 
+export function noSuchStaged(id: string): Refusal {
+  return new Refusal(404, 'NotFound', `There is no rollout ${id}. 'keelson fleet rollouts' shows them.`);
+}
+
+export function noSuchPolicy(name: string): Refusal {
+  return new Refusal(
+    404,
+    'NotFound',
+    `There is no policy "${name}". 'keelson fleet policy list' shows them.`,
+  );
+}
+
 /** They say whose a configuration is. One that is being removed stays with those who had it. */
 export async function selectorsOf(
   store: Store,

@@ -2,6 +2,7 @@ import { sha256 } from '../../../shared/base/digest.ts';
 import { type FleetMember, type FleetPreview, rolloutSubject } from '../../../shared/contract/fleet.ts';
 import type { Cluster } from '../../../shared/model/cluster.ts';
 import { titleOf } from '../../../shared/model/flux.ts';
+import type { Target, Wave } from '../../../shared/model/rollout.ts';
 import type { Run } from '../../../shared/model/run.ts';
 import { confirmedPrunes, type Proposal, previewOf } from '../../../shared/operations/fleet/preview.ts';
 import { holds } from '../../../shared/parts/flux/fleet-standing.ts';
@@ -9,7 +10,7 @@ import { kustomizationsOf } from '../../../shared/parts/flux/render-configuratio
 import { fleetSchema } from '../../../shared/spec/blocks/fleet.ts';
 import { secondsOfWait } from '../../../shared/spec/blocks/flux-values.ts';
 import type { FleetFile } from '../../../shared/spec/fleet-file.ts';
-import type { Definition, FleetHead, Target, Wave } from '../../../shared/store/fleet.ts';
+import type { Definition, FleetHead } from '../../../shared/store/fleet.ts';
 import { Refusal } from '../../runtime/refusal.ts';
 import type { RunRequest } from '../../runtime/run-request.ts';
 import { present, type Store } from '../../runtime/services.ts';
@@ -152,14 +153,14 @@ async function claim(call: Call, change: FleetChange, id: string): Promise<void>
   };
   const planned = wavesOf(previewed, head);
   // An attempt with the same key may have broken off here, and left waves that these would not replace.
-  if ((await store.fleet.waves(id)).length > planned.length) {
+  if ((await store.rollouts.waves(id)).length > planned.length) {
     throw new Refusal(
       409,
       'IdempotencyKeyReused',
       'The fleet has changed since this key was first used. Use a new one.',
     );
   }
-  for (const wave of planned) await store.fleet.putWave(wave);
+  for (const wave of planned) await store.rollouts.putWave(id, wave);
   if (await store.fleet.replace(previous, head)) return;
   // A simultaneous repeat of this request may have been first.
   if ((await store.fleet.head(name))?.rollout.id !== id) throw busy(name);

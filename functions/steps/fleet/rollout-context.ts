@@ -2,10 +2,10 @@ import { z } from 'zod';
 import { PermanentError } from '../../../shared/base/errors.ts';
 import { configurationOfSubject, rolloutSubject } from '../../../shared/contract/fleet.ts';
 import { type Run, runReferenceSchema } from '../../../shared/model/run.ts';
-import type { FleetHead, Target, Wave } from '../../../shared/store/fleet.ts';
+import type { FleetHead } from '../../../shared/store/fleet.ts';
+import type { Course } from '../../runtime/rollouts/advance.ts';
 import type { Store } from '../../runtime/services.ts';
-
-const MAX_MESSAGE_LENGTH = 800;
+import { present } from '../../runtime/services.ts';
 
 /** The name of the configuration, and the id of its rollout, in the input of a rollout's step. */
 export function rolloutOf(event: unknown): { name: string; rolloutId: string } {
@@ -33,19 +33,23 @@ export async function requireCurrent(
   return { run, head };
 }
 
-/** The first that has not passed. */
-export function currentWave(waves: Wave[]): Wave | undefined {
-  return waves.find(({ targets }) => targets.some(({ status }) => status !== 'SUCCEEDED'));
-}
-
-/** The wave, with the results of the executions that have ended since it was stored. */
-export async function withResults(store: Store, wave: Wave): Promise<Wave> {
-  const targets = wave.targets.map(async (target): Promise<Target> => {
-    const { cluster, executionId: id, status } = target;
-    const run = id && status === 'RUNNING' ? await store.runs.get({ cluster, id }) : undefined;
-    return run
-      ? { ...target, status: run.status, message: run.failure?.message.slice(0, MAX_MESSAGE_LENGTH) }
-      : target;
+/** Each cluster gets one run, at once, and has no soak. */
+export function configurationCourse({ id, requestedBy }: Run, mayStart: boolean): Course {
+  const requestFor: Course['requestFor'] = async ({ expectedGeneration, clusterId }, { assignment }) => ({
+    operation: 'configure',
+    requestedBy,
+    expectedGeneration,
+    assignment,
+    resolveClusterId: async () => present(clusterId, "The cluster's id"),
   });
-  return { ...wave, targets: await Promise.all(targets) };
+  return {
+    id,
+    mayStart,
+    requestFor: mayStart ? requestFor : undefined,
+    needsApprovalAfter: () => false,
+    async turnOf({ status, message }) {
+      if (!status) return { state: 'Pending', order: { purpose: 'configure' } };
+      return status === 'SUCCEEDED' ? { state: 'Passed' } : { state: 'Failed', message };
+    },
+  };
 }

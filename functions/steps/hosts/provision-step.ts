@@ -10,10 +10,13 @@ import { handoverPreamble } from '../../../shared/host/rke/handover.ts';
 import type { Facts } from '../../../shared/model/observation.ts';
 import { asJoiner } from '../../../shared/plan/etcd/membership.ts';
 import { membersToJoin } from '../../../shared/plan/etcd/survey.ts';
+import { interrupts } from '../../../shared/plan/gates.ts';
 import { whileStopped } from '../../../shared/plan/restore.ts';
-import type { NodeSpec } from '../../../shared/spec/schema.ts';
+import type { NodeSpec, Spec } from '../../../shared/spec/schema.ts';
 import type { Session } from '../../../shared/ssh/session.ts';
 import type { Step, StepDefinition } from '../../runtime/definition.ts';
+import { betweenGates } from '../../runtime/gates.ts';
+import { inLegs, type Leg } from '../../runtime/legs.ts';
 import { hostStep, tasksFor } from '../../runtime/step.ts';
 import type { StepContext } from '../../runtime/step-context.ts';
 
@@ -27,6 +30,8 @@ export interface Provisioned {
 
 interface Hooks {
   before?(context: StepContext, node: NodeSpec, due: { changes: Change[]; facts: Facts }): Promise<void>;
+  /** More work on the host, which follows within the same gates. */
+  legs?(context: StepContext, spec: Spec, node: NodeSpec): Promise<Leg[]>;
   /** Runs once the host's script has succeeded. */
   after?(context: StepContext, node: NodeSpec, result: Provisioned): Promise<void>;
 }
@@ -50,13 +55,7 @@ async function appliedPrograms(context: StepContext, node: NodeSpec, facts: Fact
   return applied ? artifactsOf(node, applied.release, facts) : [];
 }
 
-/** Brings one phase of one host to the stored generation, and says what it did. */
-export async function provision(
-  context: StepContext,
-  phase: Phase,
-  node: NodeSpec,
-  hooks: Hooks = {},
-): Promise<string> {
+async function applyPhase(context: StepContext, phase: Phase, node: NodeSpec, hooks: Hooks): Promise<string> {
   const { cluster, state } = context;
   const name = node.hostname_override;
   const [generation, keys, certificates, seen] = await Promise.all([
@@ -118,6 +117,32 @@ export async function provision(
       return subjects.length > 0 ? `${done} ${subjects.join(', ')}` : [];
     })
     .join('; ');
+}
+
+async function isGated(context: StepContext, spec: Spec, phase: Phase, name: string): Promise<boolean> {
+  if (!spec.upgrade_strategy.gates) return false;
+  const { gated = [], hosts, evictions = [] } = await context.plan();
+  const changes = hosts.find((host) => host.name === name)?.changes ?? [];
+  const isEvicted = phase === 'node' && evictions.some(({ node }) => node === name);
+  return (
+    gated.includes(name) &&
+    (isEvicted || changes.some((change) => change.phase === phase && interrupts(change)))
+  );
+}
+
+/** Brings one phase of one host to the stored generation, and says what it did. */
+export async function provision(
+  context: StepContext,
+  phase: Phase,
+  node: NodeSpec,
+  hooks: Hooks = {},
+): Promise<string> {
+  const name = node.hostname_override;
+  const { spec } = await context.generation();
+  const apply = (): Promise<string> => applyPhase(context, phase, node, hooks);
+  const work = [apply, ...((await hooks.legs?.(context, spec, node)) ?? [])];
+  const isLong = work.length > 1 || (await isGated(context, spec, phase, name));
+  return isLong ? inLegs(context, name, phase, betweenGates(context, spec, name, work)) : apply();
 }
 
 /** A step that brings one phase of each host in its batch to the stored generation. */

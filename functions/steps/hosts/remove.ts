@@ -5,6 +5,8 @@ import { deleteNode } from '../../../shared/kube/nodes.ts';
 import type { NodeRecord } from '../../../shared/model/node.ts';
 import { membersOf } from '../../../shared/plan/batches.ts';
 import { removalOptions } from '../../../shared/plan/evictions.ts';
+import { betweenGates } from '../../runtime/gates.ts';
+import { inLegs } from '../../runtime/legs.ts';
 import * as may from '../../runtime/may.ts';
 import { recordedHost, whyUnreachable } from '../../runtime/recorded-host.ts';
 import { hostStep } from '../../runtime/step.ts';
@@ -43,7 +45,7 @@ export default hostStep(
   {
     name: 'remove',
     title: 'Remove node',
-    needs: [may.dial, may.readKeys, may.readPlan, { delete: ['CLUSTER#*', 'KEYS#*'] }],
+    needs: [may.dial, may.readKeys, may.readPlan, may.updateNodes, { delete: ['CLUSTER#*', 'KEYS#*'] }],
   },
   async (context, batch) =>
     membersOf(batch, (await context.plan()).removals).map((name) => {
@@ -51,11 +53,22 @@ export default hostStep(
         const record = await context.state.node(name);
         if (!record) return 'already removed';
         const excuse = await excuseFor(context, record);
-        await movePods(context, record);
-        const outcome = excuse
-          ? `NOT cleaned; 'keelson node reset' does that once it is back. ${excuse}`
-          : await clean(context, record);
-        if (context.run.operation !== 'destroy') await deleteNode(await context.kube(), name);
+        const leave = async (): Promise<string> => {
+          await movePods(context, record);
+          const outcome = excuse
+            ? `NOT cleaned; 'keelson node reset' does that once it is back. ${excuse}`
+            : await clean(context, record);
+          if (context.run.operation !== 'destroy') await deleteNode(await context.kube(), name);
+          return outcome;
+        };
+        const outcome = (await context.plan()).gated?.includes(name)
+          ? await inLegs(
+              context,
+              name,
+              'removal',
+              betweenGates(context, (await context.generation()).spec, name, [leave]),
+            )
+          : await leave();
         await context.state.deleteNode(name);
         return outcome;
       };

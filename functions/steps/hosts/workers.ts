@@ -12,9 +12,10 @@ import { awaitPods } from '../../../shared/operations/takeover/pods.ts';
 import { appliesManifests } from '../../../shared/parts/manifests/apply.ts';
 import { interruptsPods, isDrained, leavesDocker } from '../../../shared/plan/drains.ts';
 import { bringsNetwork, usesBuiltinNetwork } from '../../../shared/spec/network-settings.ts';
-import type { NodeSpec } from '../../../shared/spec/schema.ts';
+import type { NodeSpec, Spec } from '../../../shared/spec/schema.ts';
 import { labelOf } from '../../../shared/ssh/connections.ts';
 import * as may from '../../runtime/may.ts';
+import { rebootLegs } from '../../runtime/reboot.ts';
 import type { StepContext } from '../../runtime/step-context.ts';
 import { provisionStep } from './provision-step.ts';
 
@@ -63,6 +64,14 @@ async function updateNode(context: StepContext, node: NodeSpec): Promise<void> {
   if (!(await isNodeDeferred(context, node))) await ensureNode(await context.kube(), node);
 }
 
+/** A node that is excused from the gates is left to the patch that follows the upgrade. */
+async function isPatchedToo(context: StepContext, spec: Spec, node: NodeSpec): Promise<boolean> {
+  if (!context.run.upgrade?.patches) return false;
+  return (
+    !spec.upgrade_strategy.gates || ((await context.plan()).gated ?? []).includes(node.hostname_override)
+  );
+}
+
 /** Every host is a node, whatever its roles. A new one is left to Verify; one that served must be back first. */
 export default provisionStep(
   {
@@ -104,7 +113,10 @@ export default provisionStep(
         });
       }
       if (leavesDocker(changes)) await requirePodsBack(context, node, startedAtMs);
-      await uncordon(kube, node.hostname_override);
+      if (!(await isPatchedToo(context, spec, node))) await uncordon(kube, node.hostname_override);
     },
+
+    legs: async (context, spec, node) =>
+      (await isPatchedToo(context, spec, node)) ? rebootLegs(context, spec, node, 'patch') : [],
   },
 );

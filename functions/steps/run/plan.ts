@@ -7,16 +7,23 @@ import { highestOf, laterThan, marksOf } from '../../../shared/model/marks.ts';
 import type { NodeRecord } from '../../../shared/model/node.ts';
 import type { Observation } from '../../../shared/model/observation.ts';
 import { repairOf } from '../../../shared/model/operations.ts';
+import type { Run } from '../../../shared/model/run.ts';
 import { isSuspended } from '../../../shared/model/schedule.ts';
 import { planCluster } from '../../../shared/operations/plan-cluster.ts';
 import { partsToApply } from '../../../shared/parts/parts.ts';
 import { basisOf } from '../../../shared/plan/basis.ts';
-import { seen } from '../../../shared/plan/candidates.ts';
+import { seen, seenNodes } from '../../../shared/plan/candidates.ts';
 import { excessFaults } from '../../../shared/plan/excess.ts';
 import { confirmationFaults } from '../../../shared/plan/guards.ts';
+import type { Planned } from '../../../shared/plan/input.ts';
 import { mapItemsOf } from '../../../shared/plan/map-items.ts';
-import { isLinked } from '../../../shared/spec/schema.ts';
+import { REMOVED_APIS } from '../../../shared/plan/removed-apis.ts';
+import { isLinked, type Spec } from '../../../shared/spec/schema.ts';
+import { minorOf } from '../../../shared/spec/version-table.ts';
+import { gateLegs } from '../../runtime/gates.ts';
+import { inLegs } from '../../runtime/legs.ts';
 import * as may from '../../runtime/may.ts';
+import { unpatchableFaults } from '../../runtime/reboot.ts';
 import { recordInspection } from '../../runtime/record-health.ts';
 import { whyUnreachable } from '../../runtime/recorded-host.ts';
 import { present } from '../../runtime/services.ts';
@@ -41,6 +48,41 @@ async function admit(context: StepContext, next: Generation, observations: Obser
   await services.flush();
 }
 
+/** Nobody reads the plan of a rollout's upgrade, and every cluster has to get the files that the first one got. */
+async function holdToRollout(
+  { store, state, cluster }: StepContext,
+  { rolloutId, ignoresRemovedApis }: NonNullable<Run['upgrade']>,
+  { plan, generation: { spec, release, digests } }: Planned,
+): Promise<void> {
+  const applied = present(await state.generation(cluster.appliedGeneration), 'The applied generation');
+  const isNewMinor = minorOf(applied.release.versions.kubernetes) !== minorOf(release.versions.kubernetes);
+  const removed = plan.warnings?.find(({ kind }) => kind === REMOVED_APIS);
+  if (removed && isNewMinor && !ignoresRemovedApis)
+    refuse([
+      { cause: removed.message, remedy: 'Or cancel this rollout, and start one with --ignore-removed-apis.' },
+    ]);
+  for (const [url, digest] of Object.entries(digests)) {
+    if (
+      spec.artifacts.sha256[url] ||
+      applied.digests[url] ||
+      (await store.rollouts.freeze(rolloutId, url, digest))
+    )
+      continue;
+    refuse([
+      {
+        cause: `${url} has another checksum here than for another cluster of this rollout.`,
+        remedy: 'Compare their mirrors.',
+      },
+    ]);
+  }
+}
+
+/** Gates that are shut from the start stop a change before its spec is stored, and so leave the cluster repairable. */
+async function tryGates(context: StepContext, draft: Spec, { gated: [first] = [] }: Plan): Promise<void> {
+  if (first && !context.run.repair && context.cluster.appliedGeneration > 0)
+    await inLegs(context, first, 'plan', gateLegs(context, draft, first, 'before'));
+}
+
 /** Runs preflight and decides what to do. Its output is the list of waves that the machine then follows. */
 export default clusterStep(
   {
@@ -56,7 +98,8 @@ export default clusterStep(
       may.writePlan,
       may.readRevision,
       may.updateCluster,
-      { query: ['FLEET'], seal: ['spec'] },
+      may.updateNodes,
+      { query: ['FLEET', 'CHECKSUMS#*'], get: ['CHECKSUMS#*'], put: ['CHECKSUMS#*'], seal: ['spec'] },
     ],
   },
   async (context) => {
@@ -81,6 +124,11 @@ export default clusterStep(
       connections,
       repair: repairOf(run),
       skipNodes: run.skipNodes,
+      isPreview: run.operation === 'plan',
+      upgrade: run.upgrade && {
+        ...run.upgrade,
+        digests: await context.store.rollouts.digests(run.upgrade.rolloutId),
+      },
       whyUnreachable: (record: NodeRecord) => whyUnreachable(context, record),
       backup: run.operation === 'restore' ? await context.backup() : undefined,
     };
@@ -103,6 +151,9 @@ export default clusterStep(
         run.confirm,
       );
       if (faults.length > 0) throw new PermanentError(faults);
+      if (run.upgrade) await holdToRollout(context, run.upgrade, { plan, generation });
+      if (run.upgrade?.patches) refuse(unpatchableFaults(seenNodes(draft, observations)));
+      await tryGates(context, draft, plan);
       await admit(context, generation, observations);
       await data.putCandidate(generation);
       if (backup) await data.putBackup(backup);

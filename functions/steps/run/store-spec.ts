@@ -48,12 +48,15 @@ export default clusterStep(
       spec.bastion_host && bastionHostKey
         ? { endpoint: endpointOf(spec.bastion_host), hostKey: bastionHostKey }
         : undefined;
+    const from =
+      run.upgrade && (await state.generation(cluster.appliedGeneration))?.release.versions.kubernetes;
     // Before the nodes: until this write, another run may reuse the number for a spec that does not name them.
     await store.clusters.update(cluster, {
       ...headOf(candidate, generation, cluster.specRestore),
       ...(backupSettingsOf(spec).s3 && { homeBackupFailure: undefined }),
       ...(context.isRestore && cluster.appliedGeneration === 0 && transitions.beginRestore()),
       ...(run.inherits === 'in-place' && { takeover: 'trial' }),
+      ...(from && { upgraded: { generation, from } }),
       bastion,
     });
 

@@ -10,12 +10,15 @@ import * as may from '../../runtime/may.ts';
 import { clusterStep } from '../../runtime/step.ts';
 import type { StepContext } from '../../runtime/step-context.ts';
 
-async function successionFaults({ state, cluster }: StepContext, draft: Spec): Promise<Fault[]> {
+async function successionFaults({ state, cluster, run }: StepContext, draft: Spec): Promise<Fault[]> {
   const [stored, applied] = await Promise.all([
     state.generation(),
     state.generation(cluster.appliedGeneration),
   ]);
-  return [...transitionFaults(stored, draft, applied), ...pendingRestoreFaults(applied?.spec, draft)];
+  return [
+    ...transitionFaults(stored, draft, applied, run.upgrade?.pairing),
+    ...pendingRestoreFaults(applied?.spec, draft),
+  ];
 }
 
 /** Refuses a spec that cannot follow the stored one, before any host is dialled. */

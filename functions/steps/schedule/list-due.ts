@@ -4,23 +4,26 @@ import { needsCheck } from '../../../shared/health/due.ts';
 import { chunks } from '../../../shared/plan/waves.ts';
 import { defineStep } from '../../runtime/definition.ts';
 import * as may from '../../runtime/may.ts';
+import { tendRollouts } from '../../runtime/rollouts/tend.ts';
 import { Store } from '../../runtime/services.ts';
 
 const CLUSTERS_PER_BATCH = 10;
 /** Keeps the payload under its limit. Whatever is left is first in line at the next tick. */
 const MAX_PER_TICK = 1500;
 
+/** It also wakes the staged rollouts, since a state of their own would cost every tick of every home a transition. */
 export default defineStep(
   {
     name: 'list-due',
     title: 'List due clusters',
     passes: [],
     output: '$',
-    needs: [{ query: ['CLUSTERS'] }, may.readAgent],
+    needs: [{ query: ['CLUSTERS'], describe: ['advance'] }, may.readAgent, may.manageRollouts],
   },
   async (_event, services) => {
     const store = new Store(services);
     const clusters = await store.clusters.all();
+    await tendRollouts(services, clusters);
     const needs = await pMap(clusters, (cluster) => needsCheck(store, cluster, Date.now()), {
       concurrency: 25,
     });

@@ -4,6 +4,7 @@ import type { Facts } from '../../model/observation.ts';
 import { trustBundle } from '../../pki/cluster-keys.ts';
 import { KUBELET_PORT } from '../../spec/ports.ts';
 import type { Spec } from '../../spec/schema.ts';
+import { kubeletOf } from '../../spec/schema.ts';
 import { isAtLeast } from '../../spec/version-table.ts';
 import { binOf } from '../artifacts.ts';
 import {
@@ -40,14 +41,18 @@ function dockerConfig({ private_registries }: Spec): string {
 }
 
 /** From 1.35 the kubelet refuses cgroup v1, unless it is told not to. */
-export function acceptsCgroupV1({ spec, release }: Pick<RenderInput, 'spec' | 'release'>): boolean {
-  const flag = spec.services.kubelet.extra_args['fail-cgroupv1'];
+export function acceptsCgroupV1({
+  spec,
+  node,
+  release,
+}: Pick<RenderInput, 'spec' | 'node' | 'release'>): boolean {
+  const flag = kubeletOf(spec, node).extra_args['fail-cgroupv1'];
   return flag === undefined ? !isAtLeast(release.versions.kubernetes, '1.35') : /^(0|f|false)$/i.test(flag);
 }
 
 export function renderKubelet(input: RenderInput): Component {
   const { spec, node, release, keys, facts } = input;
-  const settings = spec.services.kubelet;
+  const settings = kubeletOf(spec, node);
   const folder = new Folder('kubelet', input);
   const ca = folder.add('ca.crt', trustBundle(keys, 'kubernetes'));
   const serving = folder.certificate('kubelet-server');

@@ -168,6 +168,7 @@ age_of() {
 
 describe_upkeep() {
   local backups=$STATE/snapshots timer=/etc/systemd/system/keelson-backup.timer
+  reboot_reason | each rebootReason
   stat -c 'etcdBytes %s' /var/lib/etcd/member/snap/db
   df --output=pcent,target /var/lib/{etcd,kubelet} "$STATE" /var/log | tail -n +2 | tr -d % | sed 's/^ *//' | sort -u | each disk
   find /etc/keelson -name '*.crt' ! -name '*ca.crt' ! -name signer.crt -exec cat {} + |

@@ -15,6 +15,18 @@ export async function recordedNode(state: ClusterState, name: string): Promise<N
   return generation?.spec.nodes.find((node) => node.hostname_override === name);
 }
 
+/** Those of the members that answer the one on `via`, and have a quorum. */
+export async function healthyMembers(
+  connections: Connections,
+  via: NodeSpec,
+  members: NodeSpec[],
+): Promise<NodeSpec[]> {
+  const session = await connections.to(via);
+  const script = `${etcdScript}\n${call('report_healthy', ...members.map(etcdClientUrl))}`;
+  const healthy = tagged(outputOf(session.label, await session.run(script)), 'healthy');
+  return members.filter((node) => healthy.includes(etcdClientUrl(node)));
+}
+
 /**
  * Asks a member that stays which of the others are healthy. The dead go first, since etcd takes no new member while it
  * misses one. The living go last, when no API server uses them.
@@ -31,13 +43,8 @@ export async function surveyMembers(
   const departing = (await Promise.all(leaving.map((name) => recordedNode(state, name)))).flatMap(
     (node) => node ?? [],
   );
-  const session = await connections.to(via);
-  const urls = [...staying, ...departing].map(etcdClientUrl);
-  const healthy = tagged(
-    outputOf(session.label, await session.run(`${etcdScript}\n${call('report_healthy', ...urls)}`)),
-    'healthy',
-  );
-  const isHealthy = (node: NodeSpec): boolean => healthy.includes(etcdClientUrl(node));
+  const healthy = await healthyMembers(connections, via, [...staying, ...departing]);
+  const isHealthy = (node: NodeSpec): boolean => healthy.includes(node);
   const ailing = staying.filter((node) => !isHealthy(node)).map((node) => node.hostname_override);
   if (ailing.length > 0) {
     throw new PermanentError({

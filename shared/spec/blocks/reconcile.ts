@@ -10,7 +10,7 @@ function isTimeZone(timeZone: string): boolean {
   return attempt(() => new Intl.DateTimeFormat('en', { timeZone })) !== undefined;
 }
 
-const windowSchema = z.strictObject({
+export const windowSchema = z.strictObject({
   from: timeOfDay,
   until: timeOfDay,
   days: z

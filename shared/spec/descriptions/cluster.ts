@@ -1,12 +1,18 @@
+import { DEFAULT_REBOOT_TIMEOUT, MAX_GATES } from '../blocks/upkeep.ts';
 import { DEFAULT_KUBERNETES_VERSION, NEWEST_MINOR, OLDEST_MINOR } from '../version-table.ts';
 import { under } from './group.ts';
 
+const GROUP = 'node_groups.<name>';
+
 export const CLUSTER = [
   ...under('', {
+    extends:
+      "Files whose settings go under this one's, by their paths from it. The command line merges them, and the API refuses this field.",
+    node_groups: 'Settings for the nodes that name them in `groups`, by a name of your choice.',
     cluster_name: 'Up to 63 of `a-z`, `0-9`, `-` and `.`; lower-cased. Without it, commands need `--name`.',
     labels:
       'Up to 50 labels of the cluster in the home, by which grants, fleets and lists select it. Names and values have up to 63 letters, digits and `. \\ - _ @ +`.',
-    kubernetes_version: `A full release from ${OLDEST_MINOR} to ${NEWEST_MINOR}, or of the next minor, with a warning. By default the cluster's current version, or ${DEFAULT_KUBERNETES_VERSION} for a new one. The \`v\` is optional, and a \`-rancher\` suffix is dropped.`,
+    kubernetes_version: `A full release from ${OLDEST_MINOR} to ${NEWEST_MINOR}, or of the next minor, with a warning. A minor alone, such as \`"${NEWEST_MINOR}"\`, keeps the patch that the cluster has, and otherwise means the newest. By default the cluster's current version, or ${DEFAULT_KUBERNETES_VERSION} for a new one. The \`v\` is optional, and a \`-rancher\` suffix is dropped.`,
     nodes: 'The machines. Required, unless `connection` names a cluster that exists.',
     bastion_host: 'A host that every SSH connection goes through. With an empty address there is none.',
     ssh_config_path: 'The SSH configuration to honour in place of `~/.ssh/config`, or `none`.',
@@ -34,7 +40,7 @@ export const CLUSTER = [
     timeouts: 'Limits for a whole run, counted from the request.',
     upgrade_strategy: 'How many nodes a change takes at a time, and whether it drains them.',
   }),
-  ...under(['', 'nodes', 'bastion_host'], {
+  ...under(['', 'nodes', GROUP, 'bastion_host'], {
     ssh_key: 'The private key itself, in OpenSSH or traditional PEM format, not PKCS#8. Wins over the path.',
     ssh_key_path:
       'Relative to the spec. By default each `IdentityFile` is tried, then `~/.ssh/id_rsa`, `id_ed25519` and `id_ecdsa`.',
@@ -63,22 +69,30 @@ export const CLUSTER = [
   }),
   ...under(['nodes', 'bastion_host'], {
     address: 'The IP address or host name that SSH connects to, or an alias in `~/.ssh/config`.',
-    port: 'The SSH port. By default that in `~/.ssh/config`, or 22.',
-    user: 'The SSH login. Required, unless `~/.ssh/config` gives it.',
     host_key:
       'An OpenSSH public key line, or a `SHA256:` fingerprint. By default checked against `known_hosts` and pinned on first contact.',
+  }),
+  ...under(['nodes', GROUP, 'bastion_host'], {
+    port: 'The SSH port. By default that in `~/.ssh/config`, or 22.',
+    user: 'The SSH login. Required, unless `~/.ssh/config` gives it.',
   }),
   ...under('nodes', {
     role: 'What the node runs. A cluster needs `controlplane`, and `etcd` unless that is external.',
     internal_address: 'How other nodes reach it: an IPv4 address or a host name. By default `address`.',
     hostname_override:
       "The node's name: a DNS name of up to 63 characters, lower-cased. By default `address`.",
+    groups: "Names from `node_groups`. Their lists add up, and the node's own values win.",
+    kube_vip: 'What differs on this node from the top-level `kube_vip`.',
+  }),
+  ...under(['nodes', GROUP], {
     labels: "The node's Kubernetes labels.",
     taints: "The node's Kubernetes taints.",
     'taints.key': "The taint's key.",
     'taints.value': "The taint's value.",
     'taints.effect': 'What happens to pods that do not tolerate it.',
-    kube_vip: 'What differs on this node from the top-level `kube_vip`.',
+    kubelet: 'What differs on this node from `services.kubelet`.',
+    'kubelet.extra_args kubelet.extra_args_array': 'Flags, which replace those of the same names there.',
+    'kubelet.extra_env': 'More variables, as `NAME=value`.',
   }),
   ...under('private_registries', {
     url: '`host[:port][/path]`, with `http://` in front for plain HTTP.',
@@ -110,10 +124,13 @@ export const CLUSTER = [
   ...under('reconcile', {
     interval: 'Between checks, from `5s` to `7d`.',
     policy: '`report` checks and changes nothing; `suspended` does not even check.',
-    window: 'When a scheduled repair may begin to restart things. It has to outlast `interval` by 5 minutes.',
-    'window.from window.until': 'A time of day, such as `02:00`.',
-    'window.days': 'The days on which it opens.',
-    'window.time_zone': 'An IANA name, such as `Europe/Berlin`.',
+    window:
+      'When a scheduled repair may begin to restart things, and a staged rollout may begin a change. It has to outlast `interval` by 5 minutes.',
+  }),
+  ...under(['reconcile.window', 'upgrade_strategy.patch_window'], {
+    'from until': 'A time of day, such as `02:00`.',
+    days: 'The days on which it opens.',
+    time_zone: 'An IANA name, such as `Europe/Berlin`.',
   }),
   ...under('certificates', {
     lifetime: "Of hosts' certificates. Changing it issues them again.",
@@ -137,6 +154,20 @@ export const CLUSTER = [
     drain:
       'Whether pods are evicted first, within their disruption budgets. By default they are for a new minor, if they have somewhere to go.',
     node_drain_input: 'How a node is drained.',
+    gates: `Up to ${MAX_GATES} checks of your own, which must pass before each node is interrupted and after it is back.`,
+    patch_window: 'When `fleet patch` may begin on this cluster. By default `reconcile.window`.',
+    reboot_timeout: `How long a host has to come back from a reboot, up to \`1h\`. By default \`${DEFAULT_REBOOT_TIMEOUT}\`.`,
+  }),
+  ...under('upgrade_strategy.gates', {
+    name: 'What messages call it.',
+    namespace: 'Of the workload, or for the Job.',
+    ready: 'Passes once every pod of `deployment/NAME`, `statefulset/NAME` or `daemonset/NAME` is ready.',
+    job: 'Passes once a Job succeeds. One that fails is run again.',
+    'job.image': 'Runs as the user 65534, with no privileges.',
+    'job.command': "A list of words, in place of the image's entry point.",
+    'job.service_account': "By default the namespace's `default`.",
+    'job.from_cron_job': 'In place of the three above: a CronJob whose template is run. It may be suspended.',
+    timeout: 'How long it is tried for, up to `1h`.',
   }),
   ...under('upgrade_strategy.node_drain_input', {
     timeout: 'Seconds for each node. `0` stands for the default.',

@@ -55,6 +55,11 @@ function* checkNode(node: NodeSpec, path: string, wasRejected: WasRejected): Gen
       `This address cannot be the node's name, so set hostname_override. ${complaint}`,
     );
   }
+  if (node.kubelet?.extra_args?.port !== undefined)
+    yield error(
+      `${path}.kubelet.extra_args.port`,
+      'Every kubelet has the same port. Set it under services.kubelet.',
+    );
   for (const [index, first] of repeatsOf(node.taints.map(({ key, effect }) => key && `${key}:${effect}`))) {
     yield error(`${path}.taints[${index}]`, `Has the same key and effect as taints[${first}]. Keep one.`);
   }

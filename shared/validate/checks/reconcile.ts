@@ -22,9 +22,9 @@ export function* checkReconcile(spec: Spec, wasRejected: WasRejected): Generator
       'reconcile.window',
       'Has no effect, since Keelson restarts nothing on the hosts of this cluster.',
     );
-  } else if (policy !== 'repair') {
-    yield warning('reconcile.window', `Has no effect, since reconcile.policy is "${policy}".`);
-  } else if (lengthInMinutes(window) < needed) {
+  } else if (policy === 'suspended') {
+    yield warning('reconcile.window', 'Has no effect, since reconcile.policy is "suspended".');
+  } else if (policy === 'repair' && lengthInMinutes(window) < needed) {
     yield error(
       'reconcile.window',
       `A check every ${interval} could miss it. Make it at least ${counted(needed, 'minute')} long, or shorten reconcile.interval.`,

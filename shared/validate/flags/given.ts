@@ -45,22 +45,32 @@ export interface FlagProblem extends Complaint {
 
 export const REMOVE = { remedy: 'Remove it.', mend: { kind: 'remove' } } as const;
 
-/** A flag in `extra_args_array` appears once for each value. */
-export function givenFlags({ services }: Spec): GivenFlag[] {
-  return SERVICES.flatMap((service) =>
-    (['extra_args', 'extra_args_array'] as const).flatMap((field) =>
-      Object.entries<string | string[]>(services[service][field] ?? {}).flatMap(([key, values]) =>
-        [values].flat().map((value) => ({
-          service,
-          // Kubernetes reads an underscore in a flag's name as a dash.
-          name: service === 'etcd' ? key : key.replaceAll('_', '-'),
-          value,
-          key,
-          path: userKeyPath(`services.${service}.${field}`, key),
-        })),
-      ),
+type Flags = Partial<Pick<Spec['services']['kubelet'], 'extra_args' | 'extra_args_array'>>;
+
+function flagsIn(service: Service, block: string, flags: Flags = {}): GivenFlag[] {
+  return (['extra_args', 'extra_args_array'] as const).flatMap((field) =>
+    Object.entries<string | string[]>(flags[field] ?? {}).flatMap(([key, values]) =>
+      [values].flat().map((value) => ({
+        service,
+        // Kubernetes reads an underscore in a flag's name as a dash.
+        name: service === 'etcd' ? key : key.replaceAll('_', '-'),
+        value,
+        key,
+        path: userKeyPath(`${block}.${field}`, key),
+      })),
     ),
   );
+}
+
+/** A flag in `extra_args_array` appears once for each value, and one that many nodes have appears once. */
+export function givenFlags({ services, nodes }: Spec): GivenFlag[] {
+  const ofNodes = nodes.flatMap(({ kubelet }, index) =>
+    flagsIn('kubelet', `nodes[${index}].kubelet`, kubelet),
+  );
+  return [
+    ...SERVICES.flatMap((service) => flagsIn(service, `services.${service}`, services[service])),
+    ...new Map(ofNodes.reverse().map((flag) => [`${flag.name}=${flag.value}`, flag])).values(),
+  ];
 }
 
 export function entriesOf(value: string): string[] {

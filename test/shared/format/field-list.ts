@@ -59,7 +59,7 @@ function fieldsIn(list: string) {
 /** The changes after which something that was written by `before` is refused, or loses a field. */
 export function breakingChanges(before: string, after: string): string[] {
   const [old, present] = [fieldsIn(before), fieldsIn(after)];
-  const parentOf = (path: string): string => path.replace(/\.[^.]+$/, '');
+  const parentOf = (path: string): string => path.replace(/(\[\]|\.[^.[]+(\[\d+\])?)$/, '');
   const hadFields = new Set([...old.keys()].filter((path) => path.includes('.')).map(parentOf));
   const changed = [...old].flatMap(([path, { isOptional, types }]) => {
     const field = present.get(path);

@@ -42,6 +42,7 @@ const listOf = (changes) => listFields([{ name: 'x', shape: shapeOf(z.object({ .
 
 it.for([
   [{ more: z.object({ inner: z.string() }).optional() }, []],
+  [{ more: z.array(z.string()).optional() }, []],
   [{ kind: z.enum(['a', 'b', 'c']).optional() }, []],
   [{ note: z.string().max(3).optional() }, []],
   [{ more: z.string().default('') }, ['x.more is new, and is required or has a default']],

@@ -37,6 +37,7 @@ const INHERITANCE = {
 function bodyFor(route, name) {
   const spec = specFor(name, { team: TEAMS[name] });
   const fleet = { spec: fleetFileFor(name, `team=${TEAMS[name]},app=none`) };
+  const staged = { task: { kind: 'patch' }, selector: `team=${TEAMS[name]}` };
   const bodies = {
     plan: { spec },
     apply: { spec },
@@ -54,6 +55,11 @@ function bodyFor(route, name) {
     importCluster: { archive: 'none' },
     addGrant: { principal: 'someone', role: 'viewer', selector: 'team=z' },
     createToken: { name: 'someone' },
+    maintain: { action: 'drain', nodes: ['n1'] },
+    planStaged: staged,
+    startStaged: staged,
+    steerStaged: { action: 'pause' },
+    putPolicy: { selector: `team=${TEAMS[name]}` },
   };
   return routes[route].body && (bodies[route] ?? {});
 }
@@ -61,6 +67,7 @@ function bodyFor(route, name) {
 let teams;
 const executions = {};
 const rollouts = {};
+const stagedRollouts = {};
 const writes = [];
 
 beforeAll(async () => {
@@ -69,6 +76,7 @@ beforeAll(async () => {
   for (const name of ['ours', 'theirs']) {
     executions[name] = (await owner.check(name)).id;
     rollouts[name] = (await owner.fleet.apply(name, bodyFor('applyFleet', name))).id;
+    stagedRollouts[name] = (await owner.rollouts.start(bodyFor('startStaged', name))).id;
   }
   for (const role of ROLES) await Promise.all([granted(role, role), granted(`${role}-of-all`, role, '*')]);
   const { table } = home.services;
@@ -84,8 +92,16 @@ afterAll(() => teams.home.close());
 
 async function attempt(route, caller, name) {
   const { method, path: template } = addressOf(routes[route]);
-  const id = (template.includes('/rollouts/') ? rollouts : executions)[name] ?? 'none';
-  const values = { name, configuration: name, id, generation: 1 };
+  const ids = template.startsWith('/v1/rollouts')
+    ? stagedRollouts
+    : template.includes('/rollouts/')
+      ? rollouts
+      : executions;
+  const id = ids[name] ?? 'none';
+  // An earlier attempt may have removed it.
+  if (template.includes('/policies') && name !== 'nobodys')
+    await teams.owner.policies.put(name, bodyFor('putPolicy', name));
+  const values = { name, configuration: name, policy: name, id, generation: 1 };
   const path = template.replace(/{(\w+)}/g, (_, key) => values[key] ?? 'some');
   const body = JSON.stringify(bodyFor(route, name));
   writes.length = 0;
@@ -111,7 +127,7 @@ function expectVerdict({ status, text, isRefused, changes }, isAllowed, title) {
 describe.for(Object.keys(routes))('%s', (route) => {
   const address = addressOf(routes[route]);
   const { least, isHomeWide } = promiseFor(address);
-  const hasSubject = /{(name|configuration)}/.test(address.path);
+  const hasSubject = /{(name|configuration|policy)}|^\/v1\/rollouts\//.test(address.path);
   const suffices = (role) => ROLES.indexOf(role) >= ROLES.indexOf(least);
 
   it('has a rule, and is refused to whoever has no grant', async () => {
