@@ -43,6 +43,13 @@ export function bundleDirectory(): string {
   return join(dirname(createRequire(import.meta.url).resolve('keelson/package.json')), 'dist', 'lambda');
 }
 
+/** It has no versions. CDK's grants would cover them all the same, in each machine's role and at a twentieth of the template. */
+class UnversionedFunction extends lambda.Function {
+  override get resourceArnsForGrantInvoke(): string[] {
+    return [this.functionArn];
+  }
+}
+
 /** Every Lambda function, each with a role of its own. */
 export class Functions extends Construct {
   /** One group for all, so that one query follows a run through its steps. */
@@ -90,7 +97,7 @@ export class Functions extends Construct {
         role.addToPolicy(statement);
       }
       this.logs.grantWrite(role);
-      return new lambda.Function(parent, 'Function', {
+      return new UnversionedFunction(parent, 'Function', {
         functionName: `${deployment}-${name}`,
         code,
         handler: `${name}.handler`,

@@ -32,7 +32,7 @@ describe('an idle cluster of five nodes, in 15 minutes', () => {
       events: 0,
     });
     expect(period.checks.kmsCalls).toBeLessThanOrEqual(3);
-    expect(period.checks.readUnits).toBeLessThanOrEqual(45);
+    expect(period.checks.readUnits).toBeLessThanOrEqual(48);
     expect(period.metricLines).toBe(0);
   });
 

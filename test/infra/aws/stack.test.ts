@@ -25,11 +25,6 @@ const EXCEPTIONS: [rule: RegExp, path: RegExp, reason: string][] = [
     /Functions/,
     "Lambda's network interfaces cannot be named; the code is denied them.",
   ],
-  [
-    /IAM5\[Resource::<\w*Function\w*\.Arn>:\*\]/,
-    /Machine/,
-    "CDK's grant covers the versions of a step's function.",
-  ],
   [/IAM5\[Resource::\*\]/, /Machine/, 'Log delivery and X-Ray take no resource.'],
   [
     /IAM5.*\/apikeys\/\*\]/,
