@@ -5,6 +5,7 @@ import { print, printJson, table, tell } from '../../cli/terminal/output.ts';
 import type { StagedRequest } from '../../shared/contract/staged.ts';
 import { largestPayload } from '../large-cluster/history.ts';
 import { Meter } from '../large-cluster/meter.ts';
+import { takeTurns } from '../large-cluster/placement.ts';
 import { clusterName, FleetStage } from './stage.ts';
 
 const [FROM, TO] = ['v1.36.8', 'v1.37.3'];
@@ -97,6 +98,8 @@ export const rollout = new Command('rollout')
     const { clusters, json } = command.optsWithGlobals<{ clusters: number; json?: boolean }>();
     if (clusters < 1) command.error('--clusters must be at least 1.');
     tell(`Building ${clusters} clusters at ${FROM}, and taking them to ${TO}.`);
+    // One process cannot shake hands with a wave's hundred hosts before SSH gives up.
+    takeTurns(undefined, 16);
     const stage = await FleetStage.open();
     const figures = await measureRollout(stage, clusters).finally(() => stage.close());
     const rows = Object.entries(ROWS).map(([name, [title, unit, limit]]) => [

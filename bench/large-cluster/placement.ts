@@ -1,5 +1,6 @@
 // Where the steps of a measured run execute.
 
+import pLimit from 'p-limit';
 import { type Handler, present } from '../../functions/runtime/services.ts';
 import { STEP_HANDLERS } from '../../workflows/workflows.ts';
 import { Child } from '../simulation/child.ts';
@@ -25,19 +26,16 @@ export function embedded({ runtime }: BenchHome): Placement {
   };
 }
 
-/** Every home of this process has its steps called one at a time, until the result is called. */
+/** Every home of this process has its steps called one at a time, or a few, until the result is called. */
 export function takeTurns(
   handlerOf = (step: string): Handler => present(STEP_HANDLERS[step], step),
+  atOnce = 1,
 ): () => void {
   const originals = { ...STEP_HANDLERS };
-  let queue: Promise<unknown> = Promise.resolve();
+  const inTurn = pLimit(atOnce);
   for (const step of Object.keys(originals)) {
     const handler = handlerOf(step);
-    STEP_HANDLERS[step] = (event, services) => {
-      const result = queue.then(() => handler(event, services));
-      queue = Promise.allSettled([result]);
-      return result;
-    };
+    STEP_HANDLERS[step] = (event, services) => inTurn(handler, event, services);
   }
   return () => void Object.assign(STEP_HANDLERS, originals);
 }

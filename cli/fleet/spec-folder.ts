@@ -25,10 +25,18 @@ async function survey(folder: string): Promise<Map<string, string | undefined>> 
     return basesIn(folder).readBase(path);
   };
   const names = new Map<string, string | undefined>();
-  for (const file of files)
-    names.set(file, (await checkSpecFile(join(folder, file), { readBase })).spec?.cluster_name);
-  // A cluster's spec may be another's base too.
-  return new Map([...names].filter(([file, name]) => name !== undefined || !bases.has(locate(file, folder))));
+  const broken = new Set<string>();
+  for (const file of files) {
+    const { spec, problems } = await checkSpecFile(join(folder, file), { readBase });
+    names.set(file, spec?.cluster_name);
+    if (problems.some(({ path }) => path === 'extends')) broken.add(file);
+  }
+  // A cluster's spec may be another's base too, and files that extend each other are all bases.
+  return new Map(
+    [...names].filter(
+      ([file, name]) => name !== undefined || broken.has(file) || !bases.has(locate(file, folder)),
+    ),
+  );
 }
 
 function unfitFor({ cluster_name, fleet, dind }: Spec): string | undefined {

@@ -1,6 +1,8 @@
 // Work on a node that may outlast a step, and must not begin again when the step is called again.
+
 import { PendingError } from '../../shared/base/errors.ts';
 import type { Passage } from '../../shared/model/node.ts';
+import { supersededError } from '../../shared/store/clusters.ts';
 import type { StepContext } from './step-context.ts';
 
 /** Leaves the step time for the legs that follow. */
@@ -22,7 +24,7 @@ export async function inLegs(
   purpose: string,
   legs: Leg[],
 ): Promise<string> {
-  const { run, cluster, state, services } = context;
+  const { run, cluster, state, store, services } = context;
   // Each round of a rotation has a revision of its own.
   const key = [run.id, cluster.revision, purpose].join(' ');
   const stored = (await state.node(node))?.passage;
@@ -40,6 +42,8 @@ export async function inLegs(
   };
   if (stored?.key !== key) await journey.note({});
   for (const leg of legs.slice(journey.passage.done.length)) {
+    // A cancel does not stop a step, and a gate or a drain may have held this one for minutes.
+    if ((await store.runs.get(run))?.status !== 'RUNNING') throw supersededError();
     const outcome = context.redact(await leg(journey));
     await journey.note({
       done: [...journey.passage.done, outcome],

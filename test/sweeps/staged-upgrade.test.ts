@@ -163,7 +163,7 @@ describeInLab(
       console.info(result.stderr);
       expect([result.code, restarted, await traces()]).toEqual([1, [], before]);
       expect(result.stderr).toMatch(
-        /The gate "storage" did not pass[\s\S]*3 replicas degraded before c1[\s\S]*To go back/,
+        /The gate "storage" did not pass[\s\S]*3 replicas degraded before c1[\s\S]*nothing to take back/,
       );
       expect(await versions()).toEqual(Array(3).fill(`v${FROM}`));
       expect((await me.json('status', 'canary')).kubernetesVersion).toBe(`v${FROM}`);

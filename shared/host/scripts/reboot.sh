@@ -2,8 +2,8 @@
 
 # Prints why the host should reboot, if it should. Few distributions leave a flag for a new kernel.
 reboot_reason() {
-  local name booted kernel
-  while read -r name booted; do [[ $name != btime ]] || break; done </proc/stat
+  local booted kernel
+  booted=$(sed -n 's/^btime //p' /proc/stat)
   kernel=$(find /boot /lib/modules -maxdepth 2 -name 'vmlinu[xz]*' -type f -newerct "@$booted" -print -quit 2>/dev/null) || true
   if [[ -n $kernel ]]; then
     echo "$kernel was installed since it started"

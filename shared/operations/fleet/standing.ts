@@ -10,11 +10,13 @@ import { soakEnd } from './turn.ts';
 /** A soak that ends sooner is waited for. A longer one is left to the schedule. */
 const SHORT_WAIT_MS = 15 * 60_000;
 
-function wayBack({ kind }: Task, name: string): string {
+function wayBack({ kind }: Task, failed: Target[]): string {
+  const name = failed.find(({ changedAt, refusedAt }) => changedAt ?? !refusedAt)?.cluster;
+  if (!name) return 'It changed nothing there, so there is nothing to take back.';
   if (kind === 'patch') return 'Keelson does not take packages back.';
   if (kind === 'apply') return 'To go back, cancel it, and apply the specs as they were.';
   return (
-    `To go back, cancel it. Until a control plane has kept the new minor, 'keelson fleet upgrade --only ${name} --to' with the earlier release undoes a failed upgrade. ` +
+    `To go back, cancel it. Until a control plane has kept the new minor, 'keelson fleet upgrade --only ${name} --to' with the earlier release undoes a failed upgrade.\n` +
     `After that, or after a whole one, restore the newest generation-N of 'keelson snapshot list ${name}'.`
   );
 }
@@ -50,7 +52,7 @@ export function standingAfter(
     const next = `'keelson fleet resume ${id}' tries again, and with --skip goes on without a cluster.`;
     return {
       state: 'Halted',
-      message: `It failed on ${namesOf(failed)}, so nothing more is started. ${next}\n${wayBack(task, failed[0]?.cluster ?? '')}`,
+      message: `It failed on ${namesOf(failed)}, so nothing more is started. ${next}\n${wayBack(task, failed)}`,
     };
   }
   if (standing === 'done') {

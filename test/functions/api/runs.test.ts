@@ -141,15 +141,9 @@ it('records a run that was stopped in Step Functions, and lets no redriven step 
   const before = await home.cluster('redriven');
 
   const event = { run: { cluster: 'redriven', id: old.run.id }, batch: { label: 'n1', hosts: [0] } };
-  const {
-    record,
-    'list-due': _,
-    'check-clusters': __,
-    'advance-rollout': ____,
-    'release-revision': ___,
-    ...steps
-  } = STEP_HANDLERS;
-  for (const step of Object.values(steps))
+  const { record, ...steps } = STEP_HANDLERS;
+  const ofNoCluster = ['list-due', 'check-clusters', 'advance-rollout', 'release-revision'];
+  for (const [, step] of Object.entries(steps).filter(([name]) => !ofNoCluster.includes(name)))
     await expect(step(event, services)).rejects.toThrow(/was stopped, or a newer one/);
   await record(event, services);
 

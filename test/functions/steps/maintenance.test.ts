@@ -1,4 +1,5 @@
 import { describe, it } from 'vitest';
+import { eventually } from '../../support/lab.ts';
 import { simulatedFleet } from '../../support/simulated-fleet.ts';
 
 const fleet = simulatedFleet();
@@ -114,6 +115,23 @@ describe.concurrent('work on nodes', { timeout: 400_000 }, () => {
     expect((await fleet.client.status('gated')).generation).toBe(1);
     await setWeb('gated', 2);
     for (const attempt of attempts.slice(3).reverse()) await fleet.home.succeeded(attempt());
+  });
+
+  it('reboots nothing after it is cancelled at a gate', async ({ expect }) => {
+    await fleet.build('cancel', { upgrade_strategy: { gates: [{ name: 'web', ready: 'deployment/web' }] } });
+    await setWeb('cancel', 1);
+    const { id } = await fleet.client.maintain('cancel', { action: 'reboot', nodes: ['c1'] });
+    const says = (text) =>
+      eventually(async () =>
+        expect(JSON.stringify(await fleet.client.progress('cancel', id))).toContain(text),
+      );
+    await says('1 of 2 pods ready');
+
+    await fleet.client.cancel('cancel', id);
+    await setWeb('cancel', 2);
+
+    await says('no longer holds the lock');
+    expect(await rebootsOf('cancel')).toEqual([]);
   });
 
   it('is not held by a gate from mending a node that is down', async ({ expect }) => {
