@@ -2,19 +2,16 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { secondsOf } from '../../shared/base/duration.ts';
 import { type Fault, faultsOf, PermanentError } from '../../shared/base/errors.ts';
 import { counted } from '../../shared/contract/counted.ts';
-import { ailmentOf, judgeComponents } from '../../shared/health/hosts.ts';
-import { inspectHost } from '../../shared/host/inspect.ts';
+import { whyNotServing } from '../../shared/health/return.ts';
 import { TurnedAwayError } from '../../shared/host/jobs.ts';
 import { leaveBoot, patchHost } from '../../shared/host/reboot.ts';
+import type { KubeClient } from '../../shared/kube/client.ts';
 import { cordon, uncordon } from '../../shared/kube/cordon.ts';
 import { drain } from '../../shared/kube/drain.ts';
-import { kubeNodeSchema, notReadyReason } from '../../shared/kube/node-metadata.ts';
-import { NODES } from '../../shared/kube/nodes.ts';
 import type { Facts } from '../../shared/model/observation.ts';
 import { requireQuorumWithout } from '../../shared/operations/maintenance/quorum.ts';
 import { isDrainedToReboot } from '../../shared/plan/drains.ts';
 import { DEFAULT_REBOOT_TIMEOUT } from '../../shared/spec/blocks/upkeep.ts';
-import { bringsNetwork } from '../../shared/spec/network-settings.ts';
 import type { NodeSpec, Spec } from '../../shared/spec/schema.ts';
 import { labelOf } from '../../shared/ssh/connections.ts';
 import { LoginRefused } from '../../shared/ssh/failures.ts';
@@ -30,6 +27,7 @@ const PAUSE_AFTER_REFUSAL_MS = 20_000;
 async function whyNotBack(
   context: StepContext,
   node: NodeSpec,
+  renewals: Map<string, string>,
   bootId?: string,
 ): Promise<string | undefined> {
   const generation = await context.generation();
@@ -37,26 +35,26 @@ async function whyNotBack(
   const [connections, writer] = [context.connections(spec), context.writer(node.hostname_override)];
   if (bootId && (await leaveBoot(await connections.to(node), writer, bootId)) === bootId)
     return 'It has not begun to reboot.';
-  const observation = await inspectHost(connections, node, writer, { fence: false });
-  if ('faults' in observation) throw new PermanentError(observation.faults);
-  const { facts } = observation;
-  const ailment =
-    (node.role.includes('etcd') && ailmentOf(spec, facts, 'etcd')) ||
-    judgeComponents(generation, [{ node, observation }]).findings.find(({ isOwners }) => !isOwners);
-  if (ailment) return ailment.cause;
-  const live = await (await context.kube()).get(`${NODES}/${node.hostname_override}`, kubeNodeSchema);
-  // The Node is Ready from before the reboot until its kubelet says otherwise.
-  if (live?.status.nodeInfo?.bootID !== facts.bootId) return 'Its kubelet has not reported since it started.';
-  return notReadyReason(live, bringsNetwork(spec));
+  const kube = (): Promise<KubeClient> => context.kube();
+  return whyNotServing({
+    generation,
+    node,
+    connections,
+    writer,
+    kube,
+    renewals,
+    hasRebooted: bootId !== undefined,
+  });
 }
 
 function comeBack(context: StepContext, spec: Spec, node: NodeSpec): Leg {
   const { reboot_timeout: timeout = DEFAULT_REBOOT_TIMEOUT } = spec.upgrade_strategy;
   return async ({ passage: { bootId, since }, yieldIfDue }) => {
     if (bootId) await context.report('waiting', 'rebooting', node.hostname_override);
+    const renewals = new Map<string, string>();
     for (;;) {
       let pauseMs = PAUSE_MS;
-      const reason = await whyNotBack(context, node, bootId).catch((error: unknown) => {
+      const reason = await whyNotBack(context, node, renewals, bootId).catch((error: unknown) => {
         if (error instanceof TurnedAwayError) throw error;
         if (error instanceof LoginRefused) pauseMs = PAUSE_AFTER_REFUSAL_MS;
         context.redial(node);

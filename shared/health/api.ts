@@ -73,17 +73,32 @@ export async function judgeApi(kube: KubeClient, spec: Spec, sightings: Sighting
   return { type: 'API', summary: 'It took a write, and reaches the kubelets', findings: findings.flat() };
 }
 
-/** A process that is not the leader passes its health check, even if nobody is. */
-async function leaders(kube: KubeClient, { services }: Spec, sightings: Sighting[]): Promise<Finding[]> {
+/** Those of the scheduler and the controller manager, unless the spec has them elected otherwise. */
+export async function leaderLeases(
+  kube: KubeClient,
+  { services }: Spec,
+): Promise<({ name: string } & z.infer<typeof leaseSchema>['spec'])[]> {
   const leases = await kube.list(LEASES, leaseSchema);
+  return (['scheduler', 'kube-controller'] as const)
+    .filter((service) => !Object.keys(services[service].extra_args).some((flag) => OWN_ELECTION.test(flag)))
+    .map((service) => {
+      const name = ELECTED[service];
+      return {
+        name,
+        renewTime: '',
+        leaseDurationSeconds: 0,
+        ...leases.find(({ metadata }) => metadata.name === name)?.spec,
+      };
+    });
+}
+
+/** A process that is not the leader passes its health check, even if nobody is. */
+async function leaders(kube: KubeClient, spec: Spec, sightings: Sighting[]): Promise<Finding[]> {
+  const leases = await leaderLeases(kube, spec);
   const skews = sightings.filter(({ node }) => node.role.includes('controlplane')).map(factsIn);
   const slowestClockMs =
     Date.now() + 1000 * Math.min(0, ...skews.map((facts) => facts?.clockSkewSeconds ?? 0));
-  return (['scheduler', 'kube-controller'] as const).flatMap((service): Finding[] => {
-    const name = ELECTED[service];
-    if (Object.keys(services[service].extra_args).some((flag) => OWN_ELECTION.test(flag))) return [];
-    const { renewTime = '', leaseDurationSeconds = 0 } =
-      leases.find(({ metadata }) => metadata.name === name)?.spec ?? {};
+  return leases.flatMap(({ name, renewTime, leaseDurationSeconds }): Finding[] => {
     if (Date.parse(renewTime) + (leaseDurationSeconds + ELECTION_SECONDS) * 1000 >= slowestClockMs) return [];
     const cause = `No ${name} has renewed its lease${renewTime && ` since ${renewTime}`}, so none is at work.`;
     return [{ trouble: 'Down', cause, remedy: `Read 'journalctl -u ${name}' on a control plane.` }];

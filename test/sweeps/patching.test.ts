@@ -1,6 +1,6 @@
 import { expect, it, onTestFinished } from 'vitest';
 import { initPid } from '../../infra/lab/hosts.ts';
-import { powerOn } from '../../infra/lab/index.ts';
+import { powerOn, publishDebianPackages } from '../../infra/lab/index.ts';
 import { underTraffic, website } from '../support/cluster/traffic.ts';
 import { describeInLab, eventually, on, succeeded } from '../support/lab.ts';
 
@@ -85,6 +85,9 @@ describeInLab('three control planes', { controlPlanes: 3, workers: 0 }, (world) 
     expect(await pending(me)).toEqual(['c3']);
     const boots = () => Promise.all(['c1', 'c2', 'c3'].map((host) => on(host, BOOT_ID)));
     const before = await boots();
+    const unreached = await me.keelson('node', 'patch', 'lab', '--all', '--yes');
+    expect(unreached.stderr).toMatch(/apt-get could not upgrade its packages\.\n.*404/);
+    await publishDebianPackages();
     keepPowered('c2', 'c3');
 
     const result = await underTraffic(world, 'patch', () =>

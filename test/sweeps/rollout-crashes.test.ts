@@ -43,7 +43,7 @@ it('upgrades no cluster twice or out of turn, wherever the engine is killed', as
   await eventually(() => expect(engine.seen.stderr).toContain('Serving'));
   // The engine may die before it answers.
   await client.rollouts
-    .start({ task: { kind: 'upgrade', to: '1.37' }, waves: ['1', '2'], soakSeconds: 2, approveAfter: [1] })
+    .start({ task: { kind: 'upgrade', to: '1.37' }, waves: ['1', '2'], soakSeconds: 15, approveAfter: [1] })
     .catch(() => {});
 
   let approvedAt;

@@ -50,6 +50,8 @@ export const CLUSTER = [
     ssh_cert_path: 'The file that holds `ssh_cert`.',
     ssh_agent_auth: 'Also logs in through your SSH agent, so that no key is needed. Not on AWS.',
     ssh_agent_key: 'The `SHA256:` fingerprint of the key to ask your SSH agent for. Not on AWS.',
+  }),
+  ...under(['', 'nodes', 'bastion_host'], {
     ssh_client:
       'What the CLI found in `~/.ssh`. It serves one run, and is not stored. A file may not set it.',
   }),

@@ -1,5 +1,5 @@
 // The routes and the rollout machine, on clusters that cannot be reached. test/sweeps/fleet.test.ts has ones that can.
-import { afterEach, beforeEach, describe, expect, it } from 'vitest';
+import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
 import type { FleetApplyRequest, Rollout } from '../../../shared/contract/fleet.ts';
 import type { Labels } from '../../../shared/contract/selector.ts';
 import type { Cluster } from '../../../shared/model/cluster.ts';
@@ -72,6 +72,32 @@ it('halts after the wave that fails, starts no later one, and releases nothing',
   await eventually(() =>
     expect(home.events).toContainEqual(expect.objectContaining({ cluster: 'fleet_apps', status: 'FAILED' })),
   );
+});
+
+it('goes on with a rollout whose waves release 0.1.0 stored, from where they stand', async () => {
+  for (const name of ['a', 'b', 'c']) await seedUnreachable(name);
+  const { workflows, table } = home.services;
+  vi.spyOn(workflows, 'start').mockResolvedValueOnce();
+  const started = await home.client.fleet.apply('apps', { spec: fleetFile('v1', { waves: [1] }) });
+  const [first] = await home.store.rollouts.waves(started.id);
+  const passed = {
+    cluster: 'a',
+    action: 'gain',
+    clusterId: (await home.cluster('a')).id,
+    executionId: 'earlier',
+    status: 'SUCCEEDED',
+  };
+  await table.put(
+    { pk: `ROLLOUT#${started.id}`, sk: '0001' },
+    { number: 1, assignment: first.assignment, targets: [passed] },
+  );
+
+  await workflows.start(started);
+
+  const { failure, waves } = await ended(started.id);
+  expect(failure?.message).toContain('Wave 2 of 3 failed');
+  expect(waves.flat().map(({ status }) => status)).toEqual(['SUCCEEDED', 'FAILED', undefined]);
+  expect([await home.client.executions('a'), await home.client.executions('c')]).toEqual([[], []]);
 });
 
 it("runs one rollout at a time, and cancels it with its wave's executions", async () => {

@@ -45,7 +45,7 @@ it.each([
   [{ window: { from: '24:00', until: '01:00' } }, 'error', 'Must be a time'],
   [{ window: { from: '01:00', until: '03:00', time_zone: 'Berlin' } }, 'error', 'Must be a time zone'],
   [{ window: { from: '01:00', until: '01:15' } }, 'error', 'at least 20 minutes'],
-  [{ window: { from: '01:00', until: '03:00' }, policy: 'report' }, 'warning', 'Has no effect'],
+  [{ window: { from: '01:00', until: '03:00' }, policy: 'suspended' }, 'warning', 'Has no effect'],
 ])('%j gets a message', (reconcile, severity, message) => {
   expect(read(reconcile).problems).toMatchObject([{ severity, message: expect.stringContaining(message) }]);
 });

@@ -182,10 +182,11 @@ describe('problems', () => {
     [node('address: "ops@a"'), 'nodes[1].address', 'without a user'],
     [node('address: 192.0.2.010'), 'nodes[1].address', 'leading zeros'],
     [node('port: 22'), 'nodes[1].address', 'required'],
-    ['kubernetes_version: 1.30', 'kubernetes_version', 'full release number'],
+    ['kubernetes_version: 1.3', 'kubernetes_version', 'not supported'],
+    ['kubernetes_version: latest', 'kubernetes_version', 'Must be a release'],
     ['kubernetes_version: v1.29.1', 'kubernetes_version', '1.30 to 1.37'],
     ['kubernetes_version: v1.39.0', 'kubernetes_version', '1.30 to 1.37'],
-    ['kubernetes_version: "1.38"', 'kubernetes_version', 'full release number'],
+    ['kubernetes_version: "1.38"', 'kubernetes_version', 'knows no release of 1.38'],
     [
       service('kube-controller', 'cluster_cidr: 172.17.0.1/24'),
       'services.kube-controller.cluster_cidr',
