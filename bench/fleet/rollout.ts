@@ -58,7 +58,9 @@ export async function measureRollout(stage: FleetStage, clusters: number): Promi
   const { itemBytes } = meter.stop();
 
   const rollout = await client.rollouts.get(id);
-  if (rollout.state !== 'Succeeded') throw new Error(`The rollout is ${rollout.state}. ${rollout.message}`);
+  const troubled = rollout.waves.flat().find(({ message }) => message);
+  if (rollout.state !== 'Succeeded')
+    throw new Error(`The rollout is ${rollout.state}: ${JSON.stringify(troubled)}`);
   const histories = drivers.map((arn) => ({
     events: runtime.engine.history(arn),
     definition: runtime.engine.definitionOf(arn),

@@ -100,7 +100,10 @@ export class Keelson extends Construct {
       .flatMap((each) => secretPatternSchema.safeParse(each).error?.issues ?? []);
     if (wrong[0]) throw new Error(`Correct Keelson's \`secrets\`. ${wrong[0].message}`);
     if (props.permissionsBoundary) PermissionsBoundary.of(this).apply(props.permissionsBoundary);
-    for (const [key, value] of Object.entries(props.tags ?? {})) Tags.of(this).add(key, value);
+    // CloudFormation does not take tags for a dashboard in every partition.
+    const excludeResourceTypes = ['AWS::CloudWatch::Dashboard'];
+    for (const [key, value] of Object.entries(props.tags ?? {}))
+      Tags.of(this).add(key, value, { excludeResourceTypes });
 
     const storage = new Storage(this, 'Storage', props.state);
     const functions = new Functions(this, 'Functions', {

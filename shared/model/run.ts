@@ -69,7 +69,11 @@ export const runReferenceSchema = z.object({ cluster: z.string(), id: z.string()
 
 export type RunReference = z.infer<typeof runReferenceSchema>;
 
+let lastIdMs = 0;
+
+/** Each has a millisecond of its own, since the random part would repeat among the hundred of a wave. */
 export function newRunId(): string {
-  const time = new Date().toISOString().replace(/\D/g, '');
+  lastIdMs = Math.max(Date.now(), lastIdMs + 1);
+  const time = new Date(lastIdMs).toISOString().replace(/\D/g, '');
   return `${time.slice(0, 8)}-${time.slice(8)}-${randomBytes(2).toString('hex')}`;
 }

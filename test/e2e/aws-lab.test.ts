@@ -1,7 +1,7 @@
-import { readFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
-import { labCommand } from '../../infra/lab/index.ts';
+import { labCommand, publishDebianPackages } from '../../infra/lab/index.ts';
 import type { Execution } from '../../shared/contract/execution.ts';
 import { Deployment, USED_AFTER_TAKEOVER, USED_WITHOUT_HOSTS } from '../support/aws/deployment.ts';
 import { callerArn } from '../support/aws/gateway.ts';
@@ -9,7 +9,7 @@ import { deniedCalls, unnoticedRemovals } from '../support/aws/iam.ts';
 import { motoSkipReason } from '../support/aws/moto.ts';
 import { recover } from '../support/cluster/operations.ts';
 import { linesOfKeys, placesHolding, secretsOnHosts } from '../support/cluster/secret-search.ts';
-import { describeInLab, launch, on, succeeded } from '../support/lab.ts';
+import { describeInLab, eventually, launch, on, succeeded } from '../support/lab.ts';
 
 const skipReason = motoSkipReason();
 
@@ -199,6 +199,54 @@ describe.skipIf(skipReason)(`the stack on moto${skipReason ? ` (skipped: ${skipR
       expect(await operator('recover', ...me.file(), '--yes')).toContain('lab is recovered:');
 
       expect(await operator('plan', ...me.file())).toContain('No changes');
+    });
+
+    it('patches its hosts in a rollout that a tick takes on', async () => {
+      await publishDebianPackages();
+      await operator('suspend', 'lab');
+      const { code, stdout } = await aws.keelson(
+        'Operator',
+        'fleet',
+        'patch',
+        '--soak',
+        '1s',
+        '--yes',
+        '--json',
+      );
+      const { id, state } = JSON.parse(stdout);
+      expect([code, state]).toEqual([2, 'Waiting']);
+      await operator('resume', 'lab');
+
+      await aws.tick();
+
+      await eventually(async () =>
+        expect((await aws.client('Viewer').rollouts.get(id)).state).toBe('Succeeded'),
+      );
+      expect(
+        (await executions()).filter(({ requestedBy }) => requestedBy !== 'schedule').slice(0, 2),
+      ).toMatchObject([{ operation: 'check' }, { operation: 'maintain' }]);
+    });
+
+    it('takes a gate from a folder of specs, whose Job then halts an upgrade', async () => {
+      const { me, lab } = world;
+      const job = {
+        image: lab.images.busybox,
+        command: ['sh', '-c', 'echo "not now, $KEELSON_NODE"; exit 1'],
+      };
+      const spec = { ...me.spec, upgrade_strategy: { gates: [{ name: 'veto', job, timeout: '15s' }] } };
+      mkdirSync(join(me.directory, 'sites'));
+      me.write('sites/lab.yml', JSON.stringify(spec));
+      await operator('fleet', 'apply', '-f', join(me.directory, 'sites'), '--yes');
+      // Only its checksums are read.
+      symlinkSync(me.spec.kubernetes_version, join(lab.mirrorDirectory, 'dl.k8s.io/release/v1.34.99'));
+
+      const { code, stderr } = await aws.keelson('Operator', 'fleet', 'upgrade', '--to', '1.34.99', '--yes');
+
+      expect([code, stderr]).toEqual([
+        1,
+        expect.stringMatching(/The gate "veto" did not pass.*\n +not now, c1/),
+      ]);
+      await operator('fleet', 'cancel', /^Rollout (\S+):/m.exec(stderr)?.[1] ?? '');
     });
 
     it('shows no secret to a viewer, or in a history, a log or an event', async () => {
