@@ -73,7 +73,9 @@ let lastIdMs = 0;
 
 /** Each has a millisecond of its own, since the random part would repeat among the hundred of a wave. */
 export function newRunId(): string {
-  lastIdMs = Math.max(Date.now(), lastIdMs + 1);
+  // A clock that was set back is followed.
+  const now = Date.now();
+  lastIdMs = lastIdMs >= now && lastIdMs < now + 10_000 ? lastIdMs + 1 : now;
   const time = new Date(lastIdMs).toISOString().replace(/\D/g, '');
   return `${time.slice(0, 8)}-${time.slice(8)}-${randomBytes(2).toString('hex')}`;
 }

@@ -37,9 +37,21 @@ describeInLab(
     function writeSites(canary = {}) {
       const { me, lab } = world;
       const { cluster_name, nodes, ...base } = me.spec;
-      me.write('base.yml', stringify({ ...base, labels: { env: 'prod' } }));
+      me.write(
+        'base.yml',
+        stringify({
+          ...base,
+          labels: { env: 'prod' },
+          node_groups: { small: { labels: { size: 'small' }, kubelet: { extra_args: { 'max-pods': 50 } } } },
+        }),
+      );
       for (const [name, host] of Object.entries(HOSTS)) {
-        const own = { cluster_name: name, nodes: nodes.filter((node) => node.hostname_override === host) };
+        const own = {
+          cluster_name: name,
+          nodes: nodes
+            .filter((node) => node.hostname_override === host)
+            .map((node) => ({ ...node, groups: name === 'north' ? ['small'] : [] })),
+        };
         const job = {
           image: lab.images.busybox,
           command: [
@@ -71,6 +83,8 @@ describeInLab(
       for (const name of NAMES)
         succeeded(await me.keelson('kubeconfig', name, '--output', `${me.directory}/${name}.kubeconfig`));
       expect(await versions()).toEqual(Array(3).fill(`v${OLDEST}`));
+      const sizeOf = (name) => kubectl(name, 'get', 'nodes', '-o=jsonpath={..capacity.pods} {..labels.size}');
+      expect([await sizeOf('north'), await sizeOf('south')]).toEqual(['50 small', '110']);
     });
 
     it('goes up a minor in waves, with a soak and an approval, and the site that was offline catches up', async () => {
