@@ -4,6 +4,7 @@ import { defineAudit, defineGrants, defineTokens } from './access/commands.ts';
 import { defineAgent, defineRenderAgent } from './agent/commands.ts';
 import { defineApply, defineDestroy } from './apply/commands.ts';
 import { defineArtifacts } from './artifacts/commands.ts';
+import { defineBundle } from './bundle/commands.ts';
 import { defineCompletion } from './completion/commands.ts';
 import { defineConsole } from './console/commands.ts';
 import { defineDiagnose } from './diagnose/commands.ts';
@@ -23,6 +24,7 @@ import { refuseRepeatedOptions } from './program/repeated-options.ts';
 import { defineRecover } from './recover/commands.ts';
 import { defineRepair } from './repair/commands.ts';
 import { defineScopes } from './scopes/commands.ts';
+import { defineSites } from './site/commands.ts';
 import { defineSnapshot } from './snapshot/commands.ts';
 import { defineSpec } from './spec/commands.ts';
 import { defineStatus } from './status/commands.ts';
@@ -35,6 +37,7 @@ const GROUPS = {
   'Keep it running': [defineRepair, defineCancel, defineSnapshot, defineKeys, defineNode],
   'Clusters that exist already': [defineLink, defineTakeover],
   'Flux and agents': [defineFlux, defineFleet, defineAgent, defineScopes],
+  'Hosts that are cut off': [defineBundle, defineSites],
   Teams: [defineGrants, defineTokens, defineAudit, defineCredential],
   'Homes, which hold the state': [defineHomes, defineRecover],
   Tools: [

@@ -23,10 +23,12 @@ const common = {
   plugins,
   logLevel: 'warning',
   banner: { js: `#!/usr/bin/env node\n${COMMONJS_GLOBALS}` },
-  // The first two are optional parts of ssh2. The others load native code or data from their own folders.
+  // The first four are optional parts of ssh2 and ws. The others load native code or data from their own folders.
   external: [
     'cpu-features',
     '*.node',
+    'bufferutil',
+    'utf-8-validate',
     'aws-cdk-lib',
     'constructs',
     '@pulumi/pulumi',

@@ -18,6 +18,7 @@ export function defineGrants(): void {
       'on AWS, stored secrets that their specs may name, as in ssm:/shop/*; repeatable',
       repeated,
     )
+    .option('--site <name>', 'a site that their specs may name; repeatable', repeated)
     .example(
       "Let someone run a team's clusters",
       'keelson grant add shop-ci --role operator --selector team=shop',

@@ -19,6 +19,7 @@ interface AddOptions {
   namespace?: string[];
   maxTtl?: string;
   secret?: string[];
+  site?: string[];
   json?: boolean;
 }
 
@@ -33,6 +34,7 @@ export async function add(principal: string, options: AddOptions): Promise<void>
     maxRole: maxRole === undefined ? undefined : choiceOf('--max-role', maxRole, kubeRoleSchema.options),
     namespaces: listOf(options.namespace),
     secrets: listOf(options.secret),
+    sites: listOf(options.site),
     maxTtlSeconds: durationOf('--max-ttl', options.maxTtl),
   };
   const client = await connect();
@@ -53,12 +55,13 @@ export async function list({ json }: { json?: boolean }): Promise<void> {
   );
   if (json) return printJson(grants);
   if (grants.length === 0) return print("There are no grants. 'keelson grant add' gives one.");
-  const rows = grants.map(({ id, principal, role, selector, kubeconfig, secrets }) => [
+  const rows = grants.map(({ id, principal, role, selector, kubeconfig, secrets, sites }) => [
     ...[id, principal, role, selector],
     kubeconfig ? describeCaps(kubeconfig) : 'none',
     secrets?.join(',') ?? 'none',
+    sites?.join(',') ?? 'none',
   ]);
-  print(table([['ID', 'PRINCIPAL', 'ROLE', 'CLUSTERS', 'KUBECONFIGS', 'SECRETS'], ...rows]));
+  print(table([['ID', 'PRINCIPAL', 'ROLE', 'CLUSTERS', 'KUBECONFIGS', 'SECRETS', 'SITES'], ...rows]));
 }
 
 export async function remove(which: string, { json }: { json?: boolean }): Promise<void> {

@@ -1,28 +1,8 @@
-import { open, rm } from 'node:fs/promises';
 import { describeGrant, type IssuedToken, isInForce, type Token } from '../../shared/contract/access.ts';
 import { connect } from '../connect.ts';
 import { durationOf } from '../program/values.ts';
 import { print, printJson, table, tell } from '../terminal/output.ts';
-
-/** The file comes first, so that no token is made that could then not be kept. */
-async function intoNewFile(path: string, make: () => Promise<IssuedToken>): Promise<IssuedToken> {
-  const file = await open(path, 'wx', 0o600).catch((cause: NodeJS.ErrnoException) => {
-    throw new Error(
-      `Cannot create ${path} (${cause.code === 'EEXIST' ? 'it exists' : cause.code}). Name another file.`,
-      { cause },
-    );
-  });
-  try {
-    const issued = await make();
-    await file.writeFile(`${issued.token}\n`);
-    return issued;
-  } catch (error) {
-    await rm(path);
-    throw error;
-  } finally {
-    await file.close();
-  }
-}
+import { intoNewFile } from '../terminal/private-file.ts';
 
 export async function create(
   name: string,

@@ -6,7 +6,7 @@ import { follow, requireSuccess } from '../executions/follow.ts';
 import { seeThrough } from '../executions/see-through.ts';
 import { describeReadiness, statusIfAny } from '../status/readiness.ts';
 import { requireTerminal, tell } from '../terminal/output.ts';
-import { askForApproval, parseConfirmation, preview, skippingOf, type UpOptions } from './preview.ts';
+import { askForApproval, choicesOf, parseConfirmation, preview, type UpOptions } from './preview.ts';
 
 /** A plan made while another run changes the hosts would be out of date at once. */
 async function awaitOtherRun(client: KeelsonClient, name: string): Promise<void> {
@@ -21,13 +21,14 @@ export async function applySpec(name: string, spec: Spec, options: Omit<UpOption
   const asks = !options.yes && options.plan === undefined;
   if (asks) requireTerminal();
   const client = await connect({ resumes: name });
+  const choices = await choicesOf(client, name, options);
   if (asks) await awaitOtherRun(client, name);
   // A cluster that cannot be linked is then not put on record at all.
   else if (isLinked(spec) && options.wait !== false) await preview(client, name, spec);
   const approval = asks
-    ? await askForApproval(await preview(client, name, spec, options))
+    ? await askForApproval(await preview(client, name, spec, choices))
     : { confirm, plan: options.plan };
-  const started = await client.apply(name, { spec, ...skippingOf(options), ...approval });
+  const started = await client.apply(name, { spec, ...choices, ...approval });
   const execution = await seeThrough(client, started, { ...options, showPlan: !asks }, () =>
     describeReadiness(client, name),
   );

@@ -1,3 +1,4 @@
+import { withBundle } from '../bundle/commands.ts';
 import { CONFIRM_OPTION, NAME_OPTION, repeated, starting, withSpec, YES_OPTION } from '../program/define.ts';
 
 const SKIP_OPTION = [
@@ -7,14 +8,14 @@ const SKIP_OPTION = [
 ] as const;
 
 export function defineApply(): void {
-  withSpec(starting('plan', 'show what up would change; exits 2 if there is anything'))
+  withBundle(withSpec(starting('plan', 'show what up would change; exits 2 if there is anything')))
     .option(...NAME_OPTION)
     .option(...SKIP_OPTION)
     .example('Check every host, and see what would change; it writes nothing to them', 'keelson plan')
     .example('Keep the plan of another spec as data', 'keelson plan -f edge-1.yml --json > plan.json')
     .action(async (options) => (await import('./up.ts')).plan(options));
 
-  withSpec(starting('up', 'create, link or change a cluster'))
+  withBundle(withSpec(starting('up', 'create, link or change a cluster')))
     .option(...NAME_OPTION)
     .option(...YES_OPTION)
     .option(...CONFIRM_OPTION)

@@ -2,8 +2,9 @@ import type { KeelsonClient } from '../../shared/contract/client.ts';
 import type { Execution } from '../../shared/contract/execution.ts';
 import type { Plan } from '../../shared/contract/plan.ts';
 import { isEmpty } from '../../shared/contract/plan-text.ts';
-import type { ApplyRequest, Confirmation } from '../../shared/contract/requests.ts';
+import type { ApplyRequest, Confirmation, PlanRequest } from '../../shared/contract/requests.ts';
 import type { Spec } from '../../shared/spec/schema.ts';
+import { bundleChoice } from '../bundle/upload.ts';
 import { follow, requireSuccess } from '../executions/follow.ts';
 import type { RunOptions } from '../executions/see-through.ts';
 import type { SpecOptions } from '../spec/named-spec.ts';
@@ -13,6 +14,8 @@ import { formatPlan } from './format-plan.ts';
 export interface UpOptions extends SpecOptions, RunOptions {
   confirm?: string[];
   skipNode?: string[];
+  /** A file, or false for `--no-bundle`. */
+  bundle?: string | false;
   /** The id of a plan that was shown earlier. */
   plan?: string;
 }
@@ -44,13 +47,24 @@ export function skippingOf({ skipNode }: Pick<UpOptions, 'skipNode'>): Pick<Appl
   return { skipNodes: skipNode?.map((name) => name.toLowerCase()) };
 }
 
+type Choices = Omit<PlanRequest, 'spec'>;
+
+/** What the flags add to a request. It uploads the bundle that they name. */
+export async function choicesOf(
+  client: KeelsonClient,
+  name: string,
+  options: Pick<UpOptions, 'skipNode' | 'bundle'>,
+): Promise<Choices> {
+  return { ...skippingOf(options), bundle: await bundleChoice(client, name, options) };
+}
+
 export async function preview(
   client: KeelsonClient,
   name: string,
   spec: Spec,
-  options: Pick<UpOptions, 'skipNode'> = {},
+  choices: Choices = {},
 ): Promise<Plan> {
-  return planOf(client, await client.plan(name, spec, undefined, skippingOf(options)));
+  return planOf(client, await client.plan(name, spec, undefined, choices));
 }
 
 export async function askForApproval(

@@ -7,7 +7,7 @@ import { statusIfAny } from '../status/readiness.ts';
 import { formatWarning, print, printJson, tell } from '../terminal/output.ts';
 import { applySpec } from './apply-spec.ts';
 import { formatPlan } from './format-plan.ts';
-import { preview, skippingOf, type UpOptions } from './preview.ts';
+import { choicesOf, preview, type UpOptions } from './preview.ts';
 
 const EXIT_INCOMPLETE = 1;
 const EXIT_HAS_CHANGES = 2;
@@ -29,9 +29,10 @@ export async function plan(options: UpOptions): Promise<void> {
   if (!loaded) return;
   const { name, spec } = loaded;
   const client = await connect({ dials: true });
+  const choices = await choicesOf(client, name, options);
   if (options.wait === false)
-    return printStarted(await client.plan(name, spec, undefined, skippingOf(options)), options.json);
-  const result = await preview(client, name, spec, options);
+    return printStarted(await client.plan(name, spec, undefined, choices), options.json);
+  const result = await preview(client, name, spec, choices);
   if (options.json) printJson(result);
   else print(formatPlan(result));
   if (result.hasChanges) process.exitCode = EXIT_HAS_CHANGES;

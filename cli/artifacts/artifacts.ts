@@ -13,7 +13,7 @@ import { directoryOf, resolveSpecFile } from '../spec/spec-file.ts';
 import { formatProblems, print, printJson, table, tell } from '../terminal/output.ts';
 import { type FromSource, mirrorThenUpstream, onlyFrom } from './artifact-sources.ts';
 
-interface ArtifactsOptions {
+export interface ArtifactsOptions {
   file: string;
   output?: string;
   arch?: string[];
@@ -29,7 +29,7 @@ const MACHINES = new Map([
 ]);
 const DOWNLOAD_TIMEOUT_MS = 3_600_000;
 
-function platformsOf({ arch = ['amd64'], oldGlibc }: ArtifactsOptions): Platform[] {
+export function platformsOf({ arch = ['amd64'], oldGlibc }: ArtifactsOptions): Platform[] {
   return arch.flatMap((name) => {
     const machine = MACHINES.get(name);
     if (!machine) throw new Error('--arch: It must be amd64 or arm64.');
@@ -38,7 +38,7 @@ function platformsOf({ arch = ['amd64'], oldGlibc }: ArtifactsOptions): Platform
 }
 
 /** Below a mirror's root. Undefined for a URL that hosts do not take from the mirror. */
-function mirrorPathOf(url: string): string | undefined {
+export function mirrorPathOf(url: string): string | undefined {
   if (mirrored(url, '.') === url) return undefined;
   const { host, pathname } = new URL(url);
   const path = host + decodeURIComponent(pathname);
@@ -52,7 +52,7 @@ async function digestOf(path: string): Promise<string> {
 }
 
 /** A file gets its name only once it is whole and right, so an interrupted run can be repeated. */
-async function save(spec: Spec, { url, sha256, text }: MirroredFile, path: string): Promise<void> {
+export async function save(spec: Spec, { url, sha256, text }: MirroredFile, path: string): Promise<void> {
   if (existsSync(path) && (await digestOf(path)) === sha256) return;
   tell(`Downloading ${url}`);
   const partial = `${path}.partial`;
@@ -71,13 +71,13 @@ async function save(spec: Spec, { url, sha256, text }: MirroredFile, path: strin
   }
 }
 
-function sourceOf(spec: Spec, { from, upstream }: ArtifactsOptions): FromSource {
+export function sourceOf(spec: Spec, { from, upstream }: ArtifactsOptions): FromSource {
   const mirror = downloadUrl.optional().safeParse(from);
   if (!mirror.success) throw new Error(`--from: ${mirror.error.issues[0]?.message}`);
   return mirror.data || upstream ? onlyFrom(spec, mirror.data) : mirrorThenUpstream(spec);
 }
 
-async function loadSpec({ file }: ArtifactsOptions): Promise<Spec> {
+export async function loadSpec({ file }: ArtifactsOptions): Promise<Spec> {
   const { ok, problems, spec } = await resolveSpecFile(file);
   for (const line of formatProblems(file, problems)) tell(line);
   if (!ok || !spec) throw new Error(`${file} has errors.`);

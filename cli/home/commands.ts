@@ -40,6 +40,7 @@ export function defineHomes(): void {
     .option('--api-endpoint <id>', 'serve the API only through this execute-api VPC endpoint')
     .option('--agent-endpoints <ids>', "execute-api VPC endpoints for the agents' private API, with commas")
     .option('--public-agent-api', 'let agents call from the internet')
+    .option('--sites', 'add the public relay that the connectors of sites dial')
     .option('--alarm-topic <arn>', 'the SNS topic that alarms notify')
     .option('--keep-account-log-role', "leave API Gateway's logging role for the region as it is")
     .option('--secrets <patterns>', 'what specs may refer to, as in secrets_manager:keelson/*,ssm:/keelson/*')

@@ -15,6 +15,7 @@ import type { TlsIdentity } from '../../infra/embedded/tls.ts';
 import { listenForTokens } from '../../infra/embedded/token-listener.ts';
 import { parseWebhookUrl, Webhook } from '../../infra/embedded/webhook.ts';
 import { formatWebhookFile, readWebhookFile } from '../../infra/embedded/webhook-file.ts';
+import { commandOn } from '../../infra/service.ts';
 import { secondsOf } from '../../shared/base/duration.ts';
 import { messageOf } from '../../shared/base/errors.ts';
 import { KeelsonClient } from '../../shared/contract/client.ts';
@@ -94,16 +95,14 @@ async function install(home: Home, options: ServeOptions, url: URL | undefined):
   if (url && webhookFile === undefined) await writePrivately(home.webhookUrl, formatWebhookFile(url.href));
   await installService(home, service, unit);
   if (urlPath !== home.webhookUrl) rmSync(home.webhookUrl, { force: true });
-  const unitWords = (program: string, verb: string): string =>
-    [program, ...service.scope, verb, service.name].join(' ');
   print(
     [
       `${service.path} serves ${home.directory}, and starts at boot.`,
       `For tokens: ${listen ? `https://${listen}` : 'nothing listens'}`,
       `Metrics:    ${metrics ? `http://${metrics}/metrics` : 'none'}`,
       `Webhook:    ${urlPath ? `the URL in ${urlPath}` : 'none'}`,
-      `Its log:    ${unitWords('journalctl', '-u')}`,
-      `To end it:  ${unitWords('systemctl', 'disable --now')}`,
+      `Its log:    ${commandOn(service, 'journalctl', '-u')}`,
+      `To end it:  ${commandOn(service, 'systemctl', 'disable --now')}`,
     ].join('\n'),
   );
 }

@@ -1,3 +1,4 @@
+import { withBundle } from '../bundle/commands.ts';
 import {
   CONFIRM_OPTION,
   program,
@@ -19,7 +20,7 @@ export function defineSnapshot(): void {
     .example('See what can be restored', 'keelson snapshot list edge-1')
     .action(async (name, options) => (await import('./snapshot.ts')).list(name, options));
 
-  starting('restore <name>', "replace the cluster's data with a snapshot", snapshot)
+  withBundle(starting('restore <name>', "replace the cluster's data with a snapshot", snapshot))
     .requiredOption('--snapshot <name>', 'the snapshot, or latest')
     .option('-f, --file <path>', 'a spec, for other hosts or a home that does not have the cluster')
     .option(...RECOVERY_KEY_OPTION)

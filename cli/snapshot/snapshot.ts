@@ -3,6 +3,7 @@ import type { Confirmation } from '../../shared/contract/requests.ts';
 import { placesOf, restoreToken, type Snapshot } from '../../shared/contract/snapshots.ts';
 import type { Spec } from '../../shared/spec/schema.ts';
 import { parseConfirmation } from '../apply/preview.ts';
+import { bundleChoice } from '../bundle/upload.ts';
 import { connect } from '../connect.ts';
 import { follow, requireSuccess } from '../executions/follow.ts';
 import { type RunOptions, seeThrough } from '../executions/see-through.ts';
@@ -25,6 +26,7 @@ interface RestoreOptions extends RunOptions {
   file?: string;
   recoveryKeyFile?: string;
   confirm?: string[];
+  bundle?: string | false;
 }
 
 function formatSnapshots(snapshots: Snapshot[]): string {
@@ -99,7 +101,8 @@ export async function restoreWith(
   if (!options.yes) requireTerminal();
   const client = await connect({ resumes: name });
   const confirm = options.yes ? given : await askToRestore(client, name, snapshot, spec);
-  const started = await client.snapshots.restore(name, { snapshot, spec, recoveryKey, confirm });
+  const bundle = await bundleChoice(client, name, options);
+  const started = await client.snapshots.restore(name, { snapshot, spec, recoveryKey, confirm, bundle });
   await seeThrough(
     client,
     started,

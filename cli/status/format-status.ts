@@ -23,6 +23,7 @@ const UNREADY_STATES: Record<string, string> = {
   Degraded: 'Degraded',
   NotObserved: 'Unknown',
   Stale: 'Unknown',
+  SiteOffline: 'Site offline',
 };
 
 function readiness({ conditions }: ClusterSummary): Condition | undefined {
@@ -200,6 +201,7 @@ export function formatStatus(cluster: ClusterStatus, now = Date.now()): string {
   const labels = labelsOf(cluster) && `\nLabels: ${labelsOf(cluster)}`;
   const conditions = [...cluster.conditions, ...cluster.parts].map(formatCondition);
   const upkeep = [
+    cluster.site && `Site: ${cluster.site.name}, ${cluster.site.isOnline ? 'online' : 'offline'}`,
     formatTakeover(cluster),
     cluster.certificatesExpireAt && formatExpiry(cluster.certificatesExpireAt, now),
     cluster.backups && formatBackups(cluster.backups, now),

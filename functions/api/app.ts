@@ -6,10 +6,12 @@ import { type RouteName, routes } from '../../shared/contract/routes.ts';
 import { Refusal } from '../runtime/refusal.ts';
 import { auditHandlers } from './access/audit.ts';
 import { grantHandlers } from './access/grants.ts';
+import { siteHandlers } from './access/sites.ts';
 import { tokenHandlers } from './access/tokens.ts';
 import { recoveryHandlers } from './backup/recovery.ts';
 import { snapshotHandlers } from './backup/snapshots.ts';
 import { transferHandlers } from './backup/transfer.ts';
+import { bundleHandlers } from './clusters/bundles.ts';
 import { clusterHandlers } from './clusters/clusters.ts';
 import { repairHandlers } from './clusters/repair.ts';
 import { resetHandlers } from './clusters/reset.ts';
@@ -35,6 +37,7 @@ const handlers: Handlers = {
   ...auditHandlers,
   ...grantHandlers,
   ...tokenHandlers,
+  ...bundleHandlers,
   ...clusterHandlers,
   ...credentialHandlers,
   ...executionHandlers,
@@ -50,6 +53,7 @@ const handlers: Handlers = {
   ...resetHandlers,
   ...scopeHandlers,
   ...selfTestHandlers,
+  ...siteHandlers,
   ...snapshotHandlers,
   ...stagedHandlers,
   ...takeoverHandlers,

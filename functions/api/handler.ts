@@ -1,11 +1,13 @@
 // Joins a route of the table to the function that answers it.
 
 import { type OpenAPIHono, type RouteConfig, z } from '@hono/zod-openapi';
+import { digestSchema } from '../../shared/contract/bundles.ts';
 import { executionSchema } from '../../shared/contract/execution.ts';
 import { apiErrorSchema } from '../../shared/contract/requests.ts';
 import { addressOf, type ParametersOf, type ResultOf, type Route } from '../../shared/contract/route.ts';
 import type { RouteName, Routes } from '../../shared/contract/routes.ts';
 import { scopeNameSchema } from '../../shared/contract/scopes.ts';
+import { siteNameSchema } from '../../shared/contract/sites.ts';
 import type { Run } from '../../shared/model/run.ts';
 import { name as fluxName } from '../../shared/spec/blocks/flux-values.ts';
 import { clusterNameSchema, labelsOf, type Spec } from '../../shared/spec/schema.ts';
@@ -34,6 +36,8 @@ const PARAMETERS = {
   name: clusterNameSchema,
   id: z.string().regex(/^[\w-]{1,64}$/),
   generation: z.coerce.number().int().min(0).max(99_999_999),
+  digest: digestSchema,
+  site: siteNameSchema,
   configuration: fluxName,
   extension: fluxName,
   policy: scopeNameSchema,

@@ -49,6 +49,16 @@ export const copyBackup: Need[] = [
   { put: ['COPIES#*'], copies: ['PutObject'] },
 ];
 
+export const readBundles: Need = {
+  get: ['BUNDLES'],
+  query: ['BUNDLES', 'BUNDLE-PARTS'],
+  bundles: ['GetObject'],
+};
+export const storeBundles: Need[] = [
+  readBundles,
+  { get: ['BUNDLE-PARTS'], put: ['BUNDLES', 'BUNDLE-PARTS'], bundles: ['PutObject'] },
+];
+
 const SCOPE_PARTITIONS: Partition[] = ['SCOPES', 'SCOPE-MEMBERS', 'ENDPOINTS#*'];
 export const manageScopes: Need = {
   get: ['SCOPES'],

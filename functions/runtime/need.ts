@@ -3,7 +3,12 @@ import type { MachineName, Operation } from '../../shared/contract/execution.ts'
 
 /** The partition keys of shared/store. */
 export type Partition =
+  | 'BUNDLES'
+  | 'BUNDLE-PARTS'
   | 'CLUSTERS'
+  | 'CONNECTORS'
+  | 'LINES'
+  | 'TICKETS'
   | 'FLEET'
   | 'GRANTS'
   | 'ROLLOUTS'
@@ -12,6 +17,7 @@ export type Partition =
   | 'SCOPES'
   | 'SCOPE-MEMBERS'
   | `${'CLUSTER' | 'KEYS' | 'COPIES' | 'AGENT' | 'ENDPOINTS' | 'RUN' | 'RUNS' | 'PROGRESS' | 'REQUESTS' | 'AUDIT'}#*`;
+type ObjectAction = 'GetObject' | 'PutObject' | 'DeleteObject';
 export type Purpose = SealContext['purpose'];
 
 /** Something that a function does, and so that its role allows. */
@@ -27,7 +33,8 @@ export interface Need {
   /** Deletes their blobs. */
   discard?: Purpose[];
   /** What it does with the parts of the home's backups. */
-  copies?: ('GetObject' | 'PutObject' | 'DeleteObject')[];
+  copies?: ObjectAction[];
+  bundles?: ObjectAction[];
   start?: MachineName[];
   describe?: MachineName[];
   stop?: Operation[];
@@ -41,7 +48,9 @@ export interface Need {
   /** Lists every blob and reads every item. What is sealed stays so. */
   surveys?: true;
   publishes?: true;
-  /** Connects to hosts or to a linked cluster, and so runs in the VPC if there is one. */
+  /** Sends to the connections of the relay for sites, and ends them. */
+  relays?: true;
+  /** Connects to hosts or to a linked cluster, and so runs in the VPC and may use the relay, if there are those. */
   dials?: true;
 }
 

@@ -12,6 +12,7 @@ export interface RunRequest
     | 'confirm'
     | 'shownPlan'
     | 'skipNodes'
+    | 'bundle'
     | 'force'
     | 'repair'
     | 'scheduled'

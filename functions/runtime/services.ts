@@ -1,13 +1,18 @@
+import type { ClusterSummary } from '../../shared/contract/cluster.ts';
 import type { Notice, OutcomeEvent } from '../../shared/contract/events.ts';
 import type { StoredSecret } from '../../shared/contract/stored-secrets.ts';
 import type { Cluster } from '../../shared/model/cluster.ts';
 import type { Run, RunReference } from '../../shared/model/run.ts';
 import type { AgentGateway } from '../../shared/parts/agent/gateway.ts';
+import { SiteDialer } from '../../shared/site/dialer.ts';
+import { isOnline, type Relay } from '../../shared/site/relay.ts';
 import { Agents } from '../../shared/store/agents.ts';
 import { Audit } from '../../shared/store/audit.ts';
 import { BackupCopies } from '../../shared/store/backup-copies.ts';
+import { Bundles } from '../../shared/store/bundles.ts';
 import { ClusterState } from '../../shared/store/cluster-state.ts';
 import { Clusters } from '../../shared/store/clusters.ts';
+import { Connectors } from '../../shared/store/connectors.ts';
 import { Fleet } from '../../shared/store/fleet.ts';
 import { Grants } from '../../shared/store/grants.ts';
 import { Rollouts } from '../../shared/store/rollouts.ts';
@@ -36,6 +41,8 @@ export interface Services {
   /** The socket of the owner's SSH agent. Only an embedded home has one. */
   sshAgent?: string;
   sharing?: Sharing;
+  /** A deployment on AWS has one only if it was asked to. */
+  relay?: Relay;
   /** Only the API on AWS can. Its errors say why, and quote no value. */
   readSecret?(secret: StoredSecret): Promise<string>;
   /** The runs that were interrupted, and are going on again. Only an embedded home is ever interrupted. */
@@ -60,6 +67,8 @@ export class Store {
   readonly audit: Audit;
   readonly grants: Grants;
   readonly tokens: Tokens;
+  readonly bundles: Bundles;
+  readonly connectors: Connectors;
   readonly gateway: AgentGateway;
   private readonly vault: Vault;
 
@@ -72,6 +81,8 @@ export class Store {
     this.audit = new Audit(services.table);
     this.grants = new Grants(services.table);
     this.tokens = new Tokens(services.table);
+    this.bundles = new Bundles(services.table, services.blobs);
+    this.connectors = new Connectors(services.table);
     this.gateway = services.gateway;
     this.vault = new Vault(services.dataKeys, services.blobs);
     this.fleet = new Fleet(services.table, this.vault);
@@ -79,6 +90,21 @@ export class Store {
 
   stateOf(cluster: Cluster): ClusterState {
     return new ClusterState(this.services.table, this.vault, cluster);
+  }
+
+  /** Undefined for a cluster that is dialled directly. Whoever asks closes it. */
+  dialerFor({ site }: { site?: string }): SiteDialer | undefined {
+    return site ? new SiteDialer(site, this.connectors, this.services.relay) : undefined;
+  }
+
+  async siteOf({ site: name }: Cluster): Promise<ClusterSummary['site']> {
+    if (!name) return undefined;
+    const { relay } = this.services;
+    return {
+      name,
+      isOnline:
+        relay !== undefined && (await this.connectors.all(name)).some((each) => isOnline(each, relay)),
+    };
   }
 
   copiesOf({ id }: Cluster): BackupCopies {

@@ -143,6 +143,7 @@ export class StepContext {
               : (await inspected(spec.nodes[0]?.hostname_override)).bastionHostKey,
         },
         this.services.sshAgent,
+        this.store.dialerFor(spec),
       );
     this.connectionsBySpec.set(spec, connections);
     return connections;
@@ -152,7 +153,7 @@ export class StepContext {
   kube(): Promise<KubeClient> {
     const connect = async (): Promise<KubeClient> => {
       const { spec } = await this.generation();
-      if (spec.connection) return dialLinked(this.state, spec.connection);
+      if (spec.connection) return dialLinked(this.state, spec.connection, this.connections(spec).site);
       const nodes = controlPlanesOf(withoutNodes(spec, this.run.skipNodes));
       const first = Math.floor(Math.random() * nodes.length);
       const candidates = [...nodes.slice(first), ...nodes.slice(0, first)];
@@ -160,6 +161,11 @@ export class StepContext {
     };
     this.kubeClient ??= connect();
     return this.kubeClient;
+  }
+
+  /** The site to which a connection was lost during this call. */
+  get cutSite(): string | undefined {
+    return [...this.connectionsBySpec.values()].find(({ site }) => site?.wasCut)?.site?.name;
   }
 
   /** Has the next call to Kubernetes, and to this host, connect afresh. */

@@ -1,5 +1,11 @@
 import { z } from 'zod';
-import { faultsOf, messageOf, PendingError, PermanentError } from '../../shared/base/errors.ts';
+import {
+  faultsOf,
+  messageOf,
+  PendingError,
+  PermanentError,
+  TransientError,
+} from '../../shared/base/errors.ts';
 import { OPERATIONS } from '../../shared/model/operations.ts';
 import { type Run, runReferenceSchema } from '../../shared/model/run.ts';
 import { type Batch, batchSchema, membersOf } from '../../shared/plan/batches.ts';
@@ -56,6 +62,17 @@ async function withinTimeout<Result>(
   return Promise.race([work(), deadline]).finally(() => clearTimeout(timer));
 }
 
+/** Whatever a step made of its hosts while their site's connector went away, it is not their doing. So it is repeated. */
+async function unlessCut<Output>(context: StepContext, work: Promise<Output>): Promise<Output> {
+  const [outcome] = await Promise.allSettled([work]);
+  const isFinal = outcome.status === 'fulfilled' || outcome.reason instanceof PermanentError;
+  if (!isFinal || !context.cutSite) return work;
+  throw new TransientError({
+    cause: `The connection to the site "${context.cutSite}" was lost.`,
+    remedy: "Look at 'keelson site list', and run the command again.",
+  });
+}
+
 /** A step of a cluster's run, which reports nothing by itself. */
 export function runStep<Output extends StepOutput>(
   definition: StepDefinition,
@@ -68,7 +85,7 @@ export function runStep<Output extends StepOutput>(
     try {
       if (needsLock && OPERATIONS[context.run.operation].takesLock && !context.holdsLock)
         throw supersededError();
-      return await withinTimeout(context.run, () => work(context, event));
+      return await withinTimeout(context.run, () => unlessCut(context, work(context, event)));
     } catch (error) {
       throw sanitised(context, error);
     } finally {

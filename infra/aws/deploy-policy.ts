@@ -21,6 +21,7 @@ function managing(...paths: string[]): Needed[] {
 }
 
 const REST_APIS = managing('/restapis', '/restapis/*');
+const SOCKET_APIS = managing('/apis', '/apis/*');
 const DOMAINS = managing('/domainnames', '/domainnames/*');
 const FUNCTIONS: Needed[] = [
   {
@@ -72,6 +73,13 @@ const NEEDED: Record<string, Needed[] | undefined> = {
     },
   ],
   'ApiGateway::BasePathMapping': DOMAINS,
+  'ApiGatewayV2::Api': SOCKET_APIS,
+  'ApiGatewayV2::Integration': SOCKET_APIS,
+  'ApiGatewayV2::Route': SOCKET_APIS,
+  'ApiGatewayV2::Stage': [
+    ...SOCKET_APIS,
+    { actions: { apigateway: 'TagResource UntagResource' }, on: ['arn:*:apigateway:*::/apis/*'] },
+  ],
   'CloudWatch::Alarm': [
     {
       actions: { cloudwatch: `PutMetricAlarm DeleteAlarms DescribeAlarms ${TAGGING}` },

@@ -4,7 +4,7 @@ import { isApiFunction } from './routes.ts';
 
 /** A function's file has its name. */
 function fileOf(name: string): string {
-  const files = ['functions/steps', 'functions/events'].flatMap((folder) =>
+  const files = ['functions/steps', 'functions/events', 'functions/relay'].flatMap((folder) =>
     readdirSync(folder, { recursive: true }).map((path) => `${folder}/${path}`),
   );
   const [file, ...others] = files.filter((path) => path.endsWith(`/${name}.ts`));

@@ -11,6 +11,7 @@ import { STEP_TIMEOUT } from '../machines.ts';
 import { MEMORY_MEBIBYTES, type Settings } from './lambda/environment.ts';
 import { NEEDS } from './needs.ts';
 import { networkStatements, type Surroundings, statementsFor, statesArn } from './permissions.ts';
+import type { Relay } from './relay.ts';
 import { isApiFunction } from './routes.ts';
 import { RETAINED } from './storage.ts';
 
@@ -33,6 +34,8 @@ export interface HostNetwork {
 
 interface FunctionsProps extends Surroundings {
   agents: { url: string; isPublic: boolean };
+  /** Without it, there is no function for it either. */
+  relay?: Relay;
   network?: HostNetwork;
   reservedConcurrency?: Record<string, number>;
   tracing?: boolean;
@@ -63,10 +66,11 @@ export class Functions extends Construct {
 
   constructor(scope: Construct, id: string, props: FunctionsProps) {
     super(scope, id);
-    const { deployment, storage, agents, network, reservedConcurrency = {} } = props;
+    const { deployment, storage, agents, relay, network, reservedConcurrency = {} } = props;
     this.deployment = deployment;
+    const wanted = Object.entries(NEEDS).filter(([name]) => relay || name !== 'relay');
     for (const [name, count] of Object.entries(reservedConcurrency)) {
-      if (!Object.hasOwn(NEEDS, name))
+      if (!wanted.some(([each]) => each === name))
         throw new Error(`Concurrency is reserved for "${name}", but there is no such function.`);
       if (count < 1) throw new Error(`With a reserved concurrency of ${count}, "${name}" could never run.`);
     }
@@ -80,6 +84,7 @@ export class Functions extends Construct {
       KEELSON_AGENT_URL: agents.url,
       KEELSON_AGENTS_ARE_PUBLIC: String(agents.isPublic),
       KEELSON_AGENT_PLAN: props.usagePlanId,
+      ...(relay && { KEELSON_RELAY: relay.url }),
     };
     if (network) {
       const description = 'The Keelson steps that connect to hosts';
@@ -97,6 +102,8 @@ export class Functions extends Construct {
         role.addToPolicy(statement);
       }
       this.logs.grantWrite(role);
+      if (relay && needs.some((need) => need.dials)) role.addManagedPolicy(relay.dialling);
+      if (relay && needs.some((need) => need.relays)) role.addToPolicy(relay.managing());
       return new UnversionedFunction(parent, 'Function', {
         functionName: `${deployment}-${name}`,
         code,
@@ -104,7 +111,7 @@ export class Functions extends Construct {
         runtime: LAMBDA_RUNTIME,
         architecture: lambda.Architecture.ARM_64,
         memorySize: MEMORY_MEBIBYTES,
-        timeout: isApiFunction(name) || name === 'agent-api' ? API_TIMEOUT : STEP_TIMEOUT,
+        timeout: isApiFunction(name) || ['agent-api', 'relay'].includes(name) ? API_TIMEOUT : STEP_TIMEOUT,
         role,
         environment: needs.some((need) => need.readsSecrets)
           ? { ...environment, KEELSON_SECRETS: props.secrets.join(',') }
@@ -120,7 +127,7 @@ export class Functions extends Construct {
         }),
       });
     };
-    this.byName = new Map(Object.entries(NEEDS).map((entry) => [entry[0], create(entry)]));
+    this.byName = new Map(wanted.map((entry) => [entry[0], create(entry)]));
   }
 
   /** By which API Gateway calls it. It is no reference, since the functions in turn refer to the agents' API. */

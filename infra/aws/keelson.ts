@@ -22,6 +22,7 @@ import { Functions, type HostNetwork } from './functions.ts';
 import { Monitoring } from './monitoring.ts';
 import { deploymentNameSchema } from './options.ts';
 import { Policies } from './policies.ts';
+import { Relay } from './relay.ts';
 import { RETAINED, type StateOptions, Storage } from './storage.ts';
 
 const TICK = Duration.minutes(5);
@@ -41,6 +42,11 @@ export interface KeelsonProps {
   api?: ApiOptions;
   /** @default only a private API for agents */
   agents?: AgentApiOptions;
+  /**
+   * Adds the relay through which sites that cannot be dialled are reached.
+   * @default false
+   */
+  sites?: boolean;
   /** @default the alarms notify no one */
   alarmTopic?: ITopic;
   /** @default a new key, table and bucket */
@@ -74,6 +80,8 @@ export class Keelson extends Construct {
   readonly domainTarget?: string;
   /** The agents' APIs, and their URLs. */
   readonly agents: AgentApi;
+  /** What the connectors of sites dial. Undefined without `sites`. */
+  readonly relayUrl?: string;
   readonly policies: Policies;
   readonly machines: Record<MachineName, StateMachine>;
   readonly alarms: Alarm[];
@@ -106,11 +114,12 @@ export class Keelson extends Construct {
       Tags.of(this).add(key, value, { excludeResourceTypes });
 
     const storage = new Storage(this, 'Storage', props.state);
+    const usagePlanId = Lazy.string({ produce: () => this.agents.usagePlan.usagePlanId });
+    const surroundings = { deployment, storage, secrets, usagePlanId };
+    const relay = props.sites ? new Relay(this, 'Relay', surroundings) : undefined;
     const functions = new Functions(this, 'Functions', {
-      deployment,
-      storage,
-      secrets,
-      usagePlanId: Lazy.string({ produce: () => this.agents.usagePlan.usagePlanId }),
+      ...surroundings,
+      relay,
       agents: {
         url: Lazy.string({ produce: () => (this.agents.hasDefaultUrl ? this.agents.url : '') }),
         isPublic: props.agents?.public ?? false,
@@ -119,6 +128,8 @@ export class Keelson extends Construct {
       reservedConcurrency: props.reservedConcurrency,
       tracing,
     });
+    relay?.serve(functions.named('relay'), functions.uriOf('relay'));
+    this.relayUrl = relay?.url;
     // States pass only names and ids, so their data may be logged.
     const logs = props.machineLogs
       ? { destination: this.machineLogGroup(deployment), level: LogLevel.ALL, includeExecutionData: true }

@@ -1,5 +1,6 @@
 import finish from '../../functions/events/finish.ts';
 import sweepBlobs from '../../functions/events/sweep-blobs.ts';
+import relay from '../../functions/relay/relay.ts';
 import * as may from '../../functions/runtime/may.ts';
 import type { Need, Needs } from '../../functions/runtime/need.ts';
 import { STEPS } from '../../workflows/workflows.ts';
@@ -18,10 +19,11 @@ const OF_APIS: Record<ApiFunctionName | 'agent-api', Needs> = {
     may.manageScopes,
     may.manageFleet,
     may.manageRollouts,
+    may.storeBundles,
     { delete: ['ROLLOUTS'] },
     may.updateNodes,
     may.concludeRun,
-    { query: ['CLUSTERS', 'CLUSTER#*', 'RUNS#*', 'PROGRESS#*', 'AUDIT#*'] },
+    { query: ['CLUSTERS', 'CONNECTORS', 'CLUSTER#*', 'RUNS#*', 'PROGRESS#*', 'AUDIT#*'] },
     { get: ['REQUESTS#*'], put: ['CLUSTERS', 'REQUESTS#*', 'RUNS#*', 'RUN#*'], seal: ['spec'] },
     { readsSecrets: true, start: may.OPERATIONS, stop: may.OPERATIONS, review: may.OPERATIONS },
   ],
@@ -37,6 +39,7 @@ const OF_APIS: Record<ApiFunctionName | 'agent-api', Needs> = {
   'transfer-api': [
     admit,
     { query: ['CLUSTERS', 'AUDIT#*'], put: ['GRANTS'], delete: ['GRANTS'] },
+    { get: ['CONNECTORS'], query: ['CONNECTORS'], put: ['CONNECTORS'], update: ['CONNECTORS'], relays: true },
     may.readGeneration,
     may.readKeys,
     may.changeAgent,
@@ -50,7 +53,7 @@ const OF_APIS: Record<ApiFunctionName | 'agent-api', Needs> = {
 
 /** What each function may do, by its name. */
 export const NEEDS: Record<string, Need[]> = Object.fromEntries([
-  ...[...STEPS, finish, sweepBlobs].map(({ name, needs }) => [name, needs]),
+  ...[...STEPS, finish, sweepBlobs, relay].map(({ name, needs }) => [name, needs]),
   ...Object.entries(OF_APIS).map(([name, needs]) => [name, needs.flat()]),
 ]);
 

@@ -43,6 +43,7 @@ const fields = {
   apiEndpoint: id('vpce').optional(),
   agentEndpoints: list(id('vpce')),
   publicAgentApi: flag,
+  sites: flag,
   alarmTopic: arn('sns', '[\\w-]+', 'an SNS topic'),
   keepAccountLogRole: flag,
   secrets: list(secretPatternSchema),

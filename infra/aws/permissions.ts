@@ -4,7 +4,10 @@ import type { Need } from '../../functions/runtime/need.ts';
 import { EVENT_SOURCE } from './lambda/environment.ts';
 import type { Storage } from './storage.ts';
 
-type Listed = Exclude<keyof Need, 'surveys' | 'publishes' | 'dials' | 'watchesTicks' | 'readsSecrets'>;
+type Listed = Exclude<
+  keyof Need,
+  'surveys' | 'publishes' | 'dials' | 'watchesTicks' | 'readsSecrets' | 'relays'
+>;
 
 /**
  * The ARN of a machine or an execution, from its name. A function cannot refer to a machine that calls it.
@@ -75,6 +78,10 @@ export function statementsFor(
       `s3:${action}`,
       purposes.map((purpose) => storage.bucket.arnForObjects(`*/${purpose}/*`)),
     );
+  const objects =
+    (pattern: string): Grant =>
+    (actions) =>
+      actions.map((action) => allow(`s3:${action}`, [storage.bucket.arnForObjects(pattern)]));
   const machines =
     (actions: string[], resource: 'stateMachine' | 'execution', suffix = ''): Grant =>
     (names) => [
@@ -100,8 +107,8 @@ export function statementsFor(
     open: (purposes) => [keys('Decrypt', purposes), blobs('GetObject', purposes)],
     seal: (purposes) => [keys('GenerateDataKey', purposes), blobs('PutObject', purposes)],
     discard: (purposes) => [blobs('DeleteObject', purposes)],
-    copies: (actions) =>
-      actions.map((action) => allow(`s3:${action}`, [storage.bucket.arnForObjects('snapshots/*')])),
+    copies: objects('snapshots/*'),
+    bundles: objects('bundles/*'),
     quotas: (uses) =>
       uses.flatMap((use) =>
         use === 'admit'

@@ -83,6 +83,7 @@ function propsOf(stack: Stack, options: StackOptions): KeelsonProps {
         options.agentEndpoints &&
         [...new Set(options.agentEndpoints)].map((id) => existingEndpoint(stack, id, id)),
     },
+    sites: options.sites,
     alarmTopic: alarmTopic ? Topic.fromTopicArn(stack, 'AlarmTopic', alarmTopic) : undefined,
     state: stateOf(stack, options),
     secrets: options.secrets,
@@ -116,6 +117,7 @@ export function createStack(props: AppProps = {}): Stack {
     GrantsUrl: keelson.grantsUrl,
     AgentUrl: agents.url,
     PrivateAgentUrl: agents.privateUrl,
+    ...(keelson.relayUrl && { RelayUrl: keelson.relayUrl }),
     ViewerPolicy: policies.viewer.managedPolicyArn,
     OperatorPolicy: policies.operator.managedPolicyArn,
     KubeconfigReaderPolicy: policies.kubeconfigReader.managedPolicyArn,

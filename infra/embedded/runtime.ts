@@ -17,6 +17,7 @@ import type { Home } from './home.ts';
 import { createEndpoint } from './interpreter/endpoint.ts';
 import { Engine, stateMachineArn } from './interpreter/engine.ts';
 import { ApiError } from './interpreter/errors.ts';
+import { LocalRelay } from './relay.ts';
 import { RunEnds } from './run-ends.ts';
 import { HOME_FAULT, listenOn, localClientConfig, rethrowHomeFaults } from './sockets.ts';
 import { explained } from './storage/faults.ts';
@@ -33,6 +34,7 @@ export interface Runtime {
   storage: Storage;
   engine: Engine;
   listeners: AgentListeners;
+  relay: LocalRelay;
   ends: RunEnds;
   /** With which it serves TLS. */
   identity(): Promise<KeyPair>;
@@ -95,9 +97,11 @@ async function start(
   sfn.middlewareStack.add(rethrowHomeFaults);
   const identity = identityOf(home, files);
   const listeners = new AgentListeners(identity, () => services);
+  const relay = new LocalRelay(() => services);
   const ends = new RunEnds(new Runs(database.table));
   const services: Services = {
     gateway: listeners,
+    relay,
     sshAgent: home.sshAgent,
     sharing: {
       owner: ownerName(),
@@ -154,5 +158,5 @@ async function start(
   await listenOn(endpoint, home.workflowSocket);
   await listeners.synchronize();
   removeLeftovers(home, storage);
-  return { services, storage, engine, listeners, ends, identity };
+  return { services, storage, engine, listeners, relay, ends, identity };
 }

@@ -51,6 +51,7 @@ export async function listenForTokens(
         address: (bindings as HttpBindings).incoming.socket.remoteAddress ?? 'unknown',
       }),
     );
+    server.on('upgrade', (request, socket, head) => runtime.relay.accept(request, socket, head));
     server.on('request', listener).setSecureContext(supplied ?? { cert, key });
   };
 }

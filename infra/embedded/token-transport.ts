@@ -25,7 +25,11 @@ function unanswered(error: unknown): never {
 }
 
 /** Nothing is sent until the server has shown the key that the token names, or a certificate that this machine trusts. */
-async function connectTo(base: URL, homeKey: string): Promise<TLSSocket> {
+export async function connectTo(
+  base: URL,
+  homeKey: string | undefined,
+  setting = 'KEELSON_URL',
+): Promise<TLSSocket> {
   const host = urlToHttpOptions(base).hostname ?? '';
   const servername = isIP(host) ? undefined : host;
   const tunnel = await tunnelTo(base).catch(unanswered);
@@ -42,7 +46,7 @@ async function connectTo(base: URL, homeKey: string): Promise<TLSSocket> {
   if (socket.authorized || (certificate && keyDigestOf(certificate) === homeKey)) return socket;
   socket.destroy();
   throw new Error(
-    `${base.origin} is not the home that made this token, and has no certificate that this machine trusts (${socket.authorizationError}). The token was not sent. Check KEELSON_URL, or name your CA in NODE_EXTRA_CA_CERTS.`,
+    `${base.origin} is not the home that made this token, and has no certificate that this machine trusts (${socket.authorizationError}). The token was not sent. Check ${setting}, or name your CA in NODE_EXTRA_CA_CERTS.`,
   );
 }
 

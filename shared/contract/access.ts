@@ -3,6 +3,7 @@
 import { z } from 'zod';
 import { describeRole, kubeRoleSchema, namespacesSchema, ttlSecondsSchema } from './kubeconfig.ts';
 import { isSelector, SELECTOR_SYNTAX } from './selector.ts';
+import { siteNameSchema } from './sites.ts';
 import { secretPatternSchema } from './stored-secrets.ts';
 
 /** Each may do all that those before it may. */
@@ -32,6 +33,12 @@ const termsSchema = z.object({
     .max(50)
     .optional()
     .describe("The stored secrets that its holder's specs may name."),
+  sites: z
+    .array(siteNameSchema)
+    .min(1)
+    .max(100)
+    .optional()
+    .describe("The sites that its holder's specs may name."),
 });
 
 export const grantRequestSchema = z
@@ -45,9 +52,9 @@ export const grantRequestSchema = z
     path: ['role'],
     error: 'A viewer gets no kubeconfig. Give the role "user" for that.',
   })
-  .refine(({ role, secrets }) => !secrets || role === 'operator' || role === 'admin', {
+  .refine(({ role, secrets, sites }) => !(secrets ?? sites) || role === 'operator' || role === 'admin', {
     path: ['role'],
-    error: 'Only an operator or an admin applies a spec, and so has a use for secrets.',
+    error: 'Only an operator or an admin applies a spec, and so has a use for secrets or sites.',
   });
 export type GrantRequest = z.infer<typeof grantRequestSchema>;
 
@@ -113,7 +120,7 @@ export function describeCaps({ maxRole, namespaces, maxTtlSeconds }: z.infer<typ
   return `${describeRole(maxRole, namespaces)}, for up to ${maxTtlSeconds / seconds}${unit}`;
 }
 
-export function describeGrant({ id, principal, role, selector, kubeconfig, secrets }: Grant): string {
+export function describeGrant({ id, principal, role, selector, kubeconfig, secrets, sites }: Grant): string {
   const clusters = selector === EVERY_CLUSTER ? 'every cluster' : selector;
-  return `${id}: ${principal} as ${role} on ${clusters}${kubeconfig ? `; kubeconfigs: ${describeCaps(kubeconfig)}` : ''}${secrets ? `; secrets: ${secrets.join(', ')}` : ''}`;
+  return `${id}: ${principal} as ${role} on ${clusters}${kubeconfig ? `; kubeconfigs: ${describeCaps(kubeconfig)}` : ''}${secrets ? `; secrets: ${secrets.join(', ')}` : ''}${sites ? `; sites: ${sites.join(', ')}` : ''}`;
 }

@@ -26,6 +26,7 @@ import { addressOf, type ParametersOf, type ResultOf, type Route } from './route
 import { type RouteName, type Routes, routes } from './routes.ts';
 import type { ConnectionSettings, EndpointConnection, Scope, ScopeDetail, ScopeSettings } from './scopes.ts';
 import type { SelfTest } from './self-test.ts';
+import type { Invitation, Site } from './sites.ts';
 import type { RestoreRequest } from './snapshots.ts';
 import type {
   Policy,
@@ -335,6 +336,16 @@ export class KeelsonClient {
     list: (): Promise<Grant[]> => this.readAll('listGrants', {}),
     add: (body: GrantRequest): Promise<Grant> => this.call('addGrant', { body }),
     remove: (id: string): Promise<Grant> => this.call('removeGrant', { id }),
+  };
+
+  /** Without `connector`, `rotate` and `revoke` mean all of the site's. */
+  readonly sites = {
+    list: (): Promise<Site[]> => this.readAll('listSites', {}),
+    add: (site: string): Promise<Invitation> => this.call('addSite', { site }),
+    rotate: (site: string, connector?: string): Promise<Site> =>
+      this.call('rotateSite', { site, body: { connector } }),
+    revoke: (site: string, connector?: string): Promise<Site> =>
+      this.call('revokeSite', { site, body: { connector } }),
   };
 
   /** Only an embedded home has tokens. */

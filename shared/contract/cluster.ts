@@ -42,6 +42,8 @@ export const clusterSummarySchema = z.object({
   /** Whether something else built it. */
   linked: z.boolean().default(false),
   labels: z.record(z.string(), z.string()).default({}),
+  /** Through which it is reached. */
+  site: z.object({ name: z.string(), isOnline: z.boolean() }).optional(),
   repair: repairStatusSchema.optional(),
   /** A rotation that has not finished. */
   rotation: rotationStatusSchema.optional(),

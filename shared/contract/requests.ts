@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { bundleChoiceSchema } from './bundles.ts';
 
 /** Well under the 6 MB that a Lambda function accepts, which includes the event around the body. */
 export const MAX_REQUEST_BYTES = 4 * 1024 * 1024;
@@ -25,6 +26,7 @@ export const planRequestSchema = z.strictObject({
     .max(1000)
     .optional()
     .describe('Nodes whose hosts are down. They are not dialled, and catch up by repair.'),
+  bundle: bundleChoiceSchema.optional(),
 });
 export type PlanRequest = z.infer<typeof planRequestSchema>;
 

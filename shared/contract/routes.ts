@@ -9,6 +9,7 @@ import {
   tokenSchema,
 } from './access.ts';
 import { agentManifestSchema, agentStatusSchema } from './agent.ts';
+import { bundleManifestSchema, bundlePartSchema, offeredBundleSchema } from './bundles.ts';
 import { clusterStatusSchema, clusterSummarySchema, outputsSchema } from './cluster.ts';
 import { type Execution, executionDetailSchema, executionSchema, progressEventSchema } from './execution.ts';
 import {
@@ -52,6 +53,7 @@ import {
 } from './scopes.ts';
 import { isSelector, SELECTOR_SYNTAX } from './selector.ts';
 import { selfTestSchema } from './self-test.ts';
+import { invitationSchema, siteSchema, whichConnectorSchema } from './sites.ts';
 import { recoveryKeyBodySchema, restoreRequestSchema, saveRequestSchema } from './snapshots.ts';
 import {
   policyRequestSchema,
@@ -666,6 +668,53 @@ export const routes = {
     grant: ['admin', 'all'],
     summary: 'Take a grant away',
     answer: ok('What it was.', grantSchema),
+  },
+  offerBundle: {
+    at: 'POST /v1/clusters/{name}/bundles',
+    permission: 'operate',
+    grant: ['operator', 'spec'],
+    summary: 'Begin or resume the upload of a bundle, from its manifest',
+    body: bundleManifestSchema,
+    answer: ok('Its id, and what is still to be sent.', offeredBundleSchema),
+  },
+  putBundlePart: {
+    at: 'PUT /v1/clusters/{name}/bundles/{digest}',
+    permission: 'operate',
+    grant: ['operator', 'spec'],
+    summary: 'Store one part of that bundle',
+    body: bundlePartSchema,
+    answer: ok("The part's SHA-256.", z.object({ digest: z.string() })),
+  },
+  listSites: {
+    at: 'GET /v1/sites',
+    permission: 'read',
+    grant: ['viewer', 'any'],
+    summary: 'List sites, with their connectors',
+    query: paging,
+    answer: ok('A page, by name.', pageSchema(siteSchema)),
+  },
+  addSite: {
+    at: 'POST /v1/sites/{site}/tokens',
+    permission: 'administer',
+    grant: ['admin', 'all'],
+    summary: 'Make a join token for one more connector of a site',
+    answer: ok('The token, which is shown only this once.', invitationSchema),
+  },
+  rotateSite: {
+    at: 'POST /v1/sites/{site}/rotation',
+    permission: 'administer',
+    grant: ['admin', 'all'],
+    summary: 'Have connectors replace their credentials',
+    body: whichConnectorSchema,
+    answer: ok('The site, as it now stands.', siteSchema),
+  },
+  revokeSite: {
+    at: 'POST /v1/sites/{site}/revocation',
+    permission: 'administer',
+    grant: ['admin', 'all'],
+    summary: 'Shut connectors out',
+    body: whichConnectorSchema,
+    answer: ok('The site, as it now stands.', siteSchema),
   },
   listTokens: {
     at: 'GET /v1/tokens',

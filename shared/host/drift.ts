@@ -3,6 +3,7 @@ import type { Change, Phase } from '../contract/plan.ts';
 import { type Facts, isOutOfSpace } from '../model/observation.ts';
 import { type Artifact, directoryOf } from './artifacts.ts';
 import { type Component, type ComponentName, needsRestart } from './components/component.ts';
+import { imageChange } from './images.ts';
 import { packagesFor } from './packages.ts';
 import { componentOfPath, type HostRendering } from './render.ts';
 import { handoverChanges } from './rke/containers.ts';
@@ -91,6 +92,7 @@ export function hostChanges(
   const changes = Object.entries({ packages: packagesFor(rendering.lacks), programs: downloads })
     .filter(([, details]) => details.length > 0)
     .map(([subject, details]): Change => ({ phase: 'prepare', action: 'install', subject, details }));
+  changes.push(...[imageChange(rendering.images, facts) ?? []].flat());
   changes.push(...rendering.components.flatMap((component) => componentChange(component, facts) ?? []));
   changes.push(...handoverChanges(rendering.components, facts));
   for (const subject of obsoleteComponents(rendering, facts)) {

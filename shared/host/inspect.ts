@@ -5,6 +5,7 @@ import { API_PORT } from '../spec/ports.ts';
 import type { NodeSpec } from '../spec/schema.ts';
 import type { Connections } from '../ssh/connections.ts';
 import { UNIT_NAMES } from './components/component.ts';
+import { IMAGE_INSPECTION } from './images.ts';
 import { fenced, outputOf, type Writer } from './jobs.ts';
 import { REQUIRED_COMMANDS } from './packages.ts';
 import { OUTSIDE_FILES } from './render.ts';
@@ -45,6 +46,7 @@ export async function inspectHost(
             variables,
             rebootScript,
             inspectScript,
+            IMAGE_INSPECTION,
             surroundings,
             HEALTH,
             moreFacts,

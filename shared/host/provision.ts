@@ -15,11 +15,13 @@ import {
   obsoleteFiles,
   removalPhase,
 } from './drift.ts';
+import { imageChange, importCommands } from './images.ts';
 import { packagesFor } from './packages.ts';
 import { proxyEnvironment } from './proxy.ts';
 import { pruningFunctions } from './prune.ts';
 import type { HostRendering } from './render.ts';
 import { handoverCommand } from './rke/handover.ts';
+import bundleScript from './scripts/bundle.sh?raw';
 import componentsScript from './scripts/components.sh?raw';
 import etcdScript from './scripts/etcd.sh?raw';
 import etcdDataScript from './scripts/etcd-data.sh?raw';
@@ -31,14 +33,15 @@ import progressScript from './scripts/progress.sh?raw';
 import rollbackScript from './scripts/rollback.sh?raw';
 import systemScript from './scripts/system.sh?raw';
 
-export function downloadCommands({ spec, digests }: Generation, artifacts: Artifact[]): string[] {
+export function downloadCommands({ spec, digests, bundle }: Generation, artifacts: Artifact[]): string[] {
   const installs = artifacts.map((artifact) => {
     const { url, name, members } = artifact;
-    const source = mirrored(url, spec.artifacts.mirror);
+    const source = bundle ? (digests[url] ?? '') : mirrored(url, spec.artifacts.mirror);
     return `${call('install_artifact', directoryOf(artifact), source, digests[url] ?? '', name, ...members)} &\ndownloads+=($!)`;
   });
+  const functions = [downloader(spec), ...(bundle ? [bundleScript] : [])];
   // biome-ignore lint/suspicious/noTemplateCurlyInString: the braces are the shell's.
-  return [downloader(spec), 'downloads=()', ...installs, 'wait_for_downloads "${downloads[@]}"'];
+  return [...functions, 'downloads=()', ...installs, 'wait_for_downloads "${downloads[@]}"'];
 }
 
 function packageCommands(
@@ -82,13 +85,14 @@ function fileCommands(component: Component): string[] {
 const API_GATES: ComponentName[] = ['kube-apiserver', 'haproxy'];
 
 /** Components that are all new interrupt nothing, so they start side by side. Each still has to become healthy. */
-function installCommands(components: Component[]): string[] {
+function installCommands(components: Component[], imports: string[]): string[] {
   const units = components.filter(({ isUnit }) => isUnit).map(({ name }) => name);
   const commands = [...components.flatMap(fileCommands), 'commit_files', call('load_units', ...units)];
   const checks: string[] = [];
   for (const { name, isUnit, afterRestart = '' } of components) {
     if (isUnit) commands.push(call('start_loaded_unit', name));
     checks.push(afterRestart, call('settle', name));
+    if (name === 'keelson-containerd' && imports.length > 0) commands.push(...checks.splice(0), ...imports);
     if (API_GATES.includes(name)) commands.push(...checks.splice(0));
   }
   return [...commands, ...checks];
@@ -170,6 +174,10 @@ export function phaseScript(
   if (phase === 'kube-vip' || canStepAside || losesKubeVip) commands.push(kubeVipScript);
   const keepsPrevious = rollsBack && (phase === 'etcd' || phase === 'controlplane');
   if (keepsPrevious) commands.push(rollbackScript);
+  // A containerd that runs takes them in before any pod is changed, and a new one before the kubelet starts.
+  const imports = imageChange(rendering.images, facts)
+    ? [importCommands(rendering.images, generation.release)]
+    : [];
   if (phase === 'prepare') {
     commands.push(
       systemScript,
@@ -179,6 +187,7 @@ export function phaseScript(
         ? [pruningFunctions(rendering.artifacts, previousPrograms), 'prune_programs']
         : []),
       ...downloadCommands(generation, missingArtifacts(rendering, generation.digests, facts)),
+      ...imports,
     );
   }
   if (losesKubeVip) commands.push('retire_kube_vip');
@@ -186,7 +195,7 @@ export function phaseScript(
     .filter((component) => component.phase === phase && !deferred.includes(component.name))
     .filter((component) => isDue(component, facts));
   if (startsAfresh(phase, due, facts)) {
-    commands.push(...installCommands(due));
+    commands.push(...installCommands(due, imports));
   } else {
     const balancer = due.find(({ name }) => name === 'haproxy');
     for (const component of due) {
@@ -195,6 +204,7 @@ export function phaseScript(
       if (keepsPrevious && componentChange(component, facts)?.action === 'restart')
         commands.push(call('keep_previous', component.name));
       commands.push(...componentCommands(component, facts, canStepAside && interruptsApi(component, facts)));
+      if (component.name === 'keelson-containerd') commands.push(...imports);
     }
   }
   if (phase === 'node') commands.push(call('report_start_time', 'kubelet'));

@@ -1,8 +1,9 @@
+import type { BundledImage } from '../model/bundle.ts';
 import { backupSettingsOf } from '../spec/backup-settings.ts';
 import { usesBuiltinNetwork } from '../spec/network-settings.ts';
 import { probesNetwork } from '../spec/probe.ts';
 import type { NodeSpec } from '../spec/schema.ts';
-import { type Artifact, artifactsOf } from './artifacts.ts';
+import { type Artifact, architectureOf, artifactsOf } from './artifacts.ts';
 import { BACKUP_UNIT_PATHS, renderBackup } from './components/backup.ts';
 import { renderBalancer } from './components/balancer.ts';
 import {
@@ -32,6 +33,8 @@ export interface HostRendering {
   /** What has to come from the distribution first. */
   lacks: Lack[];
   artifacts: Artifact[];
+  /** Those of a bundle. Any pod may land on any node, so each has them all. */
+  images: BundledImage[];
   /** In the order in which they start. */
   components: Component[];
 }
@@ -77,6 +80,7 @@ export function renderHost(input: RenderInput): HostRendering {
   return {
     lacks: lacksOf(input),
     artifacts: artifactsOf(node, release, facts),
+    images: input.bundle?.images.filter(({ architecture }) => architecture === architectureOf(facts)) ?? [],
     components: [
       renderSystem(input),
       ...(hasFirewall(facts) ? [renderFirewall(input)] : []),

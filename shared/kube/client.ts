@@ -7,6 +7,7 @@ import { z } from 'zod';
 import { type Fault, faultsOf, messageOf, PermanentError, TransientError } from '../base/errors.ts';
 import { issueCertificate } from '../pki/certificates.ts';
 import { activeOf, type ClusterKeys, trustBundle } from '../pki/cluster-keys.ts';
+import type { SiteDialer } from '../site/dialer.ts';
 import type { ConnectionSpec } from '../spec/blocks/agent.ts';
 import { API_PORT } from '../spec/ports.ts';
 import type { NodeSpec } from '../spec/schema.ts';
@@ -92,7 +93,7 @@ export class KubeClient {
       const session = await connections.to(node);
       const client = new KubeClient(
         session.label,
-        { ...options, agent: new TunnelAgent(session) },
+        { ...options, agent: new TunnelAgent(() => session.tunnel(API_PORT)) },
         "Read 'journalctl -u kube-apiserver' on the host.",
       );
       await client.send('GET', '/readyz');
@@ -110,8 +111,10 @@ export class KubeClient {
   }
 
   /** For a cluster that Keelson did not build. The connection holds no path and no command. */
-  static async direct(connection: ConnectionSpec): Promise<KubeClient> {
+  static async direct(connection: ConnectionSpec, site?: SiteDialer): Promise<KubeClient> {
     const options = await requestOptionsOf(connection);
+    const destination = { address: options.hostname ?? '', port: Number(options.port || 443) };
+    if (site) options.agent = new TunnelAgent(() => site.open(destination));
     return new KubeClient(
       connection.host ?? '',
       options,

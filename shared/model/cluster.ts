@@ -47,6 +47,9 @@ export const clusterSchema = z.object({
   upgraded: z.object({ generation: z.number(), from: z.string() }).optional(),
   nodeCount: z.number(),
   bastion: z.object({ endpoint: z.string(), hostKey: z.string() }).optional(),
+  site: z.string().optional(),
+  /** The last scheduled check found that offline, so its return makes the next one due. */
+  awaitsSite: z.boolean().optional(),
   /** Absent while nothing is half done. lifecycle.ts has the transitions. */
   lifecycle: lifecycleSchema.optional(),
   health: storedHealthSchema.optional(),
@@ -97,6 +100,8 @@ export const clusterSchema = z.object({
   warnings: z.array(warningSchema).optional(),
   /** The kinds among those that the schedule has published. */
   announcedWarnings: z.array(z.string()).optional(),
+  /** The ids of those that its last generations were made from, which the home keeps. */
+  bundles: z.array(z.string()).optional(),
   destroySeconds: z.number().optional(),
   /** Since when it has been `exported`. */
   exportedAt: z.string().optional(),

@@ -4,6 +4,7 @@ import type { NodeSpec, Spec } from '../spec/schema.ts';
 import { storedSpecSchema } from '../spec/stored.ts';
 import { releaseSchema } from '../spec/versions.ts';
 import { storedAgentSchema } from './agent.ts';
+import { usedBundleSchema } from './bundle.ts';
 import { etcdOriginSchema } from './etcd.ts';
 import { pinSchema } from './fleet.ts';
 import { storedFluxSchema } from './flux.ts';
@@ -16,6 +17,8 @@ export const generationSchema = z.object({
   release: releaseSchema,
   /** SHA-256 by upstream URL. */
   digests: z.record(z.string(), z.string()),
+  /** Where its hosts get programs and images from, in place of downloading them. */
+  bundle: usedBundleSchema.optional(),
   /** A digest of what was rendered from it. */
   rendering: z.string(),
   /** Each node's share of that, so that a repair can go on without a node. It is empty for a node that was skipped. */
@@ -40,7 +43,10 @@ export type Generation = z.infer<typeof generationSchema>;
 export const GENERATION = storedForm('generation', generationSchema);
 
 /** The part of a generation that the hosts' files and the cluster's objects follow from. */
-export type Blueprint = Pick<Generation, 'spec' | 'release' | 'etcd' | 'backupFormat' | 'measures'>;
+export type Blueprint = Pick<
+  Generation,
+  'spec' | 'release' | 'etcd' | 'backupFormat' | 'measures' | 'bundle'
+>;
 
 export function controlPlanesOf(spec: Spec): NodeSpec[] {
   return spec.nodes.filter((node) => node.role.includes('controlplane'));

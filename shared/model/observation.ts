@@ -81,6 +81,8 @@ export const factsSchema = z.object({
   owed: strings,
   /** The digest that each intact folder of programs was installed from. */
   artifacts: z.record(z.string(), z.string()),
+  /** The digest of each image that came from a bundle and is pinned. */
+  images: z.record(z.string(), z.string()).optional(),
   /** What the units are set to run, as `etcd-3.6.14`. */
   programs: strings.optional(),
   /** One that is hung is not active. */
@@ -210,6 +212,7 @@ export function parseFacts(host: string, output: string, nowMs: number): Facts {
     owed: all('owed'),
     programs: all('program'),
     artifacts: Object.fromEntries(words('artifact').map(([digest, directory]) => [directory, digest])),
+    ...(all('image').length > 0 && { images: Object.fromEntries(words('image')) }),
     units: Object.fromEntries(
       words('unit').map(([name = '', active, enabled]) => [
         name,

@@ -22,6 +22,8 @@ export const runSchema = executionSchema.extend({
   /** The plan execution that this run is held to. */
   shownPlan: z.string().optional(),
   skipNodes: z.array(z.string()).optional(),
+  /** The id of a bundle, or `none`. */
+  bundle: z.string().optional(),
   force: z.boolean().optional(),
   /** A repair that nobody asked for, and so nobody watches. */
   scheduled: z.boolean().optional(),

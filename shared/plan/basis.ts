@@ -23,7 +23,7 @@ export function specBasis(draft: Spec): Fingerprints {
 /** It leaves out whatever holds the cluster's id, which a cluster that is only planned does not have yet. */
 export function basisOf(
   draft: Spec,
-  { spec, release, digests, manifests = [], flux, fleet }: Generation,
+  { spec, release, digests, manifests = [], flux, fleet, bundle }: Generation,
 ): Basis {
   const addons = manifests.map(({ field }) => [
     `the objects of ${field}`,
@@ -35,6 +35,7 @@ export function basisOf(
       "the nodes' addresses": spec.nodes.map((node) => node.internal_address),
       'the versions and images': release,
       "the programs' checksums": digests,
+      'the bundle': bundle?.id,
       "Flux's manifest": flux?.installation?.digest,
       "the fleet's configurations": fleet,
       ...Object.fromEntries(addons),

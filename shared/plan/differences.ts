@@ -3,6 +3,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { counted } from '../contract/counted.ts';
 import type { Plan } from '../contract/plan.ts';
+import { shortId } from '../model/bundle.ts';
 import { childPath } from '../spec/problem.ts';
 import type { Redact } from '../spec/redaction.ts';
 import type { Spec } from '../spec/schema.ts';
@@ -31,6 +32,7 @@ interface Changed {
 interface Compared {
   spec: Spec;
   release?: Release;
+  bundle?: { id: string };
 }
 
 const isBlock = (value: unknown): value is Record<string, unknown> =>
@@ -94,12 +96,12 @@ function compareSpecs(stored: Spec, draft: Spec): Changed[] {
   return [...compare('', before.settings, after.settings), ...nodes];
 }
 
-function compareReleases(before?: Release, after?: Release): Changed[] {
-  const flat = ({ versions, images }: Release): Value => {
-    const real = { ...versions, images };
+function compareReleases(before: Compared, after: Compared): Changed[] {
+  const flat = ({ release, bundle }: Compared): Value => {
+    const real = { ...release?.versions, images: release?.images, bundle: bundle && shortId(bundle.id) };
     return { real, shown: real };
   };
-  return before && after ? compare('resolved', flat(before), flat(after)) : [];
+  return before.release && after.release ? compare('resolved', flat(before), flat(after)) : [];
 }
 
 function clip(text: string, from: number): string {
@@ -130,10 +132,7 @@ export function differencesFrom(
   draft: Compared,
 ): Pick<Plan, 'differences' | 'notes'> {
   if (!stored) return { notes: [] };
-  const changed = [
-    ...compareReleases(stored.release, draft.release),
-    ...compareSpecs(stored.spec, draft.spec),
-  ];
+  const changed = [...compareReleases(stored, draft), ...compareSpecs(stored.spec, draft.spec)];
   const redact = redactorOf(stored.spec, draft.spec);
   const rest = changed.length - MAX_DIFFERENCES;
   return {

@@ -1,14 +1,17 @@
+import { refuse } from '../base/errors.ts';
 import type { Artifact } from '../host/artifacts.ts';
 import { fetchDigests } from '../host/download.ts';
 import type { Generation } from '../model/generation.ts';
+import type { HeldBundle } from './bundle.ts';
 import type { Candidate } from './candidate.ts';
 import type { PlanInput } from './input.ts';
 
-/** A digest comes from the spec, else from the last generation that was applied whole, else from its rollout, else from upstream. */
+/** A digest comes from the spec, else from the last generation that was applied whole, else from its rollout, else from its bundle or upstream. */
 export async function resolveDigests(
   input: PlanInput,
   hosts: Candidate[],
   ofSkipped: Artifact[],
+  bundle?: HeldBundle,
 ): Promise<Generation['digests']> {
   const { state, cluster, draft, connections } = input;
   const known = {
@@ -21,7 +24,10 @@ export async function resolveDigests(
   );
   const unknown = [...artifacts.values()].filter(({ url }) => !known[url]);
   const via = hosts.find(({ facts }) => !facts.missingCommands.includes('curl'))?.node;
-  if (via && unknown.length > 0)
+  if (bundle) {
+    refuse(bundle.programFaults([...artifacts.values()], known));
+    Object.assign(known, Object.fromEntries(unknown.map(({ url }) => [url, bundle.file(url)?.sha256])));
+  } else if (via && unknown.length > 0)
     Object.assign(known, await fetchDigests(await connections.to(via), draft, unknown));
   return Object.fromEntries(Object.entries(known).filter(([url]) => artifacts.has(url)));
 }

@@ -21,6 +21,7 @@ export function headOf(
     ...(isLinked(spec) ? { linked: true } : { kubernetesVersion, nodeCount: spec.nodes.length }),
     followsMinor: (spec.kubernetes_version && isMinorAlone(spec.kubernetes_version)) || undefined,
     labels: (spec.agent ?? spec.labels) && labelsOf(spec),
+    site: spec.site,
     fleet: standingOf(stored),
     checkSeconds: secondsOf(spec.reconcile.interval),
     repairPolicy: spec.reconcile.policy,

@@ -12,10 +12,11 @@ import type { ClusterKeys } from '../pki/cluster-keys.ts';
 import type { Spec } from '../spec/schema.ts';
 import type { Pairing } from '../spec/versions.ts';
 import type { Connections } from '../ssh/connections.ts';
+import type { Bundles } from '../store/bundles.ts';
 import type { ClusterState } from '../store/cluster-state.ts';
 
 export interface PlanInput {
-  home: PartHome;
+  home: PartHome & { bundles: Bundles };
   cluster: Cluster;
   state: ClusterState;
   draft: Spec;
@@ -31,6 +32,8 @@ export interface PlanInput {
   repair?: Repair;
   /** The nodes that a change is to go on without. */
   skipNodes?: string[];
+  /** The id of the bundle that was asked for, or `none`. */
+  bundle?: string;
   /** Dials a node that has left the spec, which a repair never has. */
   whyUnreachable?(record: NodeRecord): Promise<Fault | undefined>;
   /** A plan that is only shown, and so has the time to look ahead to the next minor. */

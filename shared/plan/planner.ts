@@ -21,6 +21,7 @@ import type { NodeSpec, Spec } from '../spec/schema.ts';
 import { supportOf } from '../spec/support.ts';
 import { resolveRelease } from '../spec/versions.ts';
 import { contactApi } from './api-contact.ts';
+import { bundleNotes, chooseBundle } from './bundle.ts';
 import {
   candidatesOf,
   firstExpiry,
@@ -132,7 +133,16 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
     ? previous?.measures
     : withStoredMeasures(measure(seenNodes(spec, observations)), previous?.measures, skipped);
   const backupFormat = isRepair ? previous?.backupFormat : FORMAT_VERSION;
-  const blueprint = { spec, release, ...(etcd && { etcd }), backupFormat, measures };
+  const held = isRepair ? undefined : await chooseBundle(input, previous, release);
+  const bundle = isRepair ? previous?.bundle : held?.used;
+  const blueprint = {
+    spec,
+    release,
+    ...(etcd && { etcd }),
+    backupFormat,
+    measures,
+    ...(bundle && { bundle }),
+  };
   const inspected = await candidatesOf(input, blueprint, { keys, records, joining: membership?.joining });
   const isSkipped = (node?: NodeSpec): boolean => skipped.includes(node?.hostname_override ?? '');
   const hosts = inspected.filter(({ node }) => !isSkipped(node));
@@ -161,7 +171,7 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
   if (sparesServers) refuse(updateOnlyFaults(applied, { spec, hostDigests }));
 
   const [digests, { kube, unknown }] = await Promise.all([
-    resolveDigests(input, hosts, isRepair ? [] : artifactsOfSkipped(blueprint, previous, skipped)),
+    resolveDigests(input, hosts, isRepair ? [] : artifactsOfSkipped(blueprint, previous, skipped), held),
     contactApi(input, inspected, keys),
   ]);
   const { removals, uncleaned, departed, ...leaving } = await planRemovals(input, {
@@ -183,7 +193,8 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
       kube,
       isRepair,
       kubernetesVersion: release.versions.kubernetes,
-      download: (url) => downloadThrough(connections, withoutNodes(spec, skipNodes), url),
+      download: (url) =>
+        held?.download(url) ?? downloadThrough(connections, withoutNodes(spec, skipNodes), url),
     }),
   ]);
   const base = isRepair && previous ? previous : { ...blueprint, digests, rendering, hostDigests };
@@ -195,6 +206,13 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
     ...(dockerSockets && { dockerSockets }),
     ...(departed.length > 0 && { departed }),
   };
+  if (held)
+    refuse(
+      held.imageFaults(
+        generation,
+        hosts.map(({ facts }) => facts),
+      ),
+    );
   const onHosts = planHosts(input, {
     spec,
     hosts,
@@ -220,7 +238,7 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
     ? [...dueRotations(keys, skipped), ...requestedRotations(applied?.spec, spec)]
     : [];
   refuse(rotations.flatMap((request) => rotationFaults(request, spec)));
-  const edits = differencesFrom(isRepair ? undefined : previous, { spec, release });
+  const edits = differencesFrom(isRepair ? undefined : previous, blueprint);
   const [drains, removedApis, policies, podSecurity] = await Promise.all([
     isChange ? planDrains(blueprint, { hosts, changing, kube, liveNodes }) : undefined,
     isChange && kube && applied && keys
@@ -284,6 +302,7 @@ export async function makePlan(input: PlanInput): Promise<Planned> {
       ...leaving.notes,
       ...skipNotes(input, skipped),
       ...policies,
+      ...bundleNotes(generation),
       ...notesFor(spec, hosts),
       ...holdNotes(
         input,

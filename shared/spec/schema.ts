@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { secondsOfGoDuration } from '../base/duration.ts';
 import { ROTATED_SERVICES } from '../contract/rotation-names.ts';
+import { siteNameSchema } from '../contract/sites.ts';
 import * as access from './access-values.ts';
 import {
   addonImageFields,
@@ -188,6 +189,7 @@ export const fieldsSchema = z.strictObject({
   node_groups: sparseMap(value.line, nodeGroup).optional(),
   connection: connectionSchema.optional(),
   bastion_host: z.strictObject(sshHost).optional(),
+  site: value.line.toLowerCase().pipe(siteNameSchema).optional(),
   disable_port_check: off,
   install_packages: value.boolean.optional(),
   authentication: z.strictObject({ sans: list(value.subjectName), ...authenticationFields }).prefault({}),

@@ -1,4 +1,5 @@
 import { PermanentError } from '../base/errors.ts';
+import type { SiteDialer } from '../site/dialer.ts';
 import type { BastionSpec, NodeSpec, Spec } from '../spec/schema.ts';
 import { credentialsOf } from './credentials.ts';
 import { dial, forward, isForwardingProhibited, type OpenStream, openDirectly } from './dial.ts';
@@ -32,6 +33,8 @@ export class Connections {
     private readonly pins: Pins,
     /** The socket of the owner's SSH agent, in a home that can reach one. */
     private readonly agent?: string,
+    /** For a spec that names a site. It is closed with these. */
+    readonly site?: SiteDialer,
   ) {}
 
   to(node: NodeSpec): Promise<Session> {
@@ -55,6 +58,7 @@ export class Connections {
     const closed = [...this.sessions.values()].map((session) => session.then((open) => open.close(), ignore));
     const bastion = this.bastion;
     void Promise.all(closed).then(() => bastion?.then(({ client }) => client.end(), ignore));
+    this.site?.close();
     this.sessions.clear();
     this.bastion = undefined;
   }
@@ -86,10 +90,12 @@ export class Connections {
 
   private opener(): OpenStream {
     const host = this.spec.bastion_host;
-    if (!host) return openDirectly;
+    const { site } = this;
+    const open: OpenStream = site ? (target) => site.open(target) : openDirectly;
+    if (!host) return open;
     const label = `bastion (${host.address})`;
     this.bastion ??= this.targetOf(label, host, () => this.pins.bastion(host)).then((target) =>
-      dial({ ...target, isShared: true }, openDirectly),
+      dial({ ...target, isShared: true }, open),
     );
     const bastion = this.bastion;
     return async (node) =>

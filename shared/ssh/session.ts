@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Duplex } from 'node:stream';
+import { type Duplex, Readable } from 'node:stream';
 import type { Client, ClientChannel } from 'ssh2';
 import { type Fault, messageOf, PermanentError, TransientError } from '../base/errors.ts';
 import { forward, isForwardingProhibited } from './dial.ts';
@@ -20,7 +20,7 @@ export interface RunOptions {
    */
   whileHeld?: () => Promise<void>;
   /** For the script to read from descriptor 3. Bash would read it a byte at a time if it were part of the script. */
-  input?: Uint8Array;
+  input?: Uint8Array | AsyncIterable<Uint8Array>;
   /** In characters, for a script that may print more than others. */
   maxOutput?: number;
 }
@@ -173,8 +173,17 @@ export class Session {
           if (typeof code === 'number') resolve({ code, stdout, stderr });
           else reject(this.lost('the connection was closed'));
         });
-        if (whileHeld) channel.write(input);
-        else channel.end(options.input ? Buffer.concat([Buffer.from(input), options.input]) : input);
+        if (!whileHeld && !options.input) return void channel.end(input);
+        channel.write(input);
+        if (!options.input) return;
+        const source = Readable.from(options.input instanceof Uint8Array ? [options.input] : options.input, {
+          highWaterMark: 1,
+        });
+        source.on('error', (error) => {
+          reject(error);
+          channel.destroy();
+        });
+        source.pipe(channel).on('close', () => source.destroy());
       });
     });
     return result

@@ -1,10 +1,12 @@
-// What a spec could gain for whoever sends it: other grants and fleet configurations by its labels, and the owner's keys.
+// What a spec could gain for whoever sends it: other grants and fleet configurations by its labels, the owner's keys, and a site.
 
 import { isDeepStrictEqual } from 'node:util';
 import { isWithin, type Labels, matches } from '../../../shared/contract/selector.ts';
 import type { Cluster } from '../../../shared/model/cluster.ts';
 import { labelsOf, type Spec } from '../../../shared/spec/schema.ts';
 import { keyHoldersOf } from '../../../shared/spec/ssh-hosts.ts';
+import { requireRelay } from '../../relay/connectors.ts';
+import { Refusal } from '../../runtime/refusal.ts';
 import type { Services, Store } from '../../runtime/services.ts';
 import { lacking } from './admit.ts';
 import { Denial, grantsOf, Rights, selects } from './rights.ts';
@@ -26,6 +28,28 @@ export function refuseBorrowedKeys({ services, rights }: Sender, spec: Spec): vo
   if (usesAgent && services.sshAgent && !rights.isTrusted)
     throw new Denial(
       "Only the home's owner may use its SSH agent. Take out ssh_agent_auth and ssh_agent_key, and give a key in ssh_key_path.",
+    );
+}
+
+/** Each time, since a change may add any address that the site's connectors dial. */
+async function admitToSite(
+  { services, store, caller, rights }: Sender,
+  { site, ...spec }: Spec,
+): Promise<void> {
+  if (!site) return;
+  const isGranted = rights
+    .giving('operator')
+    .some((grant) => grant.sites?.includes(site) && selects(grant, labelsOf(spec)));
+  if (!isGranted && !rights.coversAll('admin'))
+    throw new Denial(
+      `No grant to ${caller} on this cluster has the site "${site}". An administrator gives one with 'keelson grant add --site'.`,
+    );
+  requireRelay(services);
+  if ((await store.connectors.all(site)).length === 0)
+    throw new Refusal(
+      400,
+      'InvalidSpec',
+      `This home has no site "${site}". 'keelson site add ${site}' makes it.`,
     );
 }
 
@@ -63,6 +87,7 @@ async function refuseOthersFleet(
 export async function admitSpec(sender: Sender, spec: Spec, cluster: Cluster | undefined): Promise<void> {
   const { caller, rights } = sender;
   refuseBorrowedKeys(sender, spec);
+  await admitToSite(sender, spec);
   const [before, after] = [cluster && (cluster.labels ?? {}), labelsOf(spec)];
   if (isDeepStrictEqual(before, after)) return;
   if (rights.isTrusted) return before && refuseOwnGain(sender, before, after);

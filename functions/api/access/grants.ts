@@ -39,6 +39,7 @@ export const grantHandlers = {
       selector,
       kubeconfig: capsOf(body),
       secrets: body.secrets && [...new Set(body.secrets)].sort(),
+      sites: body.sites && [...new Set(body.sites)].sort(),
     };
     // The same terms have the same id, so a script can be run again.
     const id = sha256(JSON.stringify(terms)).slice(0, 12);

@@ -25,7 +25,7 @@ export const clusterHandlers = {
     const chosen = items.filter(({ labels = {} }) => selector === undefined || matches(selector, labels));
     const summaries = await pMap(
       chosen,
-      async (cluster) => summaryOf(cluster, await agentStatus(store, cluster)),
+      async (cluster) => summaryOf(cluster, await agentStatus(store, cluster), await store.siteOf(cluster)),
       { concurrency: 25 },
     );
     return { items: summaries, next };
@@ -36,7 +36,7 @@ export const clusterHandlers = {
     const nodes = nodeStatusSchema.array().parse(await store.stateOf(cluster).nodes());
     const agent = await agentStatus(store, cluster);
     return {
-      ...summaryOf(cluster, agent),
+      ...summaryOf(cluster, agent, await store.siteOf(cluster)),
       nodes: currentNodes(nodes, cluster, agent),
       agent,
       bastionHostKey: cluster.bastion?.hostKey,
@@ -48,12 +48,13 @@ export const clusterHandlers = {
       operation: 'plan',
       draft: await draftFrom(body.spec),
       skipNodes: body.skipNodes,
+      bundle: body.bundle,
       resolveClusterId: ownOrDraftId(store, name),
     });
   },
 
   async apply({ store, params: { name }, body, start, draftFrom }) {
-    const { spec, expectedGeneration, confirm, plan, skipNodes } = body;
+    const { spec, expectedGeneration, confirm, plan, skipNodes, bundle } = body;
     const draft = await draftFrom(spec);
     const { clusters } = store;
     // The Lock step checks the generation again, when no one else can change it.
@@ -71,6 +72,7 @@ export const clusterHandlers = {
       draft,
       shownPlan: plan,
       skipNodes,
+      bundle,
       expectedGeneration,
       confirm,
       resolveClusterId,

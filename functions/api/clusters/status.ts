@@ -9,9 +9,10 @@ import { isSuspended } from '../../../shared/model/schedule.ts';
 import { verdictOf } from '../../../shared/parts/agent/status.ts';
 import { backupStatusOf } from '../../../shared/plan/backup-standing.ts';
 import { warningsOf } from '../../../shared/plan/warnings.ts';
+import { offlineText } from '../../../shared/site/dialer.ts';
 import { supportOf } from '../../../shared/spec/support.ts';
 
-function ready(cluster: Cluster, health: HealthCheck[]): Verdict {
+function ready(cluster: Cluster, health: HealthCheck[], site: ClusterSummary['site']): Verdict {
   const { lifecycle, exportedAt, generation, appliedGeneration } = cluster;
   if (lifecycle === 'exported') {
     const message = `It was exported at ${exportedAt}, and belongs to another home.`;
@@ -25,6 +26,8 @@ function ready(cluster: Cluster, health: HealthCheck[]): Verdict {
   if (seen.status === 'False') return seen;
   if (health.length === 0 || appliedGeneration === 0)
     return { status: 'False', reason: 'NotBuilt', message: 'The cluster has not been built yet.' };
+  if (site && !site.isOnline)
+    return { status: 'Unknown', reason: 'SiteOffline', message: offlineText(site.name) };
   if (appliedGeneration === generation) return seen;
   return {
     status: 'Unknown',
@@ -79,7 +82,11 @@ export function repairStatusOf(cluster: Cluster): RepairStatus {
   return { state: repairState(cluster), suspension, heldNodes, drift };
 }
 
-export function summaryOf(stored: Cluster, agent?: AgentStatus): ClusterSummary {
+export function summaryOf(
+  stored: Cluster,
+  agent?: AgentStatus,
+  site?: ClusterSummary['site'],
+): ClusterSummary {
   const cluster = agent ? withHeartbeats(stored, agent) : stored;
   const { name, id, generation, appliedGeneration, kubernetesVersion, nodeCount, specRestore } = cluster;
   // Others support the clusters that they build for as long as they choose.
@@ -101,6 +108,7 @@ export function summaryOf(stored: Cluster, agent?: AgentStatus): ClusterSummary 
     parts: cluster.parts ?? [],
     linked: cluster.linked ?? false,
     labels: cluster.labels ?? {},
+    site,
     repair: repairStatusOf(cluster),
     rotation: cluster.rotation,
     certificatesExpireAt: cluster.certificatesExpireAt,
@@ -111,7 +119,7 @@ export function summaryOf(stored: Cluster, agent?: AgentStatus): ClusterSummary 
     warnings: [...warningsOf(cluster, Date.now()), ...(support?.warnings ?? [])],
     notes: support?.notes ?? [],
     conditions: [
-      condition('Ready', ready(cluster, health)),
+      condition('Ready', ready(cluster, health, site)),
       condition('Reconciling', reconciling(cluster)),
       condition('Stalled', stalled(cluster)),
     ],

@@ -3,10 +3,12 @@ import { PermanentError, refuse } from '../../../shared/base/errors.ts';
 import { matches } from '../../../shared/contract/selector.ts';
 import { downloadThrough } from '../../../shared/host/download.ts';
 import type { Assignment } from '../../../shared/model/fleet.ts';
+import type { Generation } from '../../../shared/model/generation.ts';
 import { laterThan } from '../../../shared/model/marks.ts';
 import { planAssignment } from '../../../shared/operations/fleet/plan-assignment.ts';
 import { downloadDirectly } from '../../../shared/operations/link/download.ts';
 import { obstacleOn, standingOf } from '../../../shared/parts/flux/fleet-standing.ts';
+import { HeldBundle } from '../../../shared/plan/bundle.ts';
 import { isLinked } from '../../../shared/spec/schema.ts';
 import * as may from '../../runtime/may.ts';
 import { outdatedHomeFaults } from '../../runtime/outdated-home.ts';
@@ -27,6 +29,12 @@ async function refuseIfOutdated({ cluster, store }: StepContext, assignment: Ass
   });
 }
 
+async function download(context: StepContext, { spec, bundle }: Generation, url: string): Promise<string> {
+  if (bundle)
+    return (await HeldBundle.open(context.store.bundles, context.cluster.name, bundle.id)).download(url);
+  return isLinked(spec) ? downloadDirectly(spec, url) : downloadThrough(context.connections(spec), spec, url);
+}
+
 /** Plans and stores a generation that differs from the last in one fleet configuration. It inspects no host. */
 export default clusterStep(
   {
@@ -39,6 +47,7 @@ export default clusterStep(
       may.listNodes,
       may.checkRollout,
       may.readRevision,
+      may.readBundles,
       may.writePlan,
       may.updateCluster,
       { put: ['CLUSTER#*'], update: ['RUNS#*'], seal: ['spec'] },
@@ -51,7 +60,6 @@ export default clusterStep(
     if (!cluster.linked) refuse(await outdatedHomeFaults(context, await state.nodes()));
 
     const [previous, kube] = await Promise.all([context.generation(), context.kube()]);
-    const { spec } = previous;
     const planned = await planAssignment({
       home: store,
       cluster,
@@ -59,8 +67,7 @@ export default clusterStep(
       assignment,
       previous,
       kube,
-      download: (url) =>
-        isLinked(spec) ? downloadDirectly(spec, url) : downloadThrough(context.connections(spec), spec, url),
+      download: (url) => download(context, previous, url),
     });
     await context.data.putPlan(planned.plan);
 

@@ -1,12 +1,12 @@
 import * as may from '../../runtime/may.ts';
 import { provisionStep } from './provision-step.ts';
 
-/** Claims a host, downloads its programs and sets up its kernel and firewall. It restarts nothing. */
+/** Claims a host, gets it its programs and sets up its kernel and firewall. It restarts nothing. */
 export default provisionStep(
   {
     name: 'prepare',
     title: 'Prepare host',
-    needs: [may.provision],
+    needs: [may.provision, may.readBundles],
   },
   'prepare',
 );

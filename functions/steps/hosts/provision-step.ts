@@ -19,6 +19,7 @@ import { betweenGates } from '../../runtime/gates.ts';
 import { inLegs, type Leg } from '../../runtime/legs.ts';
 import { hostStep, tasksFor } from '../../runtime/step.ts';
 import type { StepContext } from '../../runtime/step-context.ts';
+import { withBundle } from './send-bundle.ts';
 
 export interface Provisioned {
   /** Whether the host had a kubelet before this run. */
@@ -138,8 +139,13 @@ export async function provision(
   hooks: Hooks = {},
 ): Promise<string> {
   const name = node.hostname_override;
-  const { spec } = await context.generation();
+  const generation = await context.generation();
+  const { spec } = generation;
   const apply = (): Promise<string> => applyPhase(context, phase, node, hooks);
+  if (phase === 'prepare') {
+    const legs = await withBundle(context, generation, node, apply);
+    return legs.length > 1 ? inLegs(context, name, phase, legs) : apply();
+  }
   const work = [apply, ...((await hooks.legs?.(context, spec, node)) ?? [])];
   const isLong = work.length > 1 || (await isGated(context, spec, phase, name));
   return isLong ? inLegs(context, name, phase, betweenGates(context, spec, name, work)) : apply();

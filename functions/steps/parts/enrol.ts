@@ -15,13 +15,15 @@ export default clusterStep(
   },
   async (context) => {
     const { cluster, state } = context;
-    const { connection } = await context.draft();
+    const draft = await context.draft();
+    const { connection } = draft;
     if (!connection) return { summary: 'the cluster is never dialled' };
 
-    const token = await applyManager(await dialLinked(state, connection), cluster.id);
-    await storeToken(state, connection, token);
+    const { site } = context.connections(draft);
+    const token = await applyManager(await dialLinked(state, connection, site), cluster.id);
+    await storeToken(state, connection, token, site?.name);
     await context.services.flush();
-    await identify(await KubeClient.direct({ ...withoutCredential(connection), token })).catch(
+    await identify(await KubeClient.direct({ ...withoutCredential(connection), token }, site)).catch(
       (error: unknown) => {
         if (!(error instanceof PermanentError)) throw error;
         throw new PermanentError({

@@ -23,7 +23,7 @@ export default clusterStep(
     }
     if (!cluster.linked || isExported(cluster)) return { summary: 'nothing to unlink' };
     const { connection } = (await context.generation()).spec;
-    if (!connection || !(await storedToken(state, connection)))
+    if (!connection || !(await storedToken(state, connection, context.cluster.site)))
       return { summary: 'Keelson has no access, and removes nothing from the cluster' };
 
     try {

@@ -97,6 +97,7 @@ export default clusterStep(
       may.readPlan,
       may.writePlan,
       may.readRevision,
+      may.readBundles,
       may.updateCluster,
       may.updateNodes,
       { query: ['FLEET', 'CHECKSUMS#*'], get: ['CHECKSUMS#*'], put: ['CHECKSUMS#*'], seal: ['spec'] },
@@ -124,6 +125,7 @@ export default clusterStep(
       connections,
       repair: repairOf(run),
       skipNodes: run.skipNodes,
+      bundle: run.bundle,
       isPreview: run.operation === 'plan',
       upgrade: run.upgrade && {
         ...run.upgrade,

@@ -9,6 +9,9 @@ import * as may from '../../runtime/may.ts';
 import { present } from '../../runtime/services.ts';
 import { clusterStep } from '../../runtime/step.ts';
 
+/** A restore may go back to the version of an earlier one. */
+const BUNDLES_KEPT = 3;
+
 /** Preflight has passed. The spec and the host keys are stored before any host is written to. */
 export default clusterStep(
   {
@@ -48,8 +51,10 @@ export default clusterStep(
       spec.bastion_host && bastionHostKey
         ? { endpoint: endpointOf(spec.bastion_host), hostKey: bastionHostKey }
         : undefined;
-    const from =
-      run.upgrade && (await state.generation(cluster.appliedGeneration))?.release.versions.kubernetes;
+    const applied =
+      run.upgrade || cluster.bundles ? await state.generation(cluster.appliedGeneration) : undefined;
+    const from = run.upgrade && applied?.release.versions.kubernetes;
+    const bundles = [candidate.bundle?.id ?? [], applied?.bundle?.id ?? [], cluster.bundles ?? []].flat();
     // Before the nodes: until this write, another run may reuse the number for a spec that does not name them.
     await store.clusters.update(cluster, {
       ...headOf(candidate, generation, cluster.specRestore),
@@ -57,6 +62,7 @@ export default clusterStep(
       ...(context.isRestore && cluster.appliedGeneration === 0 && transitions.beginRestore()),
       ...(run.inherits === 'in-place' && { takeover: 'trial' }),
       ...(from && { upgraded: { generation, from } }),
+      ...(bundles.length > 0 && { bundles: [...new Set(bundles)].slice(0, BUNDLES_KEPT) }),
       bastion,
     });
 

@@ -37,6 +37,10 @@ export default clusterStep(
     if (run.operation === 'plan') refuse(standingFaults(cluster, run));
     if (isLinked(draft) && run.skipNodes?.length)
       refuse([{ cause: 'A linked cluster has no hosts to skip.', remedy: 'Leave --skip-node out.' }]);
+    if (isLinked(draft) && run.bundle)
+      refuse([
+        { cause: 'A linked cluster has no hosts to send a bundle to.', remedy: 'Leave --bundle out.' },
+      ]);
     if (!run.repair && !context.isRestore && !OPERATIONS[run.operation].readsStateFromHosts)
       refuse(await successionFaults(context, draft));
     const names = draft.nodes.map((node) => node.hostname_override);

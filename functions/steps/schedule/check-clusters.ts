@@ -61,13 +61,14 @@ async function check(services: Services, store: Store, cluster: Cluster): Promis
   const state = store.stateOf(cluster);
   const [generation, keys, records] = await Promise.all([state.generation(), state.keys(), state.nodes()]);
   const { spec } = present(generation, 'The applied generation');
-  const { plan, obstacle, health, ...observed } = await checkCluster({
+  const { plan, obstacle, health, isSiteOffline, ...observed } = await checkCluster({
     cluster,
     state,
     generation: present(generation, 'The applied generation'),
     records,
     home: store,
     sshAgent: services.sshAgent,
+    site: store.dialerFor(spec),
     keys: cluster.linked ? undefined : present(keys, 'The key set'),
   });
 
@@ -81,15 +82,17 @@ async function check(services: Services, store: Store, cluster: Cluster): Promis
   const { warnings = [] } = health;
   const stored = storedForm(health, shown);
   const news = healthNotice(cluster.announcedHealth, stored.checks);
-  const fetches = isFetchDue(cluster, spec, health.newestBackup, Date.now());
+  const fetches = !isSiteOffline && isFetchDue(cluster, spec, health.newestBackup, Date.now());
   const isStored = await store.clusters.updateIfIdle(cluster, {
     // A check that finds nothing to repair outdates an earlier failure. One that finds drift leaves it to the repair.
-    ...(action !== 'repair' && {
-      failure: obstacle ? { step: 'Check', message: shown(obstacle) } : undefined,
-    }),
+    ...(action !== 'repair' &&
+      !isSiteOffline && {
+        failure: obstacle ? { step: 'Check', message: shown(obstacle) } : undefined,
+      }),
     ...changes,
     parts,
-    announcedWarnings: warnings.map(({ kind }) => kind),
+    awaitsSite: isSiteOffline,
+    ...(!isSiteOffline && { announcedWarnings: warnings.map(({ kind }) => kind) }),
     ...(fetches && { homeBackupTriedAt: Date.now() }),
     ...(news && { announcedHealth: news.kind }),
     ...(plan && !plan.hasChanges && { certificatesExpireAt: plan.certificatesExpireAt }),

@@ -38,6 +38,7 @@ export default clusterStep(
       records,
       home: store,
       sshAgent: services.sshAgent,
+      site: store.dialerFor(generation.spec),
       isRequested: true,
     });
     await recordHealth(context, health);

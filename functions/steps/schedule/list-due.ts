@@ -18,7 +18,7 @@ export default defineStep(
     title: 'List due clusters',
     passes: [],
     output: '$',
-    needs: [{ query: ['CLUSTERS'], describe: ['advance'] }, may.readAgent, may.manageRollouts],
+    needs: [{ query: ['CLUSTERS', 'CONNECTORS'], describe: ['advance'] }, may.readAgent, may.manageRollouts],
   },
   async (_event, services) => {
     const store = new Store(services);

@@ -11,6 +11,7 @@ export const settingsSchema = z.object({
   KEELSON_AGENT_URL: z.string().default(''),
   KEELSON_AGENTS_ARE_PUBLIC: z.string(),
   KEELSON_AGENT_PLAN: z.string(),
+  KEELSON_RELAY: z.string().optional(),
   KEELSON_SECRETS: z.string().optional(),
 });
 export type Settings = z.infer<typeof settingsSchema>;

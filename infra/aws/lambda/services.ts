@@ -12,6 +12,7 @@ import { Workflows } from '../../../shared/store/workflows.ts';
 import { agentGateway } from './agent-gateway.ts';
 import { consoleUrlOf } from './console-url.ts';
 import { settingsSchema } from './environment.ts';
+import { gatewayRelay } from './relay.ts';
 import { bucketBlobs, kmsDataKeys } from './storage.ts';
 import { telemetry } from './telemetry.ts';
 
@@ -25,8 +26,10 @@ export const CLIENT_CONFIG = {
 export function openServices(functionName: string): (context: Context) => Services {
   const settings = settingsSchema.parse(process.env);
   const logger = new Logger({ serviceName: functionName });
+  const table = new Table(new DynamoDBClient(CLIENT_CONFIG), settings.KEELSON_TABLE);
   const services: Services = {
-    table: new Table(new DynamoDBClient(CLIENT_CONFIG), settings.KEELSON_TABLE),
+    table,
+    relay: settings.KEELSON_RELAY ? gatewayRelay(settings.KEELSON_RELAY, table, CLIENT_CONFIG) : undefined,
     dataKeys: kmsDataKeys(new KMSClient(CLIENT_CONFIG), settings.KEELSON_KEY),
     blobs: bucketBlobs(new S3Client(CLIENT_CONFIG), settings.KEELSON_BUCKET),
     workflows: new Workflows(new SFNClient(CLIENT_CONFIG), settings.KEELSON_MACHINE_ARN_PREFIX, consoleUrlOf),

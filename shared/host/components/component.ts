@@ -1,6 +1,7 @@
 import { call } from '../../base/shell.ts';
 import { yaml } from '../../base/yaml.ts';
 import type { Phase } from '../../contract/plan.ts';
+import type { BundledImage } from '../../model/bundle.ts';
 import type { EtcdOrigin } from '../../model/etcd.ts';
 import type { Measures } from '../../model/measures.ts';
 import type { Facts } from '../../model/observation.ts';
@@ -23,6 +24,7 @@ export interface RenderInput {
   etcd?: EtcdOrigin;
   backupFormat?: number;
   measures?: Measures;
+  bundle?: { images: BundledImage[] };
   /** The client URLs of etcd's present members, for a host that is to join them. They go in no file. */
   joinThrough?: string[];
   /** The spec that is being replaced, whose nodes a firewall admits until they have left. It goes in no file. */

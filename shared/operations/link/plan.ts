@@ -32,12 +32,12 @@ function releaseOf(kubernetes: string): Release {
 
 /** Checks all that can be checked before anything is stored or applied. */
 async function contact(
-  { cluster, state }: PlanInput,
+  { cluster, state, connections: { site } }: PlanInput,
   connection: ConnectionSpec,
   previous?: Generation,
 ): Promise<Contact> {
   const { host } = connection;
-  const kube = await dialLinked(state, connection);
+  const kube = await dialLinked(state, connection, site);
   const { uid, version } = await identify(kube);
   if (uid !== (previous?.clusterUid ?? uid)) {
     throw new PermanentError({
@@ -58,7 +58,8 @@ async function contact(
   if (runtimeId !== cluster.id) throw new PermanentError({ host, ...foreignLinkFault(runtimeId) });
 
   const objects = (await managerDrift(kube, cluster.id)).map(nameOf);
-  if (!(await storedToken(state, connection))) objects.push("a token of Keelson's own, for later runs");
+  if (!(await storedToken(state, connection, site?.name)))
+    objects.push("a token of Keelson's own, for later runs");
   return { kube, uid, version, changes: objects.map((object) => ({ action: 'apply', object })) };
 }
 

@@ -3,14 +3,12 @@
 import { sha256 } from '../../base/digest.ts';
 import { PermanentError } from '../../base/errors.ts';
 import { artifactsOf, findDigest, type Platform } from '../../host/artifacts.ts';
-import { objectsOf } from '../../model/manifests.ts';
 import { imageOf as agentImageOf } from '../../parts/agent/objects.ts';
 import { objectsOfControllers, patchManifest } from '../../parts/flux/patch-manifest.ts';
 import { chooseVersion, fetchManifest, manifestUrl } from '../../parts/flux/release.ts';
 import { controllersOf, systemOf } from '../../parts/flux/wanted.ts';
-import { helperPodsIn } from '../../parts/manifests/local-path.ts';
-import { type Download, type ManifestInput, renderManifests } from '../../parts/manifests/render.ts';
-import { imageOf as kubeVipImageOf } from '../../spec/kube-vip/settings.ts';
+import { type Container, containersIn, containersOfManifests, ownImages } from '../../parts/images.ts';
+import { type Download, renderManifests } from '../../parts/manifests/render.ts';
 import { isLinked, type Spec } from '../../spec/schema.ts';
 import { resolveRelease } from '../../spec/versions.ts';
 
@@ -27,20 +25,8 @@ export interface Inventory {
   images: { source: string; target: string }[];
 }
 
-/** The images of containers at any depth, which covers kinds that Keelson does not know. */
-function imagesIn(value: unknown): string[] {
-  if (typeof value !== 'object' || value === null) return [];
-  return Object.entries(value).flatMap(([key, child]) =>
-    /^(containers|initContainers)$/.test(key) && Array.isArray(child)
-      ? child.flatMap((container) => (typeof container?.image === 'string' ? [container.image] : []))
-      : imagesIn(child),
-  );
-}
-
-async function addonImages(input: ManifestInput): Promise<string[]> {
-  const manifests = await renderManifests(input);
-  const storage = objectsOf(manifests.filter(({ field }) => field === 'storage'));
-  return imagesIn([...objectsOf(manifests), ...helperPodsIn(storage)]);
+function imagesIn(containers: Container[]): string[] {
+  return containers.map(({ image }) => image);
 }
 
 async function fluxImages(spec: Spec, download: Download): Promise<string[]> {
@@ -50,24 +36,20 @@ async function fluxImages(spec: Spec, download: Download): Promise<string[]> {
   const version = chooseVersion(resolveRelease(spec).versions.kubernetes, system.version);
   const { objects } = await fetchManifest(download, version, spec.artifacts.sha256[manifestUrl(version)]);
   return imagesIn(
-    patchManifest(objectsOfControllers(objects, controllers), { spec, controllers, settingsRevision: 0 }),
+    containersIn(
+      patchManifest(objectsOfControllers(objects, controllers), { spec, controllers, settingsRevision: 0 }),
+    ),
   );
 }
 
 /** In an order that does not depend on registries or overrides. */
 async function imagesOf(spec: Spec, download: Download): Promise<string[]> {
-  const { images, versions } = resolveRelease(spec);
-  const { pause, coredns, haproxy } = images;
-  const ofHosts = [
-    pause,
-    spec.dns.provider === 'coredns' && coredns,
-    spec.nodes.some(({ role }) => !role.includes('controlplane')) && haproxy,
-    spec.kube_vip && kubeVipImageOf(spec.kube_vip, spec.private_registries),
-  ];
+  const release = resolveRelease(spec);
+  const input = { spec, kubernetesVersion: release.versions.kubernetes, download };
   return [
     ...(isLinked(spec)
       ? []
-      : [...ofHosts, ...(await addonImages({ spec, kubernetesVersion: versions.kubernetes, download }))]),
+      : [...ownImages({ spec, release }), ...imagesIn(containersOfManifests(await renderManifests(input)))]),
     spec.agent?.enabled && agentImageOf(spec, spec.agent),
     ...(await fluxImages(spec, download)),
   ].filter((image) => typeof image === 'string');

@@ -20,7 +20,7 @@ function fieldsOf<Holder extends object>(holder: Holder, areKeys: boolean): Hold
 }
 
 /** A company's CA and signing key go too, since they may serve more than this cluster after it has rotated them away. */
-export function withoutAccess({ bastion_host, ssh_client, ...spec }: Spec): Spec {
+export function withoutAccess({ bastion_host, site, ssh_client, ...spec }: Spec): Spec {
   const { ca_key, service_account_key, ...certificates } = spec.certificates;
   return { ...fieldsOf(spec, false), certificates, nodes: spec.nodes.map((node) => fieldsOf(node, false)) };
 }
@@ -43,12 +43,14 @@ export function withAccessOf(given: Spec, stored: Spec): Spec {
   });
   const {
     bastion_host,
+    site,
     certificates: { ca_key, service_account_key },
   } = given;
   return {
     ...stored,
     ...fieldsOf<KeyHolder>(given, true),
     ...(bastion_host && { bastion_host }),
+    ...(site && { site }),
     certificates: {
       ...stored.certificates,
       ...(ca_key && stored.certificates.ca_certificate && { ca_key }),

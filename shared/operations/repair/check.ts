@@ -1,6 +1,7 @@
 import { describeFault, faultsOf, isExpected } from '../../base/errors.ts';
 import type { PartCondition } from '../../contract/cluster.ts';
 import type { Plan } from '../../contract/plan.ts';
+import { unobserved } from '../../health/finding.ts';
 import { linkedHealth, reportedHealth, unreachedHealth } from '../../health/linked.ts';
 import { type Health, type Look, observeCluster } from '../../health/observe.ts';
 import { dialLinked } from '../../kube/linked-access.ts';
@@ -9,9 +10,10 @@ import { controlPlanesOf, type Generation } from '../../model/generation.ts';
 import type { NodeRecord } from '../../model/node.ts';
 import { agentStatus } from '../../parts/agent/status.ts';
 import { reachabilityFault } from '../../parts/kube-vip/reachability.ts';
-import type { PartHome } from '../../parts/part.ts';
 import { observeParts } from '../../parts/parts.ts';
 import type { ClusterKeys } from '../../pki/cluster-keys.ts';
+import type { PlanInput } from '../../plan/input.ts';
+import { offlineText, type SiteDialer } from '../../site/dialer.ts';
 import { Connections } from '../../ssh/connections.ts';
 import type { ClusterState } from '../../store/cluster-state.ts';
 import { planCluster } from '../plan-cluster.ts';
@@ -20,11 +22,12 @@ export interface CheckInput {
   cluster: Cluster;
   state: ClusterState;
   generation: Generation;
-  home: PartHome;
+  home: PlanInput['home'];
   /** A linked cluster has none. */
   keys?: ClusterKeys;
   records: NodeRecord[];
   sshAgent?: string;
+  site?: SiteDialer;
   /** For `keelson reconcile`, which excuses no host and also tries the virtual IP. */
   isRequested?: boolean;
 }
@@ -34,12 +37,32 @@ export interface CheckResult {
   plan?: Plan;
   /** What no repair can mend, such as a host that is off. */
   obstacle?: string;
+  isSiteOffline?: boolean;
   health: Health;
   parts: PartCondition[];
 }
 
+function isLost(site?: SiteDialer): site is SiteDialer {
+  return site !== undefined && (site.isOffline || site.wasCut);
+}
+
+/** Nothing is known of the hosts, so nothing is said of them. */
+function behindLostSite({ judgements, observedAt }: Health, { name }: SiteDialer): Health {
+  return {
+    judgements: judgements.map(({ type }) => unobserved(type, offlineText(name))),
+    observedAt,
+    nodes: [],
+  };
+}
+
 /** A cluster's health, however it is reached: through its hosts, its API, or its agent alone. */
-export async function lookAt(
+export async function lookAt(input: Omit<CheckInput, 'records'>, connections: Connections): Promise<Look> {
+  const look = await lookThrough(input, connections);
+  const { site } = connections;
+  return isLost(site) ? { health: behindLostSite(look.health, site), observations: [] } : look;
+}
+
+async function lookThrough(
   { home, cluster, state, generation, keys }: Omit<CheckInput, 'records'>,
   connections: Connections,
 ): Promise<Look> {
@@ -47,7 +70,7 @@ export async function lookAt(
   const { connection } = generation.spec;
   if (!connection) return { health: reportedHealth(await agentStatus(home, cluster)), observations: [] };
   try {
-    const kube = await dialLinked(state, connection);
+    const kube = await dialLinked(state, connection, connections.site);
     return { kube, health: await linkedHealth(kube), observations: [] };
   } catch (error) {
     return { health: unreachedHealth(faultsOf(error)), observations: [] };
@@ -86,7 +109,7 @@ async function findDrift(
 
 /** Finds a cluster's health and its drift from the applied generation, over one connection to each host. */
 export async function checkCluster(input: CheckInput): Promise<CheckResult> {
-  const { cluster, generation, records } = input;
+  const { cluster, generation, records, site } = input;
   const hostKeys = new Map(records.map((record) => [record.name, record.hostKey]));
   const connections = new Connections(
     generation.spec,
@@ -95,11 +118,14 @@ export async function checkCluster(input: CheckInput): Promise<CheckResult> {
       bastion: async () => cluster.bastion?.hostKey,
     },
     input.sshAgent,
+    input.site,
   );
   try {
     const look = await lookAt(input, connections);
-    const drift = await findDrift(input, connections, look);
-    return { ...drift, health: look.health, parts: await observeParts({ ...input, kube: look.kube }) };
+    const drift = isLost(site) ? {} : await findDrift(input, connections, look);
+    const parts = isLost(site) ? [] : await observeParts({ ...input, kube: look.kube });
+    if (!isLost(site)) return { ...drift, health: look.health, parts };
+    return { isSiteOffline: true, health: behindLostSite(look.health, site), parts: cluster.parts ?? [] };
   } finally {
     connections.close();
   }

@@ -15,6 +15,7 @@ export const CLUSTER = [
     kubernetes_version: `A full release from ${OLDEST_MINOR} to ${NEWEST_MINOR}, or of the next minor, with a warning. A minor alone, such as \`"${NEWEST_MINOR}"\`, keeps the patch that the cluster has, and otherwise means the newest. By default the cluster's current version, or ${DEFAULT_KUBERNETES_VERSION} for a new one. The \`v\` is optional, and a \`-rancher\` suffix is dropped.`,
     nodes: 'The machines. Required, unless `connection` names a cluster that exists.',
     bastion_host: 'A host that every SSH connection goes through. With an empty address there is none.',
+    site: "The site whose connectors carry every connection to the hosts, to the bastion or to a linked cluster's API.",
     ssh_config_path: 'The SSH configuration to honour in place of `~/.ssh/config`, or `none`.',
     disable_port_check: 'Skips the check of ports between hosts.',
     install_packages:
