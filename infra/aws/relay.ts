@@ -1,4 +1,4 @@
-import { Fn } from 'aws-cdk-lib';
+import { Stack } from 'aws-cdk-lib';
 import { CfnApi, CfnIntegration, CfnRoute, CfnStage } from 'aws-cdk-lib/aws-apigatewayv2';
 import { ManagedPolicy, PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
@@ -25,9 +25,8 @@ export class Relay extends Construct {
       protocolType: 'WEBSOCKET',
       routeSelectionExpression: '$request.body.type',
     });
-    this.url = Fn.sub(`https://\${Api}.execute-api.\${AWS::Region}.\${AWS::URLSuffix}/${STAGE}`, {
-      Api: this.api.ref,
-    });
+    const { region, urlSuffix } = Stack.of(this);
+    this.url = `https://${this.api.ref}.execute-api.${region}.${urlSuffix}/${STAGE}`;
     this.dialling = new ManagedPolicy(this, 'Dialling', {
       description: "Lets Keelson's steps reach sites",
       statements: statementsFor([{ query: ['CONNECTORS'], put: ['TICKETS'] }], surroundings),
@@ -70,8 +69,6 @@ export class Relay extends Construct {
   }
 
   private arnOf(path: string): string {
-    return Fn.sub(`arn:\${AWS::Partition}:execute-api:\${AWS::Region}:\${AWS::AccountId}:\${Api}/${path}`, {
-      Api: this.api.ref,
-    });
+    return Stack.of(this).formatArn({ service: 'execute-api', resource: this.api.ref, resourceName: path });
   }
 }

@@ -111,6 +111,11 @@ function* checkResolved(
   yield* checkOfferedKeys(spec);
   if (spec.connection)
     yield* checkResolvedConnection(spec.connection).filter(({ path }) => !wasRejected(path));
+  if (spec.site && (spec.connection?.proxy_url || /^http:/i.test(spec.connection?.host ?? '')))
+    yield error(
+      'site',
+      'A connector carries only TLS, straight to the API server. The connection needs https://, and no proxy.',
+    );
   const isReported = (path: string, holder: KeyHolder): boolean =>
     holder.ssh_key === undefined &&
     (holder.ssh_key_path !== undefined || wasRejected(childPath(path, 'ssh_key')));

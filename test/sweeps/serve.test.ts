@@ -1,42 +1,19 @@
 // `serve` and `diagnose --archive` on one small cluster. The tests run in order.
-import { execFileSync } from 'node:child_process';
+
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect, it } from 'vitest';
-import { hostCommand, powerOff } from '../../infra/lab/index.ts';
+import { powerOff } from '../../infra/lab/index.ts';
 import { placesHolding, secretsOnHosts } from '../support/cluster/secret-search.ts';
 import { pod } from '../support/cluster/workloads.ts';
 import { unpack } from '../support/files.ts';
-import { describeInLab, eventually, launch, on, succeeded } from '../support/lab.ts';
+import { copyKeelsonTo } from '../support/installed.ts';
+import { describeInLab, eventually, on, succeeded } from '../support/lab.ts';
 
 const SPEC_SECRET = 'a-secret-of-no-known-shape';
 const RECEIVER = `require('http').createServer((request, response) =>
   request.on('end', () => response.end(console.log())).pipe(process.stdout, { end: false })).listen(9465, '127.0.0.1')`;
 const OPTIONS = '--metrics 127.0.0.1:9464 --webhook http://127.0.0.1:9465/s3cret';
-
-/** Node and the built package, at a path that needs quoting. */
-async function copyKeelsonTo(host) {
-  const query = '#dynalite, #dynalite *, #classic-level, #classic-level *';
-  const modules = JSON.parse(execFileSync('npm', ['query', query], { maxBuffer: 1e8 })).map(
-    ({ location }) => location,
-  );
-  const input = execFileSync(
-    'tar',
-    ['-c', 'package.json', 'dist', ...modules, '-C', join(process.execPath, '..'), 'node'],
-    { maxBuffer: 1e9 },
-  );
-  const { file, args } = hostCommand(host, [
-    'sh',
-    '-c',
-    'mkdir "$0" && tar -xC "$0" && chmod -R a+rX "$0"',
-    '/srv/my 100% $own',
-  ]);
-  succeeded(await launch(file, args, { input }).done);
-  await on(
-    host,
-    `printf '#!/bin/sh\\nd=$(echo /srv/my*)\\nexec "$d/node" "$d/dist/keelson.js" "$@"\\n' | install /dev/stdin /usr/local/bin/keelson`,
-  );
-}
 
 describeInLab('an embedded home that is served', { controlPlanes: 1, workers: 1 }, (world) => {
   let receiver;

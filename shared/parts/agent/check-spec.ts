@@ -12,7 +12,7 @@ import {
 
 /** The fields that mean something without hosts. */
 const FOR_LINKED_CLUSTERS =
-  /^(cluster_name|labels|connection|agent|flux\w*|extensions|source_control\w*|artifacts|private_registries|proxy|trusted_ca|reconcile|inline_fields)$/;
+  /^(cluster_name|labels|connection|site|agent|flux\w*|extensions|source_control\w*|artifacts|private_registries|proxy|trusted_ca|reconcile|inline_fields)$/;
 
 function* checkLabels({ agent, labels = {} }: SpecFields): Generator<Finding> {
   const count = (agent?.labels.length ?? 0) + Object.keys(labels).length;
@@ -84,5 +84,7 @@ export function* checkLink(fields: SpecFields, wasRejected: WasRejected): Genera
       "Keelson cannot dial an externally managed cluster. Apply the output of 'keelson render flux' from a spec with a connection.",
     );
   }
+  if (fields.site && agent?.externally_managed)
+    yield error('site', 'An externally managed cluster is never dialled. Keep one of the two.');
   if (nodes.length === 0) yield* checkUnusedWithoutHosts(fields);
 }

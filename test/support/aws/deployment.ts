@@ -25,6 +25,7 @@ import { createFront, SECRET_KEY } from './gateway.ts';
 import { Lambdas, type Wrapper } from './lambda.ts';
 import { installNode, MOTO_REGION, type Moto, startMoto } from './moto.ts';
 import { Recorder } from './recorder.ts';
+import { RelayFront } from './relay.ts';
 import { deployStack, type Wanted } from './stack.ts';
 import type { RestApi, Template } from './template.ts';
 
@@ -107,6 +108,7 @@ export class Deployment {
   moto!: Moto;
   stackId!: string;
   agentsUrl!: string;
+  relay?: RelayFront;
   private inVpc?: Wrapper;
   private sfn!: SFNClient;
   private readonly cleanups: (() => unknown)[] = [];
@@ -135,10 +137,17 @@ export class Deployment {
 
     const { directory, inVpc } = this;
     const node = await installNode(template.functions().get('api')?.Runtime);
-    const urls = {
+    const urls: Record<string, Record<string, string>> = {
       'test-agents-api': { KEELSON_AGENT_URL: this.agentsUrl },
       'cluster-resource': { KEELSON_URL: this.url },
     };
+    if (wanted?.options?.sites) {
+      const relay = await RelayFront.open(template, (name, event) => this.lambdas.invoke(name, event));
+      this.relay = relay;
+      this.cleanups.push(() => relay.close());
+      for (const name of template.functions().keys())
+        urls[name] = { ...urls[name], KEELSON_RELAY: relay.url };
+    }
     const lambdas = new Lambdas({
       template,
       node,

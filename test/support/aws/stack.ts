@@ -51,23 +51,25 @@ export async function deployStack(
   const cloudFormation = new CloudFormationClient({ ...moto.clientConfig, maxAttempts: 1 });
   const StackName = String(options.stackName ?? 'Keelson');
   // moto skips alarms, which the dashboard refers to. It reads no OpenAPI document here, and so has no
-  // methods to deploy. It has no use for the bootstrap check, and knows only `Retain`.
+  // methods to deploy. It has no WebSockets, no use for the bootstrap check, and knows only `Retain`.
   const kept = Object.entries(structuredClone(json.Resources)).filter(
-    ([, { Type }]) => !/::Dashboard$|::ApiGateway::(Deployment|Stage|UsagePlan)|^Custom::/.test(Type),
+    ([, { Type }]) =>
+      !/::Dashboard$|::ApiGateway::(Deployment|Stage|UsagePlan)|::ApiGatewayV2::|^Custom::/.test(Type),
   );
   // Nor can it delete a role that has a policy attached.
   for (const [, resource] of kept)
     if (resource.Type.startsWith('AWS::IAM::')) resource.DeletionPolicy = 'Retain';
   const planId = new Template(json).only('AWS::ApiGateway::UsagePlan').id;
-  const withoutPlan = (_: string, value: { Ref?: string }): unknown =>
-    value?.Ref === planId ? planId : value;
+  const skipped = [planId, ...new Template(json).all('AWS::ApiGatewayV2::Api').map(({ id }) => id)];
+  const withoutSkipped = (_: string, value: { Ref?: string }): unknown =>
+    skipped.find((id) => id === value?.Ref) ?? value;
   const { Settings, StateTable, StateKey, StateBucket } = json.Outputs;
   const TemplateBody = JSON.stringify(
     {
       Resources: Object.fromEntries(kept),
       Outputs: { Settings, StateTable, StateKey, StateBucket },
     },
-    withoutPlan,
+    withoutSkipped,
   ).replaceAll('RetainExceptOnCreate', 'Retain');
   const { StackId = '' } = await cloudFormation.send(
     new CreateStackCommand({ StackName, TemplateBody, Capabilities: ['CAPABILITY_IAM'] }),

@@ -22,6 +22,7 @@ export const OPTION_SETS = {
     vpc: 'vpc-0a1b2c3d',
     subnets: 'subnet-0a1b2c3d',
     publicAgentApi: 'true',
+    sites: 'true',
     secrets: 'secrets_manager:keelson/*,secrets_manager:one,ssm:/keelson/*',
     key: arn('kms', 'key/1234abcd-12ab-34cd-56ef-1234567890ab'),
     permissionsBoundary: `${iam}:policy/boundary`,

@@ -7,8 +7,9 @@ import { fleetFileFor, openTeams, specFor } from './teams.ts';
 const ROLES = ['viewer', 'user', 'operator', 'admin'];
 
 // What the manual promises of each role, in its own words and apart from the table's rules.
-const HOME_WIDE = /^\/v1\/(scopes|tokens|self-test)|^\/v1\/grants\/|\/(reset-node|survey|recover|import)$/;
-const FOR_ADMINS = /^\/v1\/(tokens|grants\/)|\/(recovery-key|export|import|survey|recover)$/;
+const HOME_WIDE =
+  /^\/v1\/(scopes|tokens|self-test)|^\/v1\/(grants|sites)\/|\/(reset-node|survey|recover|import)$/;
+const FOR_ADMINS = /^\/v1\/(tokens|grants\/|sites\/)|\/(recovery-key|export|import|survey|recover)$/;
 const ONLY_READS = /\/(render\/kube-vip|oidc-kubeconfig)$/;
 
 function promiseFor({ method, path }) {
@@ -56,6 +57,8 @@ function bodyFor(route, name) {
     addGrant: { principal: 'someone', role: 'viewer', selector: 'team=z' },
     createToken: { name: 'someone' },
     maintain: { action: 'drain', nodes: ['n1'] },
+    offerBundle: { format: 1, kubernetesVersion: 'v1.37.3', files: [], images: [] },
+    putBundlePart: { content: '' },
     planStaged: staged,
     startStaged: staged,
     steerStaged: { action: 'pause' },
@@ -101,7 +104,7 @@ async function attempt(route, caller, name) {
   // An earlier attempt may have removed it.
   if (template.includes('/policies') && name !== 'nobodys')
     await teams.owner.policies.put(name, bodyFor('putPolicy', name));
-  const values = { name, configuration: name, policy: name, id, generation: 1 };
+  const values = { name, configuration: name, policy: name, id, generation: 1, digest: '0'.repeat(64) };
   const path = template.replace(/{(\w+)}/g, (_, key) => values[key] ?? 'some');
   const body = JSON.stringify(bodyFor(route, name));
   writes.length = 0;
