@@ -1,5 +1,6 @@
 import { Argument, Command } from 'commander';
 import { print, printJson, tell } from '../cli/terminal/output.ts';
+import { bundle } from './bundle.ts';
 import { cost } from './cost/command.ts';
 import { fleet } from './fleet/command.ts';
 import { rollout } from './fleet/rollout.ts';
@@ -48,4 +49,5 @@ await new Command('npm run bench --')
   .addCommand(fleet)
   .addCommand(rollout)
   .addCommand(cost)
+  .addCommand(bundle)
   .parseAsync();

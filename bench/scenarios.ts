@@ -6,6 +6,7 @@ import type { Contender } from './contenders/contender.ts';
 import { keelson } from './contenders/keelson.ts';
 import { kubeadm } from './contenders/kubeadm.ts';
 import { script } from './contenders/script.ts';
+import { served } from './contenders/served.ts';
 import { Site } from './site.ts';
 import { type Sample, Stopwatch } from './stopwatch.ts';
 import { awaitAnswer, awaitReady, retried } from './workload.ts';
@@ -152,6 +153,18 @@ export const SCENARIOS: Record<string, Scenario> = {
       ...onFreshHosts({ delayed: keelson }, { delayMs: 100 }, async ({ creation }) => creation),
       ...onFreshHosts({ direct: keelson }, {}, async ({ creation }) => creation),
     },
+  },
+  site: {
+    title: 'Create 3 + 2 through the connector of a site',
+    rounds: 3,
+    runs: onFreshHosts(
+      {
+        connector: (site) => served(site, { hasConnector: true }),
+        direct: (site) => served(site, { hasConnector: false }),
+      },
+      {},
+      async ({ creation }) => creation,
+    ),
   },
   help: {
     title: 'keelson --help',

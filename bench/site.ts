@@ -25,9 +25,9 @@ export class Site {
     this.workers = lab.hosts.filter(({ roles }) => roles.includes('worker'));
   }
 
-  static async open(workers: number, kubernetesVersion: string): Promise<Site> {
+  static async open(workers: number, kubernetesVersion: string, controlPlanes = 3): Promise<Site> {
     await labDown();
-    const lab = await labUp({ controlPlanes: 3, workers, kubernetesVersion });
+    const lab = await labUp({ controlPlanes, workers, kubernetesVersion });
     return new Site(lab, await mkdtemp(join(tmpdir(), 'keelson-bench-')));
   }
 

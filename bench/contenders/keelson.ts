@@ -10,7 +10,7 @@ import type { Site } from '../site.ts';
 import type { Stopwatch } from '../stopwatch.ts';
 import type { Contender } from './contender.ts';
 
-const CLI = resolve('dist/keelson.js');
+export const CLI = resolve('dist/keelson.js');
 
 /** For how long each step was under way, on any host. */
 function secondsByStep(events: ProgressEvent[]): Record<string, number> {
@@ -28,7 +28,7 @@ function secondsByStep(events: ProgressEvent[]): Record<string, number> {
 }
 
 /** The built command line, from a home that does not exist yet. Like the others, it installs no agent. */
-export function keelson(site: Site): Contender {
+export function keelson(site: Site, fields: object = {}): Contender {
   const home = homeAt(join(site.folder, 'home'));
   const command = (...args: string[]): Promise<string> =>
     site.exec('env', `KEELSON_HOME=${home.directory}`, process.execPath, CLI, ...args);
@@ -51,7 +51,13 @@ export function keelson(site: Site): Contender {
       .map((node: LabHost) => ({ ...node, ...site.routeTo(node) }));
     await writeFile(
       join(site.folder, 'cluster.yml'),
-      stringify({ ...spec, kubernetes_version: version, nodes: chosen, upgrade_strategy: { drain: false } }),
+      stringify({
+        ...spec,
+        ...fields,
+        kubernetes_version: version,
+        nodes: chosen,
+        upgrade_strategy: { drain: false },
+      }),
     );
     await execute(watch, 'up', '--yes');
   }

@@ -14,6 +14,7 @@ export function defineLink(): void {
     .option('--tls-server-name <name>', 'the name that its certificate is checked for')
     .option('--insecure', 'do not check its certificate')
     .option('--proxy-url <url>', 'an HTTP or SOCKS5 proxy')
+    .option('--site <name>', "dial it through this site's connector")
     .option('--token-file <path>', 'holds a bearer token')
     .option('--username <name>', 'for basic authentication')
     .option('--password-file <path>', 'holds its password')

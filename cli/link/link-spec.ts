@@ -11,6 +11,7 @@ type Single =
   | 'certificateAuthority'
   | 'tlsServerName'
   | 'proxyUrl'
+  | 'site'
   | 'tokenFile'
   | 'username'
   | 'passwordFile'
@@ -33,6 +34,7 @@ export type LinkFlags = Partial<
 /** For messages. The first whose path matches is taken. */
 const FLAGS: [path: string, flag: string][] = [
   ['cluster_name', 'the name'],
+  ['site', '--site'],
   ['connection.config_path', '--kubeconfig'],
   ['connection.config_context_auth_info', '--user'],
   ['connection.config_context_cluster', '--cluster'],
@@ -111,7 +113,7 @@ export async function specOfFlags(name: string, flags: LinkFlags): Promise<Spec>
     heartbeat_interval: flags.heartbeatInterval,
     timeout: flags.timeout,
   };
-  const document = { cluster_name: name, agent, ...(!flags.external && { connection }) };
+  const document = { cluster_name: name, site: flags.site, agent, ...(!flags.external && { connection }) };
   const { ok, spec, problems } = await loadSpecText(JSON.stringify(document), process.cwd());
   for (const { severity, path, message } of problems) tell(`${severity}: ${flagOf(path)}: ${message}`);
   if (!ok || !spec) throw new Error('Nothing was changed.');

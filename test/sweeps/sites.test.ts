@@ -12,6 +12,7 @@ import { paths, SUBNET } from '../../infra/lab/layout.ts';
 import { Deployment } from '../support/aws/deployment.ts';
 import { deniedCalls } from '../support/aws/iam.ts';
 import { motoSkipReason } from '../support/aws/moto.ts';
+import { hasProgram } from '../support/fixtures.ts';
 import { copyKeelsonTo } from '../support/installed.ts';
 import { describeInLab, eventually, on, succeeded } from '../support/lab.ts';
 
@@ -115,22 +116,18 @@ describeInLab(
       succeeded(
         await me.keelson('kubeconfig', 'lab', '--server', world.addressOf('c1'), '--output', me.kubeconfig),
       );
-      const agent = { endpoint: `https://${world.lab.gateway}:7445`, image: world.lab.images.node };
-      const linked = (connection) =>
-        me.keelson(
-          'plan',
-          '-f',
-          me.write(
-            'linked.yml',
-            JSON.stringify({ cluster_name: 'linked', site: 'plant', agent, connection }),
-          ),
-        );
+      const link = (...flags) =>
+        me.keelson('link', 'linked', '--site', 'plant', '--no-agent', '--yes', ...flags);
 
-      expect(await linked({ config_path: me.kubeconfig })).toMatchObject({
-        code: 2,
-        stdout: expect.stringContaining(`v${TO}`),
+      expect(await link('--host', apiServer(), '--token-file', me.write('token', 'none'))).toMatchObject(
+        refused(/certificate/),
+      );
+      succeeded(await link('--kubeconfig', me.kubeconfig));
+      expect(await me.json('status', 'linked', '--check')).toMatchObject({
+        nodeCount: 2,
+        kubernetesVersion: `v${TO}`,
       });
-      expect(await linked({ host: apiServer(), token: 'none' })).toMatchObject(refused(/certificate/));
+      succeeded(await me.keelson('unlink', 'linked', '--yes'));
     });
 
     it('shuts out a connector that was revoked', async () => {
@@ -182,7 +179,7 @@ describe.skipIf(skipReason)(`the stack on moto${skipReason ? ` (skipped: ${skipR
       return aws.stop();
     });
 
-    it('builds a cluster, although the relay reorders and throttles, and ends every connection once', async () => {
+    it('builds a cluster, although the relay reorders, and ends every connection once', async () => {
       const { me, lab } = world;
       const { token, url } = JSON.parse(
         succeeded(await aws.keelson('Administrator', 'site', 'add', 'plant', '--json')),
@@ -213,6 +210,27 @@ describe.skipIf(skipReason)(`the stack on moto${skipReason ? ` (skipped: ${skipR
       expect(aws.relay.counts.overtaken).toBeGreaterThan(0);
       expect(aws.relay.counts.violations).toBe(0);
     });
+
+    it.skipIf(!hasProgram('skopeo'))(
+      "sends it a bundle's images from the bucket, if skopeo is installed",
+      async () => {
+        const { me, lab } = world;
+        const file = join(me.directory, 'bundle');
+        succeeded(await me.keelson('bundle', 'create', ...me.file(), '--from', lab.mirror, '-o', file));
+
+        const { plan } = JSON.parse(
+          succeeded(await aws.keelson('Operator', 'up', ...me.file(), '--bundle', file, '--yes', '--json')),
+        );
+
+        expect(plan.hosts[0].changes).toMatchObject([{ subject: 'images' }]);
+        expect(await on('c1', 'cat /var/lib/keelson/images')).toContain(lab.images.coredns);
+        expect(aws.relay.counts).toMatchObject({
+          violations: 0,
+          throttled: expect.toSatisfy((count) => count > 0),
+        });
+        expect(await aws.sweep(31)).toMatchObject({ summary: '0 large values deleted' });
+      },
+    );
 
     it('checks it on schedule', async () => {
       const before = { ...aws.relay.counts };

@@ -172,7 +172,7 @@ export default clusterStep(
           isClusterUnseen(plan) ||
           plan.addons.some(({ part }) => !part)),
       parts: partsToApply(plan, generation),
-      ...mapItemsOf(plan, roster, { isRepair: run.repair, isRestore: context.isRestore }),
+      ...mapItemsOf(plan, roster, { isRepair: run.repair, isRestore: context.isRestore, site: draft.site }),
     };
   },
 );

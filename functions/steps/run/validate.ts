@@ -46,8 +46,8 @@ export default clusterStep(
     const names = draft.nodes.map((node) => node.hostname_override);
     return {
       summary: counted(names.length, 'node'),
-      // Each step has a connection of its own to a bastion, which may limit them, or ban whom it refuses often.
-      hosts: batchesOf(names, names, draft.bastion_host ? FULL_BATCH : 1),
+      // Each step has a connection of its own to a bastion or a relay, which may limit them or ban whom it refuses.
+      hosts: batchesOf(names, names, draft.bastion_host || draft.site ? FULL_BATCH : 1),
       checksFirst: run.checksFirst ?? false,
     };
   },
