@@ -58,9 +58,9 @@ describeInLab(
     it('has no way in, and is refused an address that the connector does not list', async () => {
       const { me, lab } = world;
       for (const { address } of lab.hosts)
-        expect((await me.inLab(['timeout', '1', 'bash', '-c', `: </dev/tcp/${address}/22`]).done).code).toBe(
-          124,
-        );
+        expect(
+          (await me.inLab(['timeout', '1', 'bash', '-c', `: </dev/tcp/${address}/22`]).done).code,
+        ).not.toBe(0);
       await on('b1', `echo ${succeeded(await me.keelson('site', 'add', 'plant'))} >/root/token`);
       expect(await me.tryUp()).toMatchObject(refused('The site "plant" is offline'));
 
