@@ -65,6 +65,7 @@ function nextSteps(name: string, kubeconfig: string, inLab?: boolean): string {
   return table([
     ['Use kubectl:', inLab ? `${KEELSON} lab exec -- ${kubectl}` : kubectl],
     ['See its state:', `${keelson} status ${name}`],
+    ['See it in a browser:', `${KEELSON} ${inLab ? 'lab console' : 'console'}`],
     ['Take it down:', inLab ? `${KEELSON} lab down` : `${keelson} destroy ${name}`],
   ]);
 }

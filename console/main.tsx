@@ -10,8 +10,10 @@ import { App } from './app.tsx';
 import { colours, theme } from './ui/theme.ts';
 
 takeToken();
-// Pasting a new link into an open tab changes only the part after the #, and loads nothing.
-addEventListener('hashchange', () => takeToken() && location.reload());
+// Pasting a new link into an open tab changes only the part after the #, and loads nothing. So it keeps what was typed.
+addEventListener('hashchange', ({ oldURL }) => {
+  if (takeToken(URL.parse(oldURL)?.hash || undefined)) void queries.invalidateQueries();
+});
 
 createRoot(document.getElementById('root') as HTMLElement).render(
   <MantineProvider theme={theme} cssVariablesResolver={colours} defaultColorScheme="auto">

@@ -50,7 +50,7 @@ export const pageHeaders: MiddlewareHandler = secureHeaders({
 });
 
 const ACTIONS =
-  /^\/v1\/clusters\/[\w.-]+\/(check|reconcile|snapshots(\/list)?|diagnose|kubeconfig|generations\/\d+\/spec|executions\/[\w-]+\/cancel)$/;
+  /^\/v1\/(rollouts\/[\w-]+|clusters\/[\w.-]+\/(check|reconcile|maintain|snapshots(\/list)?|diagnose|kubeconfig|generations\/\d+\/spec|executions\/[\w-]+\/cancel))$/;
 
 /** The page gets no more of the user's rights than it has buttons for. */
 export function requireForwarded(method: string, path: string): void {

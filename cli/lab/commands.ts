@@ -37,6 +37,13 @@ export function defineLab(): void {
     .action(async () => (await import('./lab.ts')).down());
 
   lab
+    .command('console')
+    .description("serve the web console for the lab's home, to a browser outside the lab")
+    .option('--port <number>', 'instead of any free one', count, 0)
+    .example('After npm start', 'keelson lab console')
+    .action(async (options) => (await import('./lab.ts')).showConsole(options));
+
+  lab
     .command('exec <command...>')
     .description("run a command in the lab's network, with keelson and kubectl on the path")
     .example('Build a cluster from the spec that lab up printed', 'keelson lab exec -- keelson up -f "$spec"')

@@ -8,6 +8,8 @@ import { homeAt } from '../../infra/embedded/home.ts';
 import { stopEngine } from '../../infra/embedded/launcher.ts';
 import { type Lab, type LabOptions, labCommand, labDown, labUp } from '../../infra/lab/index.ts';
 import { paths } from '../../infra/lab/layout.ts';
+import { inLabNetwork, labNetworkId } from '../../infra/lab/network.ts';
+import { requireRecord } from '../../infra/lab/record.ts';
 import { quote } from '../../shared/base/shell.ts';
 import { print, printJson, tell } from '../terminal/output.ts';
 
@@ -36,6 +38,15 @@ export async function down(): Promise<void> {
   await stopEngine(homeAt(paths.home), { force: true });
   await labDown();
   tell('The lab is down.');
+}
+
+export async function showConsole({ port }: { port: number }): Promise<void> {
+  const { specPath } = requireRecord().lab;
+  if (process.env.KEELSON_URL)
+    throw new Error("KEELSON_URL selects a home elsewhere. Unset it to see the lab's.");
+  process.env.KEELSON_HOME ||= paths.home;
+  const { serveConsole } = await import('../console/console.ts');
+  await serveConsole({ port, file: [specPath] }, { id: labNetworkId() ?? '', enter: inLabNetwork });
 }
 
 /** Unless told otherwise, the lab has a home of its own, which goes with it and never mixes with real clusters. */

@@ -1,17 +1,8 @@
-import type { ClusterStatus } from '../../shared/contract/cluster.ts';
-import type { Maintenance } from '../../shared/contract/maintenance.ts';
+import { interruptsApi, type Maintenance } from '../../shared/contract/maintenance.ts';
 import { connect } from '../connect.ts';
 import { type RunOptions, seeThrough } from '../executions/see-through.ts';
 import { describeReadiness } from '../status/readiness.ts';
 import { confirmQuestion, requireTerminal, tell } from '../terminal/output.ts';
-
-/** Whether etcd or the API has no other host to stand in for one of these. */
-function interruptsApi({ nodes }: ClusterStatus, chosen: (name: string) => boolean): boolean {
-  return Object.entries({ etcd: 3, controlplane: 2 }).some(([role, needed]) => {
-    const having = nodes.filter(({ roles }) => roles.some((each) => each === role));
-    return having.length < needed && having.some(({ name }) => chosen(name));
-  });
-}
 
 export async function maintain(
   action: Maintenance,
@@ -25,7 +16,7 @@ export async function maintain(
   const mayReboot = action === 'reboot' || action === 'patch';
   if (mayReboot && !yes) requireTerminal();
   const client = await connect({ resumes: name });
-  if (mayReboot && interruptsApi(await client.status(name), (node) => all || nodes.includes(node)))
+  if (mayReboot && interruptsApi((await client.status(name)).nodes, (node) => all || nodes.includes(node)))
     tell(`${name} has too few servers to spare one, so its API is down while one of them reboots.`);
   const subject = `${all ? 'every node' : nodes.join(', ')} of ${name}`;
   if (mayReboot && !yes)

@@ -133,13 +133,13 @@ function formatNodes({ nodes, agent }: ClusterStatus): string | undefined {
   return table([['NODE', 'STATE', 'KUBELET'], ...rows]) + rest;
 }
 
-export function formatRepair({ state, suspension, heldNodes, drift }: RepairStatus): string {
+export function formatRepair({ state, suspension, heldNodes, drift, isUnattended }: RepairStatus): string {
   const restored = suspension?.restored ? `, with Flux, after the restore of ${suspension.restored}` : '';
   const suspender = suspension
     ? `${suspension.by} at ${suspension.at}${restored}`
     : "the spec's reconcile.policy";
   const standing = {
-    Active: 'on',
+    Active: isUnattended ? "only on request, since 'keelson serve' is not running" : 'on',
     ReportOnly: 'report only',
     Halted: paint('red', 'halted'),
     Suspended: `suspended by ${suspender}`,

@@ -1,10 +1,14 @@
+import { z } from 'zod';
 import { KeelsonClient, type Transport } from '../../shared/contract/client.ts';
 import type { ClusterSummary } from '../../shared/contract/cluster.ts';
 import {
   type ApprovedDraft,
+  type DraftChange,
   draftOutcomeSchema,
+  draftsSchema,
   editableSpecSchema,
   homeInfoSchema,
+  type PlannedDraft,
 } from '../../shared/contract/console.ts';
 import type { Execution, ExecutionDetail } from '../../shared/contract/execution.ts';
 import { send } from '../../shared/contract/transport.ts';
@@ -21,19 +25,24 @@ const transport: Transport = async ({ path, method, headers, body }) => {
 };
 
 const specPath = (cluster: string): string => `/local/specs/${encodeURIComponent(cluster)}`;
+const draftPath = (cluster: string): string => `/local/drafts/${encodeURIComponent(cluster)}`;
 
 export const client = new KeelsonClient(transport);
 
 /** What only the process that serves the page can do. */
 export const local = {
   home: () => send(transport, homeInfoSchema, { method: 'GET', path: '/local/home' }),
-  spec: (cluster: string) => send(transport, editableSpecSchema, { method: 'GET', path: specPath(cluster) }),
-  plan: (cluster: string, text: string) =>
-    send(transport, draftOutcomeSchema, {
-      method: 'POST',
-      path: `${specPath(cluster)}/plan`,
-      body: { text },
+  schema: () => send(transport, z.looseObject({}), { method: 'GET', path: '/local/schema' }),
+  drafts: (cluster: string) => send(transport, draftsSchema, { method: 'GET', path: draftPath(cluster) }),
+  keepDraft: (cluster: string, body: DraftChange) =>
+    send(transport, draftsSchema, { method: 'PUT', path: draftPath(cluster), body }),
+  spec: (cluster: string, file = '') =>
+    send(transport, editableSpecSchema, {
+      method: 'GET',
+      path: `${specPath(cluster)}?${new URLSearchParams({ file })}`,
     }),
+  plan: (cluster: string, body: PlannedDraft) =>
+    send(transport, draftOutcomeSchema, { method: 'POST', path: `${specPath(cluster)}/plan`, body }),
   apply: (cluster: string, body: ApprovedDraft) =>
     send(transport, draftOutcomeSchema, { method: 'POST', path: `${specPath(cluster)}/apply`, body }),
 };

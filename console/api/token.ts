@@ -1,10 +1,10 @@
 const KEY = 'keelson-token';
 
 /** Moves the token out of the address, where it would be bookmarked or shown on a shared screen. */
-export function takeToken(): boolean {
+export function takeToken(route = '#/'): boolean {
   const token = /^#token=([\w-]+)$/.exec(location.hash)?.[1];
   if (!token) return false;
-  history.replaceState(null, '', `${location.pathname}#/`);
+  history.replaceState(null, '', `${location.pathname}${route}`);
   localStorage.setItem(KEY, token);
   return true;
 }

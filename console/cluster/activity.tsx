@@ -1,9 +1,10 @@
 import { Switch } from '@mantine/core';
 import { type UseQueryResult, useQuery } from '@tanstack/react-query';
-import { type ReactNode, useState } from 'react';
+import type { ReactNode } from 'react';
 import type { Execution } from '../../shared/contract/execution.ts';
 import { client } from '../api/client.ts';
 import { EXECUTION_STANDINGS, titleOf } from '../execution/standing.ts';
+import { useQueryParameters } from '../ui/address.ts';
 import { Empty, Loaded } from '../ui/feedback.tsx';
 import { duration } from '../ui/format.ts';
 import { executionLink } from '../ui/links.ts';
@@ -38,7 +39,9 @@ function ExecutionRows({ executions }: { executions: Execution[] }): ReactNode {
         by: ({ requestedBy }) => <span className="prose">{requestedBy}</span>,
         started: ({ startedAt }) => <When at={startedAt} />,
         took: ({ startedAt, finishedAt }) =>
-          finishedAt && duration(Date.parse(finishedAt) - Date.parse(startedAt)),
+          finishedAt && (
+            <span className="status">{duration(Date.parse(finishedAt) - Date.parse(startedAt))}</span>
+          ),
         generation: ({ generation }) => generation,
       }}
     />
@@ -52,9 +55,11 @@ export function Activity({ cluster }: { cluster: string }): ReactNode {
     queryFn: () => client.history.audit(cluster, LATEST),
     refetchInterval: 10_000,
   });
-  const [showsAll, setShowsAll] = useState(true);
-  const isShown = ({ operation }: Execution): boolean =>
-    showsAll || !['plan', 'diagnose', 'check'].includes(operation);
+  const [parameters, change] = useQueryParameters();
+  const showsAll = !parameters.has('changes');
+  const isShown = ({ operation, snapshot }: Execution): boolean =>
+    showsAll ||
+    (operation === 'snapshot' ? snapshot !== undefined : !['plan', 'diagnose', 'check'].includes(operation));
   return (
     <div className="columns">
       <Panel
@@ -62,9 +67,9 @@ export function Activity({ cluster }: { cluster: string }): ReactNode {
         aside={
           <Switch
             size="xs"
-            label="Plans and diagnoses"
+            label="Also those that only look"
             checked={showsAll}
-            onChange={() => setShowsAll(!showsAll)}
+            onChange={() => change({ changes: showsAll ? 'only' : undefined })}
           />
         }
       >
@@ -80,7 +85,7 @@ export function Activity({ cluster }: { cluster: string }): ReactNode {
                 items={entries}
                 keyOf={({ at, action, detail }) => `${at} ${action} ${detail}`}
                 columns={{
-                  action: ({ action }) => action,
+                  action: ({ action }) => <span className="status">{action}</span>,
                   by: ({ by }) => <span className="prose">{by}</span>,
                   when: ({ at }) => <When at={at} />,
                   detail: ({ detail }) => <span className="prose dimmed">{detail}</span>,

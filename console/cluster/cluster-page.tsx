@@ -3,21 +3,22 @@ import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { ClusterStatus } from '../../shared/contract/cluster.ts';
 import { client } from '../api/client.ts';
+import { hasStatus } from '../api/queries.ts';
 import { EXECUTION_STANDINGS, titleOf } from '../execution/standing.ts';
-import { driftOf, expiryOf, healthOf } from '../fleet/standing.ts';
-import { Loaded } from '../ui/feedback.tsx';
-import { words } from '../ui/format.ts';
+import { driftOf, expiryOf, healthOf, repairOf } from '../fleet/standing.ts';
+import { Loaded, Notice } from '../ui/feedback.tsx';
 import { clusterLink, executionLink, go } from '../ui/links.ts';
 import { Facts, Page } from '../ui/page.tsx';
 import { Status } from '../ui/status.tsx';
 import { Labels, When } from '../ui/values.tsx';
 import { Actions } from './actions.tsx';
 import { Activity, useExecutions } from './activity.tsx';
+import { Health } from './health.tsx';
 import { Overview } from './overview.tsx';
 import { Snapshots } from './snapshots.tsx';
 import { SpecHistory } from './spec-history.tsx';
 
-function Summary({ cluster }: { cluster: ClusterStatus }): ReactNode {
+function Summary({ cluster, isStale }: { cluster: ClusterStatus; isStale: boolean }): ReactNode {
   const { generation, appliedGeneration, repair, labels, checkedAt, activeExecution } = cluster;
   const { data: executions = [] } = useExecutions(cluster.name);
   const latest =
@@ -40,7 +41,8 @@ function Summary({ cluster }: { cluster: ClusterStatus }): ReactNode {
           </a>
         ),
         Drift: drift && <Status {...drift} />,
-        Repair: repair && words(repair.state),
+        Repair: repair && <Status {...(isStale ? { tone: 'warn', text: 'Unknown' } : repairOf(repair))} />,
+        Site: cluster.site && <a href="#/sites">{cluster.site.name}</a>,
         'Certificates expire': expiry && <Status {...expiry} hint={cluster.certificatesExpireAt} />,
         Checked: checkedAt && <When at={checkedAt} />,
         Labels: Object.keys(labels).length > 0 && <Labels labels={labels} />,
@@ -53,6 +55,7 @@ function Sections({ cluster, tab }: { cluster: ClusterStatus; tab?: string }): R
   const { name, linked } = cluster;
   const sections = [
     { value: 'overview', title: 'Overview', content: <Overview cluster={cluster} /> },
+    { value: 'health', title: 'Health', content: <Health cluster={cluster} /> },
     { value: 'activity', title: 'Activity', content: <Activity cluster={name} /> },
     { value: 'history', title: 'Spec history', content: <SpecHistory cluster={cluster} /> },
     ...(linked ? [] : [{ value: 'snapshots', title: 'Snapshots', content: <Snapshots cluster={name} /> }]),
@@ -85,17 +88,31 @@ export function ClusterPage({ name, tab }: { name: string; tab?: string }): Reac
     queryFn: () => client.status(name),
     refetchInterval: 3000,
   });
+  if (hasStatus(status.error, 404)) {
+    return (
+      <Page title={name} trail={[]} badge={<Status pill tone="idle" text="Gone" />}>
+        <Notice tone="idle">
+          This home has no such cluster, or none that you may see. If it was destroyed, its past is below.
+        </Notice>
+        <Activity cluster={name} />
+      </Page>
+    );
+  }
   return (
     <Page
       title={name}
       trail={[]}
-      badge={status.data && <Status pill {...healthOf(status.data)} />}
+      badge={
+        status.data && (
+          <Status pill {...(status.isError ? { tone: 'warn', text: 'Unknown' } : healthOf(status.data))} />
+        )
+      }
       actions={status.data && <Actions cluster={status.data} />}
     >
       <Loaded query={status}>
         {(cluster) => (
           <>
-            <Summary cluster={cluster} />
+            <Summary cluster={cluster} isStale={status.isError} />
             <Sections cluster={cluster} tab={tab} />
           </>
         )}

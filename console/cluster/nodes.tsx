@@ -1,3 +1,4 @@
+import { Group } from '@mantine/core';
 import type { ReactNode } from 'react';
 import type { ClusterStatus, NodeStatus } from '../../shared/contract/cluster.ts';
 import { counted } from '../../shared/contract/counted.ts';
@@ -6,6 +7,7 @@ import { words } from '../ui/format.ts';
 import { Panel } from '../ui/page.tsx';
 import { Status } from '../ui/status.tsx';
 import { Rows } from '../ui/values.tsx';
+import { NodeAction } from './node-action.tsx';
 
 const TONES = { Ready: 'good', Pending: 'idle', NotReady: 'bad', Failed: 'bad' } as const;
 
@@ -55,7 +57,8 @@ function ReportedNodes({ agent }: Pick<ClusterStatus, 'agent'>): ReactNode {
   );
 }
 
-export function Nodes({ cluster: { nodes, agent, repair } }: { cluster: ClusterStatus }): ReactNode {
+export function Nodes({ cluster }: { cluster: ClusterStatus }): ReactNode {
+  const { nodes, agent, repair } = cluster;
   if (nodes.length === 0) return <ReportedNodes agent={agent} />;
   return ['Control planes', 'etcd', 'Workers'].map((group) => {
     const members = nodes.filter((node) => groupOf(node) === group);
@@ -66,9 +69,12 @@ export function Nodes({ cluster: { nodes, agent, repair } }: { cluster: ClusterS
         key={group}
         title={group}
         aside={
-          <span className="dimmed">
-            {ready} of {members.length} ready
-          </span>
+          <Group gap="sm">
+            <span className="dimmed">
+              {ready} of {members.length} ready
+            </span>
+            <NodeAction cluster={cluster} nodes={members} />
+          </Group>
         }
       >
         <Rows
@@ -78,7 +84,7 @@ export function Nodes({ cluster: { nodes, agent, repair } }: { cluster: ClusterS
           columns={{
             name: ({ name }) => (
               <>
-                <strong>{name}</strong>{' '}
+                <strong className="prose">{name}</strong>{' '}
                 {repair?.heldNodes.includes(name) && <span className="label">on hold</span>}
               </>
             ),

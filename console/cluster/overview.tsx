@@ -8,7 +8,7 @@ import { LongError } from '../ui/long-error.tsx';
 import { Panel } from '../ui/page.tsx';
 import { Status } from '../ui/status.tsx';
 import type { Tone } from '../ui/tone.ts';
-import { Rows, When } from '../ui/values.tsx';
+import { Rows } from '../ui/values.tsx';
 import { Flux } from './flux.tsx';
 import { Nodes } from './nodes.tsx';
 
@@ -62,25 +62,6 @@ export function Overview({ cluster }: { cluster: ClusterStatus }): ReactNode {
           }}
         />
       </Panel>
-      {cluster.health.length > 0 && (
-        <Panel title="Health">
-          <Rows
-            widths={['16.67%', '16.67%', '16.67%']}
-            items={cluster.health}
-            keyOf={({ type }) => type}
-            columns={{
-              check: ({ type }) => <strong className="status">{type}</strong>,
-              state: (check) => <Status {...partStanding(check)} />,
-              seen: ({ observedAt }) => <When at={observedAt} />,
-              message: ({ message }) => (
-                <div className="prose">
-                  <LongError text={message} />
-                </div>
-              ),
-            }}
-          />
-        </Panel>
-      )}
       <Nodes cluster={cluster} />
       {cluster.parts.some(({ type }) => type === 'Flux') && <Flux cluster={cluster.name} />}
     </Stack>

@@ -1,21 +1,22 @@
-import { Box, Divider, Flex, NativeSelect, NavLink, Stack } from '@mantine/core';
+import { Box, Flex, NativeSelect, NavLink, Stack } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
-import { type ReactNode, useState } from 'react';
+import type { ReactNode } from 'react';
 import type { ClusterStatus } from '../../shared/contract/cluster.ts';
 import { client } from '../api/client.ts';
 import { ONCE } from '../api/queries.ts';
-import { hunksOf } from '../spec/diff.ts';
+import { Hunks } from '../spec/hunks.tsx';
 import { type Line, Lines } from '../spec/lines.tsx';
+import { useQueryParameters } from '../ui/address.ts';
 import { Empty, Failure, Loading } from '../ui/feedback.tsx';
 import { fromNow } from '../ui/format.ts';
 import { Panel } from '../ui/page.tsx';
 import { useExecutions } from './activity.tsx';
 
-function useGeneration({ id, name }: ClusterStatus, generation: number) {
+function useGeneration({ id, name }: ClusterStatus, generation: number, since?: number) {
   return useQuery({
     ...ONCE,
-    queryKey: ['generation', id, generation],
-    queryFn: async () => (generation === 0 ? '' : (await client.history.spec(name, generation)).yaml),
+    queryKey: ['generation', id, generation, since],
+    queryFn: async () => (generation === 0 ? null : client.history.spec(name, generation, since)),
   });
 }
 
@@ -29,16 +30,16 @@ function Comparison({
   generation: number;
 }): ReactNode {
   const before = useGeneration(cluster, base);
-  const after = useGeneration(cluster, generation);
+  const after = useGeneration(cluster, generation, base || undefined);
   if (after.error)
     return (
       <Box p="md">
         <Failure error={after.error} />
       </Box>
     );
-  if (after.data === undefined || before.isPending) return <Loading />;
+  if (!after.data || before.isPending) return <Loading />;
   if (!before.data) {
-    const whole = after.data
+    const whole = after.data.yaml
       .trimEnd()
       .split('\n')
       .map((text, index): Line => ({ sign: ' ', text, number: index + 1 }));
@@ -53,27 +54,34 @@ function Comparison({
       </Stack>
     );
   }
-  const hunks = hunksOf(before.data, after.data);
-  if (hunks.length === 0)
-    return <Empty>The two read the same. What differs is masked, or is not in the spec.</Empty>;
+  const { yaml, changedSecrets = [] } = after.data;
+  if (before.data.yaml === yaml && changedSecrets.length === 0)
+    return (
+      <Empty>
+        The two specs are the same. What differs is a version, or something else outside the spec.
+      </Empty>
+    );
   return (
-    <Box py="xs">
-      {hunks.map((lines, index) => (
-        <div key={lines.find(({ number }) => number)?.number ?? 0}>
-          {index > 0 && <Divider my="xs" variant="dashed" />}
-          <Lines lines={lines} isNumbered />
-        </div>
-      ))}
-    </Box>
+    <Stack py="xs" gap="xs">
+      {changedSecrets.length > 0 && (
+        <Lines
+          lines={changedSecrets.map((path) => ({ sign: '~', text: `${path} has another secret value` }))}
+        />
+      )}
+      <Hunks before={before.data.yaml} after={yaml} />
+    </Stack>
   );
 }
 
 export function SpecHistory({ cluster }: { cluster: ClusterStatus }): ReactNode {
   const { data: executions = [] } = useExecutions(cluster.name);
-  const [{ generation, base }, choose] = useState({
-    generation: cluster.generation,
-    base: cluster.generation - 1,
-  });
+  const [parameters, choose] = useQueryParameters();
+  const within = (name: string, least: number): number | undefined => {
+    const number = Number(parameters.get(name) ?? Number.NaN);
+    return Number.isInteger(number) && number >= least && number <= cluster.generation ? number : undefined;
+  };
+  const generation = within('generation', 1) ?? cluster.generation;
+  const base = within('base', 0) ?? generation - 1;
   if (generation === 0)
     return (
       <div className="panel">
@@ -118,7 +126,7 @@ export function SpecHistory({ cluster }: { cluster: ClusterStatus }): ReactNode 
             description={authorOf(number)}
             rightSection={number === cluster.appliedGeneration && <span className="label">applied</span>}
             style={{ outlineOffset: -2 }}
-            onClick={() => choose({ generation: number, base: number - 1 })}
+            onClick={() => choose({ generation: number, base: undefined })}
           />
         ))}
       </Box>

@@ -1,3 +1,4 @@
+import { Cause, HowFar } from './outcome.tsx';
 import './execution.css';
 import { Box, Button, Stack } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
@@ -7,20 +8,19 @@ import { SnapshotRows } from '../cluster/snapshots.tsx';
 import { PlanView } from '../spec/plan-view.tsx';
 import { Empty, Loaded, Notice } from '../ui/feedback.tsx';
 import { duration } from '../ui/format.ts';
-import { LongError } from '../ui/long-error.tsx';
 import { Facts, Page, Panel } from '../ui/page.tsx';
 import { Status } from '../ui/status.tsx';
 import { Cancel } from './cancel.tsx';
 import { GraphView } from './graph-view.tsx';
 import { mostTelling, runsOf } from './runs.ts';
-import { runBehind, type Span } from './spans.ts';
+import { asReported, runBehind, type Span, spansIn } from './spans.ts';
 import { EXECUTION_STANDINGS, elapsed, titleOf } from './standing.ts';
 import { StepDetail } from './step-detail.tsx';
 import { Timeline } from './timeline.tsx';
 import { type Followed, useExecution } from './use-execution.ts';
 
 function ExecutionView({ followed }: { followed: Followed }): ReactNode {
-  const { execution, events, now } = followed;
+  const { execution, events, tracks, now } = followed;
   const { cluster, id, startedAt, finishedAt, failure, plan, snapshots } = execution;
   const definition = useQuery({
     queryKey: ['definition', cluster, id],
@@ -28,12 +28,12 @@ function ExecutionView({ followed }: { followed: Followed }): ReactNode {
     enabled: events !== undefined,
     staleTime: Number.POSITIVE_INFINITY,
   });
-  const runs = useMemo(() => runsOf(events ?? []), [events]);
+  const recorded = useMemo(() => runsOf(events ?? []), [events]);
+  const runs = useMemo(() => asReported(recorded, tracks), [recorded, tracks]);
   // Until the user chooses a step, the selection follows the execution.
   const [choice, setChoice] = useState<{ step: string; runId?: number }>();
-  const telling = mostTelling(runs);
+  const telling = mostTelling(recorded);
   const step = choice?.step ?? telling?.name;
-  const isFailureShown = telling?.status === 'failed' && step === telling.name;
   const chooseBar = (span: Span, host?: string): void => {
     const run = runBehind(span, host, runs);
     setChoice({ step: run?.name ?? span.step, runId: run?.id });
@@ -46,6 +46,12 @@ function ExecutionView({ followed }: { followed: Followed }): ReactNode {
 
   return (
     <>
+      {failure && <Cause execution={execution} failure={failure} />}
+      {spansIn(tracks).some(({ status }) => status === 'lingering') && (
+        <Notice tone="busy" title="A step has not ended yet">
+          No further step starts, but this one may still change its hosts. The page follows it.
+        </Notice>
+      )}
       <Facts
         facts={{
           Started: new Date(startedAt).toLocaleString(),
@@ -79,14 +85,7 @@ function ExecutionView({ followed }: { followed: Followed }): ReactNode {
         </Panel>
         <Stack>
           <Timeline {...followed} selected={step} onSelect={chooseBar} />
-          {failure && !isFailureShown && (
-            <Notice
-              tone={EXECUTION_STANDINGS[execution.status].tone}
-              title={failure.step && `Failed at ${failure.step}`}
-            >
-              <LongError text={failure.message} />
-            </Notice>
-          )}
+          {failure && execution.operation !== 'plan' && <HowFar {...followed} />}
           {step && events && (
             <StepDetail
               key={`${step} ${choice?.runId}`}

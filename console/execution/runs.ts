@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import type { HistoryEvent } from '../../shared/contract/history.ts';
 
-export type RunStatus = 'running' | 'succeeded' | 'failed' | 'aborted';
+export type RunStatus = 'running' | 'succeeded' | 'failed' | 'aborted' | 'lingering';
 
 /** One call of a Task's function. */
 export interface Attempt {
@@ -26,6 +26,8 @@ export interface StateRun {
   /** The host, or the batch of hosts, of a Map's item. */
   label?: string;
   attempts: Attempt[];
+  /** What the step itself said, where the history does not have that. */
+  report?: string;
   /** The run of the Map or Parallel around it. */
   parent?: StateRun;
 }

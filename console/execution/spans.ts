@@ -1,5 +1,7 @@
 // Progress events, paired into the bars of a timeline.
-import type { ExecutionStatus, ProgressEvent } from '../../shared/contract/execution.ts';
+
+import { type Execution, NOT_INSPECTED, type ProgressEvent } from '../../shared/contract/execution.ts';
+import { grouped } from '../ui/grouped.ts';
 import type { RunStatus, StateRun } from './runs.ts';
 
 export interface Span {
@@ -20,13 +22,23 @@ export interface Track {
 
 const STATUS_AFTER = { started: 'running', waiting: 'running', done: 'succeeded', failed: 'failed' } as const;
 
-function spansOf(events: ProgressEvent[], until: number, outcome: ExecutionStatus): Span[] {
+const WORST_FIRST: RunStatus[] = ['failed', 'lingering', 'aborted', 'succeeded'];
+/** No step lasts longer, so one that has not reported its end by then never will. */
+const LONGEST_STEP_MS = 15 * 60_000;
+
+type Outcome = Pick<Execution, 'status' | 'finishedAt'>;
+
+function spansOf(events: ProgressEvent[], { status: outcome, finishedAt }: Outcome, now: number): Span[] {
   const spans: (Span & { last: ProgressEvent })[] = [];
   for (const event of events) {
     const { id, at, step, state, message } = event;
     // A retry goes on with the bar of the attempt before it.
     const open = spans.findLast((span) => span.step === step && span.status === 'running');
-    const latest = { status: STATUS_AFTER[state], to: Date.parse(at), last: event };
+    const latest = {
+      status: message === NOT_INSPECTED ? 'failed' : STATUS_AFTER[state],
+      to: Date.parse(at),
+      last: event,
+    };
     if (open) Object.assign(open, latest, message && { message });
     else spans.push({ id, step, from: Date.parse(at), message, ...latest });
   }
@@ -34,7 +46,11 @@ function spansOf(events: ProgressEvent[], until: number, outcome: ExecutionStatu
     if (span.status !== 'running') return span;
     // A step that has used up its retries has only ever said that it waits.
     if (last.state === 'waiting' && outcome === 'FAILED') return { ...span, status: 'failed' };
-    return { ...span, to: until, status: outcome === 'RUNNING' ? 'running' : 'aborted' };
+    if (!finishedAt) return { ...span, to: now };
+    // The end of an execution does not stop the step that is under way.
+    if (last.state === 'started' && now - span.to < LONGEST_STEP_MS)
+      return { ...span, to: now, status: 'lingering' };
+    return { ...span, to: Math.max(span.to, Date.parse(finishedAt)), status: 'aborted' };
   });
 }
 
@@ -49,13 +65,11 @@ function lanesOf(spans: Span[]): Span[][] {
 }
 
 /** The cluster's own track, then those of hosts that failed, then the rest by name. */
-export function tracksOf(events: ProgressEvent[], until: number, outcome: ExecutionStatus): Track[] {
-  const byHost = new Map<string | undefined, ProgressEvent[]>();
-  for (const event of events) byHost.set(event.host, [...(byHost.get(event.host) ?? []), event]);
+export function tracksOf(events: ProgressEvent[], outcome: Outcome, now: number): Track[] {
   const rank = ({ host, lanes }: Track): number =>
     host === undefined ? 0 : lanes.flat().some(({ status }) => status === 'failed') ? 1 : 2;
-  return [...byHost]
-    .map(([host, own]) => ({ host, lanes: lanesOf(spansOf(own, until, outcome)) }))
+  return [...grouped(events, ({ host }) => host)]
+    .map(([host, own]) => ({ host, lanes: lanesOf(spansOf(own, outcome, now)) }))
     .sort((a, b) => rank(a) - rank(b) || (a.host ?? '').localeCompare(b.host ?? '', 'en', { numeric: true }));
 }
 
@@ -89,4 +103,34 @@ export function runBehind(
   const named = open.filter(({ name }) => name === step);
   const candidates = named.length > 0 ? named : open;
   return candidates.findLast(({ label }) => label === host) ?? candidates.at(-1);
+}
+
+export function spansIn(tracks: Track[]): (Span & { host?: string })[] {
+  return tracks.flatMap(({ host, lanes }) => lanes.flat().map((span) => ({ ...span, host })));
+}
+
+/**
+ * The history knows only whether a step returned to its machine. What it reported says what became of its hosts, also
+ * after a cancel, and so has the last word.
+ */
+export function asReported(runs: StateRun[], tracks: Track[]): StateRun[] {
+  const wasCut = runs.some(({ status }) => status === 'aborted');
+  const reports = grouped(
+    spansIn(tracks).filter(({ status }) => wasCut || status === 'failed'),
+    (span) =>
+      runBehind(span, span.host, runs) ??
+      runs.findLast(({ name, status }) => name === span.step && status === 'aborted'),
+  );
+  return runs.map((run) => {
+    const spans = reports.get(run) ?? [];
+    const status = WORST_FIRST.find((each) => spans.some((span) => span.status === each));
+    if (!status || !(run.status === 'aborted' || (run.status === 'succeeded' && status === 'failed')))
+      return run;
+    const endedAt = new Date(Math.max(...spans.map(({ to }) => to))).toISOString();
+    const report = spans
+      .map(({ host, message }) => message && `${host ? `${host}: ` : ''}${message}`)
+      .join('\n')
+      .trim();
+    return { ...run, status, endedAt, report };
+  });
 }

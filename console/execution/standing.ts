@@ -15,6 +15,7 @@ export const EXECUTION_STANDINGS: Record<ExecutionStatus, Standing> = {
 export const RUN_STANDINGS: Record<RunStatus, Standing> = {
   failed: { tone: 'bad', text: 'Failed' },
   running: { tone: 'busy', text: 'Running' },
+  lingering: { tone: 'busy', text: 'Still at work' },
   aborted: { tone: 'warn', text: 'Stopped' },
   succeeded: { tone: 'good', text: 'Succeeded' },
 };
@@ -41,7 +42,8 @@ export function elapsed(runs: Pick<StateRun, 'startedAt' | 'endedAt'>[], now: nu
   return Math.max(...ends) - Math.min(...runs.map(({ startedAt }) => Date.parse(startedAt)));
 }
 
-export function titleOf({ operation, repair }: Execution): string {
+export function titleOf({ operation, repair, snapshot, maintenance }: Execution): string {
+  if (operation === 'snapshot') return snapshot === undefined ? 'List snapshots' : 'Save snapshot';
   if (operation === 'converge' && repair) return 'Reconcile';
-  return operation.charAt(0).toUpperCase() + operation.slice(1);
+  return (maintenance ?? operation).replace(/^./, (letter) => letter.toUpperCase());
 }

@@ -48,7 +48,7 @@ function RunDetail({ run, followed }: { run: StateRun; followed: Followed }): Re
   const fault = run.status === 'succeeded' ? undefined : run.attempts.findLast(({ error }) => error);
   const hasFailed = run.status === 'failed';
   const error = fault ? messageOf(fault) : '';
-  const hosts = hasFailed ? failedHosts(run, error, progress).slice(0, MOST_DIAGNOSES) : [];
+  const hosts = hasFailed && fault ? failedHosts(run, error, progress).slice(0, MOST_DIAGNOSES) : [];
   const [tab, setTab] = useState<string | null>(null);
   const usual = hosts.length > 0 ? 'journals' : last?.output ? 'output' : fault ? 'attempts' : 'input';
   return (
@@ -61,8 +61,12 @@ function RunDetail({ run, followed }: { run: StateRun; followed: Followed }): Re
           Retries: Math.max(0, run.attempts.length - 1),
         }}
       />
+      {run.report && <Notice tone={RUN_STANDINGS[run.status].tone}>{run.report}</Notice>}
       {fault && (
-        <Notice tone={hasFailed ? 'bad' : 'warn'} title={fault.error}>
+        <Notice
+          tone={hasFailed ? 'bad' : 'warn'}
+          title={hasFailed ? undefined : 'It was tried again after this'}
+        >
           <LongError text={error} />
         </Notice>
       )}

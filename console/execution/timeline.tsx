@@ -5,7 +5,7 @@ import { Empty } from '../ui/feedback.tsx';
 import { duration } from '../ui/format.ts';
 import { moveFocus } from '../ui/keys.ts';
 import { Panel } from '../ui/page.tsx';
-import { type Span, tracksOf } from './spans.ts';
+import { type Span, spansIn } from './spans.ts';
 import { RUN_STANDINGS } from './standing.ts';
 import type { Followed } from './use-execution.ts';
 
@@ -17,13 +17,13 @@ interface Props extends Followed {
   onSelect(span: Span, host?: string): void;
 }
 
-export function Timeline({ execution, progress, now, selected, onSelect }: Props): ReactNode {
+export function Timeline({ execution, tracks, now, selected, onSelect }: Props): ReactNode {
   const [showsAll, setShowsAll] = useState(false);
   const from = Date.parse(execution.startedAt);
-  const until = execution.finishedAt ? Date.parse(execution.finishedAt) : now;
+  const end = execution.finishedAt ? Date.parse(execution.finishedAt) : now;
+  const until = spansIn(tracks).reduce((latest, { to }) => Math.max(latest, to), end);
   const length = Math.max(until - from, 1);
   const share = (ms: number): string => `${Math.max(0, Math.min(100, (100 * ms) / length))}%`;
-  const tracks = tracksOf(progress, until, execution.status);
   const tabStop = tracks[0]?.lanes[0]?.[0];
   const more = !showsAll && tracks.length > FIRST_TRACKS && (
     <Button size="compact-xs" variant="subtle" onClick={() => setShowsAll(true)}>

@@ -4,6 +4,7 @@ import type { HistoryEvent } from '../../shared/contract/history.ts';
 import { client } from '../api/client.ts';
 import { hasStatus, queries } from '../api/queries.ts';
 import { hasEnded } from './runs.ts';
+import { spansIn, type Track, tracksOf } from './spans.ts';
 
 const POLL_MS = 1000;
 /** Steps on different machines stamp their own events, so a late one can sort before the last that was read. */
@@ -14,6 +15,7 @@ export interface Followed {
   progress: ProgressEvent[];
   /** Absent when the engine no longer has the execution. */
   events?: HistoryEvent[];
+  tracks: Track[];
   now: number;
 }
 
@@ -42,7 +44,10 @@ async function moreEvents(
 }
 
 /** The result is recorded by a step, so the history goes on a little longer than the execution's status. */
-function isOver({ execution, events }: Followed): boolean {
+function isOver({ execution, events, tracks, now }: Followed): boolean {
+  // A step may report its start just after a cancel.
+  const isFresh = execution.status === 'ABORTED' && now - Date.parse(execution.finishedAt ?? '') < OVERLAP_MS;
+  if (isFresh || spansIn(tracks).some(({ status }) => status === 'lingering')) return false;
   return execution.status !== 'RUNNING' && (!events || hasEnded(events));
 }
 
@@ -63,7 +68,8 @@ export function useExecution(cluster: string, id: string): UseQueryResult<Follow
         // A run that has handed over has a new history, whose ids start again.
         moreEvents(cluster, id, known?.execution.executionArn === execution.executionArn ? known.events : []),
       ]);
-      return { execution, progress, events, now: Date.now() };
+      const now = Date.now();
+      return { execution, progress, events, tracks: tracksOf(progress, execution, now), now };
     },
   });
 }

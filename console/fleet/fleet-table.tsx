@@ -7,6 +7,7 @@ import { Status } from '../ui/status.tsx';
 import type { Standing } from '../ui/tone.ts';
 import { Labels } from '../ui/values.tsx';
 import type { Order, Row } from './rows.ts';
+import { holds } from './standing.ts';
 
 const NONE = <span className="dimmed">–</span>;
 
@@ -30,7 +31,14 @@ const CELLS: Record<Order['by'] | 'Labels', (row: Row) => ReactNode> = {
       {cluster.linked && <span className="dimmed"> linked</span>}
     </>
   ),
-  Health: ({ health }) => <Status {...health} />,
+  Health: ({ cluster, health }) => (
+    <>
+      <Status {...health} />
+      {health.tone !== 'busy' && holds(cluster, 'Reconciling') && (
+        <div className="dimmed">being worked on</div>
+      )}
+    </>
+  ),
   Version: ({ cluster }) => cluster.kubernetesVersion ?? NONE,
   Nodes: ({ cluster }) => cluster.nodeCount,
   Labels: ({ cluster }) => <Labels labels={cluster.labels} most={2} />,
@@ -41,6 +49,17 @@ const CELLS: Record<Order['by'] | 'Labels', (row: Row) => ReactNode> = {
   Warnings: warningsOf,
 };
 const COLUMNS = Object.keys(CELLS) as (keyof typeof CELLS)[];
+/** The name and the labels share the rest. */
+const WIDTHS: Partial<Record<keyof typeof CELLS, number>> = {
+  Health: 140,
+  Version: 84,
+  Nodes: 72,
+  Drift: 128,
+  Agent: 134,
+  Flux: 142,
+  Certificates: 118,
+  Warnings: 140,
+};
 
 interface Props {
   rows: Row[];
@@ -61,8 +80,13 @@ function Heading({ by, order, onOrder }: Omit<Props, 'rows'> & Pick<Order, 'by'>
 
 export function FleetTable({ rows, ...sorting }: Props): ReactNode {
   return (
-    <Table.ScrollContainer minWidth={900} type="native">
-      <Table className="fleet" horizontalSpacing="md" verticalSpacing={8} highlightOnHover>
+    <Table.ScrollContainer minWidth={1180} type="native">
+      <Table className="fleet" layout="fixed" horizontalSpacing="sm" verticalSpacing={8} highlightOnHover>
+        <colgroup>
+          {COLUMNS.map((column) => (
+            <col key={column} style={{ width: WIDTHS[column] }} />
+          ))}
+        </colgroup>
         <Table.Thead>
           <Table.Tr>
             {COLUMNS.map((by) =>

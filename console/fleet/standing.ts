@@ -1,17 +1,33 @@
 // A cluster's conditions, each brought down to what fits a table's cell.
-import type { ClusterSummary, PartCondition } from '../../shared/contract/cluster.ts';
+
+import type { ClusterSummary, Condition, PartCondition } from '../../shared/contract/cluster.ts';
+import type { RepairStatus } from '../../shared/contract/repair.ts';
 import { fromNow, words } from '../ui/format.ts';
 import type { Standing } from '../ui/tone.ts';
 
 const DAY_MS = 86_400_000;
 
-export function healthOf({ conditions }: ClusterSummary): Standing {
-  const holds = (type: string): boolean => conditions.some((c) => c.type === type && c.status === 'True');
-  if (holds('Reconciling')) return { tone: 'busy', text: 'Reconciling' };
-  const reason = conditions.find(({ type }) => type === 'Ready')?.reason ?? 'Unknown';
+export function holds({ conditions }: ClusterSummary, type: Condition['type']): boolean {
+  return conditions.some((condition) => condition.type === type && condition.status === 'True');
+}
+
+/** A change under way explains these, and no other reason for not being ready. */
+const OF_A_CHANGE = ['NotBuilt', 'NotFullyApplied', 'Restoring', 'Destroying'];
+
+/** Bad news stands while it is being repaired. */
+export function healthOf(cluster: ClusterSummary): Standing {
+  const reason = cluster.conditions.find(({ type }) => type === 'Ready')?.reason ?? 'Unknown';
   if (['Down', 'Degraded'].includes(reason)) return { tone: 'bad', text: reason };
-  if (holds('Stalled')) return { tone: 'bad', text: 'Stalled' };
-  return holds('Ready') ? { tone: 'good', text: 'Ready' } : { tone: 'warn', text: words(reason) };
+  if (holds(cluster, 'Stalled')) return { tone: 'bad', text: 'Stalled' };
+  const isReady = holds(cluster, 'Ready');
+  if (holds(cluster, 'Reconciling') && (isReady || OF_A_CHANGE.includes(reason)))
+    return { tone: 'busy', text: 'Reconciling' };
+  return isReady ? { tone: 'good', text: 'Ready' } : { tone: 'warn', text: words(reason) };
+}
+
+export function repairOf({ state, isUnattended }: RepairStatus): Standing {
+  if (isUnattended && state !== 'Suspended') return { tone: 'warn', text: "Off until 'keelson serve' runs" };
+  return { tone: state === 'Active' ? 'good' : state === 'Halted' ? 'bad' : 'idle', text: words(state) };
 }
 
 export function partStanding({ status, reason }: Pick<PartCondition, 'status' | 'reason'>): Standing {

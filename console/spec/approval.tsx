@@ -1,42 +1,40 @@
 import { Button, Group, Stack, TextInput } from '@mantine/core';
-import { useMutation } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
-import type { Execution } from '../../shared/contract/execution.ts';
+import type { Edit } from '../../shared/contract/console.ts';
 import type { Plan } from '../../shared/contract/plan.ts';
 import { local } from '../api/client.ts';
+import { useOnce } from '../api/once.ts';
 import { Failure, Notice } from '../ui/feedback.tsx';
 import { executionLink, go } from '../ui/links.ts';
 import { erasuresOf } from './plan-sections.ts';
 
 interface Props {
   plan: Plan;
-  /** The text that the plan was made from. */
-  text: string;
-  original: string;
-  onApplied(): void;
+  /** What the plan was made from, and its file. */
+  edit: Edit;
+  path?: string;
 }
 
-export function Approval({ plan, text, original, onApplied }: Props): ReactNode {
+export function Approval({ plan, edit, path }: Props): ReactNode {
   const erasures = erasuresOf(plan);
   const [typed, setTyped] = useState<Record<string, string>>({});
-  const apply = useMutation({
+  const apply = useOnce({
     mutationFn: () =>
       local.apply(plan.cluster, {
-        text,
-        original,
+        ...edit,
+        path,
         plan: plan.id ?? '',
         confirm: { generation: plan.generation, remove: erasures },
       }),
-    onSuccess({ execution, saveFailure }) {
-      if (!execution) return;
-      onApplied();
-      // The page stays, so that the user cannot miss it.
-      if (!saveFailure) go(executionLink(execution));
-    },
+    onSuccess: ({ execution }): void => (execution ? go(executionLink(execution)) : apply.rearm()),
   });
-  const started: Execution | undefined = apply.data?.execution;
   return (
     <Stack gap="sm">
+      <div className="dimmed prose">
+        {path
+          ? `Applying also saves the spec to ${path}.`
+          : 'No file has this spec, so the edit is saved to none.'}
+      </div>
       {erasures.map((name) => (
         <TextInput
           key={name}
@@ -52,20 +50,15 @@ export function Approval({ plan, text, original, onApplied }: Props): ReactNode 
           {message}
         </Notice>
       ))}
-      {apply.data?.saveFailure && <Notice tone="warn">{apply.data.saveFailure}</Notice>}
       <Group justify="end">
-        {started ? (
-          <a href={executionLink(started)}>Follow the execution</a>
-        ) : (
-          <Button
-            color={erasures.length > 0 ? 'red' : undefined}
-            disabled={erasures.some((name) => typed[name] !== name)}
-            loading={apply.isPending}
-            onClick={() => apply.mutate()}
-          >
-            Apply this plan
-          </Button>
-        )}
+        <Button
+          color={erasures.length > 0 ? 'red' : undefined}
+          disabled={erasures.some((name) => typed[name] !== name)}
+          loading={apply.isPending}
+          onClick={() => apply.start()}
+        >
+          Apply this plan
+        </Button>
       </Group>
     </Stack>
   );

@@ -1,4 +1,5 @@
-import { structuredPatch } from 'diff';
+import { applyPatch, structuredPatch } from 'diff';
+import type { Edit } from '../../shared/contract/console.ts';
 
 export interface DiffLine {
   sign: '+' | '-' | ' ';
@@ -16,4 +17,9 @@ export function hunksOf(before: string, after: string): DiffLine[][] {
       return [{ sign, text: lines[index]?.slice(1) ?? '', number: sign === '-' ? undefined : next++ }];
     });
   });
+}
+
+/** An edit, made again in a text that has moved. Undefined if both have changed the same lines, or their neighbours. */
+export function replayed({ original, text }: Edit, moved: string): string | undefined {
+  return applyPatch(moved, structuredPatch('', '', original, text, '', '', { context: 1 })) || undefined;
 }

@@ -1,11 +1,11 @@
 import { Button, type ButtonProps, Group, Modal, Stack } from '@mantine/core';
 import { useDisclosure } from '@mantine/hooks';
-import { useMutation } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
+import { useOnce } from '../api/once.ts';
 import { queries } from '../api/queries.ts';
 import { Failure } from './feedback.tsx';
 
-interface ActionProps extends Pick<ButtonProps, 'color' | 'disabled'> {
+interface ActionProps extends Pick<ButtonProps, 'color' | 'disabled' | 'size'> {
   label: string;
   title: string;
   /** What the button in the dialog says. */
@@ -15,9 +15,9 @@ interface ActionProps extends Pick<ButtonProps, 'color' | 'disabled'> {
 }
 
 /** A button that first says what it will do. A refusal is shown in its dialog. */
-export function Action({ label, title, verb, run, color, disabled, children }: ActionProps): ReactNode {
+export function Action({ label, title, verb, run, color, disabled, size, children }: ActionProps): ReactNode {
   const [opened, { open, close }] = useDisclosure();
-  const action = useMutation({
+  const action = useOnce({
     mutationFn: run,
     onSuccess: () => {
       close();
@@ -30,18 +30,26 @@ export function Action({ label, title, verb, run, color, disabled, children }: A
         variant={color ? 'light' : 'default'}
         color={color}
         disabled={disabled}
+        size={size}
         onClick={() => {
           action.reset();
+          action.rearm();
           open();
         }}
       >
         {label}
       </Button>
-      <Modal opened={opened} onClose={close} title={<strong>{title}</strong>} withCloseButton={false}>
+      <Modal
+        opened={opened}
+        onClose={close}
+        title={<strong>{title}</strong>}
+        withCloseButton={false}
+        closeOnClickOutside={false}
+      >
         <form
           onSubmit={(event) => {
             event.preventDefault();
-            if (!action.isPending) action.mutate();
+            action.start();
           }}
         >
           <Stack>

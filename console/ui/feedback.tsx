@@ -1,6 +1,7 @@
 import { Group, Loader, Text } from '@mantine/core';
 import type { UseQueryResult } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
+import { ApiError } from '../../shared/contract/client.ts';
 import { hasStatus } from '../api/queries.ts';
 import { Mark } from './status.tsx';
 import type { Tone } from './tone.ts';
@@ -28,6 +29,12 @@ export function Notice({
 /** What is forbidden or gone is no fault, and is said calmly. */
 export function Failure({ error }: { error: Error | null }): ReactNode {
   if (!error) return null;
+  if (error instanceof ApiError && error.code === 'Unauthenticated')
+    return (
+      <Notice tone="bad" title="The home does not accept your credentials">
+        {`${error.message}\nIf they have expired, renew them, and start 'keelson console' again.`}
+      </Notice>
+    );
   const title = hasStatus(error, 403) ? 'Your credentials do not allow this' : undefined;
   return (
     <Notice tone={hasStatus(error, 403, 404) ? 'idle' : 'bad'} title={title}>
@@ -59,12 +66,18 @@ interface LoadedProps<Data> {
   children(data: Data): ReactNode;
 }
 
-/** When a refresh fails, the last answer stays, under the error. */
+/** When a refresh fails, the last answer stays under the error, with its age. */
 export function Loaded<Data>({ query, waiting, children }: LoadedProps<Data>): ReactNode {
   if (query.isPending) return <Loading>{waiting}</Loading>;
   return (
     <>
       <Failure error={query.error} />
+      {query.error && query.data !== undefined && (
+        <Notice tone="warn">
+          What follows is from {new Date(query.dataUpdatedAt).toLocaleTimeString()}, and may no longer be
+          true.
+        </Notice>
+      )}
       {query.data !== undefined && children(query.data)}
     </>
   );

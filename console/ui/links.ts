@@ -8,6 +8,14 @@ export function executionLink({ cluster, id }: Pick<Execution, 'cluster' | 'id'>
   return clusterLink(cluster, 'executions', id);
 }
 
+export function rolloutLink(id: string): string {
+  return `#/rollouts/${encodeURIComponent(id)}`;
+}
+
+export function fleetLink(query: string): string {
+  return `#/?${new URLSearchParams({ q: query })}`;
+}
+
 export function go(link: string): void {
   location.hash = link;
 }

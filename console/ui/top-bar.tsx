@@ -2,6 +2,15 @@ import { ActionIcon, useComputedColorScheme, useMantineColorScheme } from '@mant
 import { useColorScheme } from '@mantine/hooks';
 import type { ReactNode } from 'react';
 import type { HomeInfo } from '../../shared/contract/console.ts';
+import { usePath } from './address.ts';
+
+const VIEWS = {
+  Fleet: '/',
+  'Needs attention': '/attention',
+  Rollouts: '/rollouts',
+  Versions: '/versions',
+  Sites: '/sites',
+};
 
 function SchemeToggle(): ReactNode {
   const { setColorScheme } = useMantineColorScheme();
@@ -24,6 +33,7 @@ function SchemeToggle(): ReactNode {
 }
 
 export function TopBar({ home }: { home?: HomeInfo }): ReactNode {
+  const [path] = usePath();
   const place = home && URL.canParse(home.location) && new URL(home.location).host;
   return (
     <header className="top-bar">
@@ -31,6 +41,13 @@ export function TopBar({ home }: { home?: HomeInfo }): ReactNode {
         <img src="icon.svg" width="26" height="26" alt="" />
         Keelson
       </a>
+      <nav aria-label="Views">
+        {Object.entries(VIEWS).map(([title, to]) => (
+          <a key={to} href={`#${to}`} aria-current={to === path ? 'page' : undefined}>
+            {title}
+          </a>
+        ))}
+      </nav>
       {home && (
         <span className="dimmed" title={home.location}>
           {place || 'Embedded home'} · v{home.version}

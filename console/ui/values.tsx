@@ -21,7 +21,7 @@ export function Labels({
     .map(([name, value]) => `${name}=${value}`)
     .sort();
   return (
-    <Group gap={4} wrap={most === Infinity ? 'wrap' : 'nowrap'} title={all.join('\n')}>
+    <Group gap={4} title={all.join('\n')}>
       {all.slice(0, most).map((label) => (
         <span className="label" key={label}>
           {label}
@@ -52,7 +52,7 @@ interface RowsProps<Item> {
 
 export function Rows<Item>({ items, keyOf, columns, widths }: RowsProps<Item>): ReactNode {
   return (
-    <Table.ScrollContainer minWidth={420} type="native">
+    <Table.ScrollContainer minWidth={widths ? 760 : 420} type="native" tabIndex={0}>
       <Table layout={widths ? 'fixed' : 'auto'} horizontalSpacing="md" verticalSpacing={8}>
         <Table.Thead>
           <Table.Tr>

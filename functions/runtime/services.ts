@@ -41,6 +41,8 @@ export interface Services {
   /** The socket of the owner's SSH agent. Only an embedded home has one. */
   sshAgent?: string;
   sharing?: Sharing;
+  /** An embedded home has no schedule unless `serve` runs it. */
+  isUnattended?: boolean;
   /** A deployment on AWS has one only if it was asked to. */
   relay?: Relay;
   /** Only the API on AWS can. Its errors say why, and quote no value. */

@@ -104,14 +104,29 @@ function openLog(home: Home): number {
   }
 }
 
-function spawnEngine(home: Home): { child: ChildProcess; refusal(): Promise<string> } {
+/** A network namespace other than the command's own. */
+export interface Network {
+  id: string;
+  enter(argv: string[]): { file: string; args: readonly string[] };
+}
+
+function spawnEngine(home: Home, network?: Network): { child: ChildProcess; refusal(): Promise<string> } {
   const log = openLog(home);
-  const child = spawn(process.execPath, [fileURLToPath(new URL('engine.js', import.meta.url))], {
+  const program = fileURLToPath(new URL('engine.js', import.meta.url));
+  const { file, args } = network?.enter([process.execPath, program]) ?? {
+    file: process.execPath,
+    args: [program],
+  };
+  const child = spawn(file, args, {
     cwd: home.directory,
     detached: true,
     stdio: ['ignore', log, log, 'pipe'],
     // It outlives the command, so it inherits none of the command's secrets or AWS settings.
-    env: { KEELSON_HOME: home.directory, AWS_EC2_METADATA_DISABLED: 'true' },
+    env: {
+      KEELSON_HOME: home.directory,
+      AWS_EC2_METADATA_DISABLED: 'true',
+      ...(network && { PATH: process.env.PATH }),
+    },
   });
   closeSync(log);
   child.unref();
@@ -124,15 +139,15 @@ function spawnEngine(home: Home): { child: ChildProcess; refusal(): Promise<stri
   return { child, refusal };
 }
 
-async function startEngine(home: Home): Promise<EngineInfo> {
+async function startEngine(home: Home, network?: Network): Promise<EngineInfo> {
   const deadline = Date.now() + START_TIMEOUT_MS;
-  let engine = spawnEngine(home);
+  let engine = spawnEngine(home, network);
   while (Date.now() < deadline) {
     await sleep(10);
     const info = await settledEngine(home);
     if (info) return info;
     // The holder may have been on its way out.
-    if (engine.child.exitCode === EXIT_HOME_TAKEN) engine = spawnEngine(home);
+    if (engine.child.exitCode === EXIT_HOME_TAKEN) engine = spawnEngine(home, network);
     const { exitCode, signalCode } = engine.child;
     if (exitCode === null && signalCode === null) continue;
     const ending = `It ended with ${signalCode ?? `exit code ${exitCode}`}.`;
@@ -157,6 +172,8 @@ export interface Intent {
   dials?: boolean;
   /** The cluster whose unfinished executions should go on. Reading and planning never set off a change. */
   resumes?: string;
+  /** From where the engine is to dial, if not from where the command is. */
+  network?: Network;
 }
 
 export interface Attachment {
@@ -169,13 +186,13 @@ export interface Attachment {
 /** Connects to the home's engine, starting one if needed. */
 export async function attachEngine(
   home: Home,
-  { resumes, dials = resumes !== undefined }: Intent,
+  { resumes, dials = resumes !== undefined, network }: Intent,
 ): Promise<Attachment> {
-  let info = (await settledEngine(home)) ?? (await startEngine(home));
-  const isElsewhere = dials && info.network !== currentNetwork();
+  let info = (await settledEngine(home)) ?? (await startEngine(home, network));
+  const isElsewhere = dials && info.network !== (network?.id ?? currentNetwork());
   if (isElsewhere || info.build !== readBuildInfo().id) {
     if (await stopEngine(home)) {
-      info = await startEngine(home);
+      info = await startEngine(home, network);
     } else if (isElsewhere) {
       throw new Error(
         `The engine of ${home.directory} (process ${info.pid}) is busy in another network namespace.`,

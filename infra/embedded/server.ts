@@ -64,6 +64,7 @@ export async function serveHome(
   const build = readBuildInfo();
   const runtime = await openRuntime(home, { machines: build.machines, log, onEvent });
   const { engine, services, storage } = runtime;
+  services.isUnattended = !permanent || undefined;
   // Exiting at once is safe, since everything is built to survive a crash. Unfinished executions wait for the next engine.
   const exit = (): void => {
     rmSync(home.apiSocket, { force: true });

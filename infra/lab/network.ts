@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { GATEWAY, NAMESPACE, NAMESPACE_FILE } from './layout.ts';
 import { bash, type Command, run } from './run.ts';
 import createNetwork from './scripts/create-network.sh?raw';
@@ -9,6 +9,12 @@ import type { LabHost } from './types.ts';
 
 export function inLabNetwork(argv: readonly string[]): Command {
   return { file: 'nsenter', args: [`--net=${NAMESPACE_FILE}`, '--', ...argv] };
+}
+
+/** As `/proc/self/ns/net` names it. Undefined while the lab is down. */
+export function labNetworkId(): string | undefined {
+  const found = statSync(NAMESPACE_FILE, { throwIfNoEntry: false });
+  return found && `net:[${found.ino}]`;
 }
 
 export function inHostNetwork(name: string, argv: readonly string[]): Command {

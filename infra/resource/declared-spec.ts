@@ -18,7 +18,7 @@ export const ONE_OFF_FIELDS = ['restore', 'rotate_certificates', 'rotate_encrypt
 
 /** A `cluster.yml` as a program writes it. */
 export type ClusterSpec<Reference = StoredSecretReference> = Loose<
-  Omit<SpecFields, (typeof ONE_OFF_FIELDS)[number] | 'fleet' | 'inline_fields'>,
+  Omit<SpecFields, (typeof ONE_OFF_FIELDS)[number] | 'fleet' | 'inline_fields' | 'secret_fields'>,
   Reference
 >;
 

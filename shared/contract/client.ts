@@ -375,8 +375,8 @@ export class KeelsonClient {
     trail: ({ by, limit = 100 }: { by?: string; limit?: number } = {}): Promise<AuditEntry[]> =>
       this.readAll('listTrail', { query: { by, limit: 500 } }, limit),
     /** One generation of the spec. It needs the permission `credentials`, since manifests and flags may be private. */
-    spec: (name: string, generation: number): Promise<StoredSpec> =>
-      this.call('readGeneration', { name, generation }),
+    spec: (name: string, generation: number, since?: number): Promise<StoredSpec> =>
+      this.call('readGeneration', { name, generation, query: { since } }),
     /** Collects the units' status and journals. `diagnosis` has them once the execution has ended. */
     diagnose: (name: string, nodes?: string[], { full }: { full?: boolean } = {}): Promise<Execution> =>
       this.call('diagnose', { name, body: { nodes, full } }),

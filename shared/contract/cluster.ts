@@ -29,6 +29,8 @@ export const clusterSummarySchema = z.object({
   /** The last generation that was applied whole. */
   appliedGeneration: z.number(),
   kubernetesVersion: z.string().optional(),
+  /** What this Keelson knows of that minor. Absent for a linked cluster, whose support is its builder's. */
+  support: z.object({ endOfSupport: z.string(), newestPatch: z.string() }).optional(),
   nodeCount: z.number(),
   /** When the cluster's health was last observed. */
   checkedAt: z.string().optional(),

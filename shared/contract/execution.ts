@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { type AuditEntry, findingSchema } from './history.ts';
+import { maintenanceSchema } from './maintenance.ts';
 import { planSchema } from './plan.ts';
 import { recoverySchema } from './recovery.ts';
 import { holdingsSchema } from './reset.ts';
@@ -40,6 +41,10 @@ export const executionSchema = z.object({
   operation: operationSchema,
   /** It applies no spec, and keeps to the applied generation. */
   repair: z.boolean().optional(),
+  /** The snapshot to save or restore. An empty name is made from the id; with none, snapshots are only listed. */
+  snapshot: z.string().optional(),
+  /** What it does to nodes. */
+  maintenance: maintenanceSchema.optional(),
   status: executionStatusSchema,
   requestedBy: z.string(),
   startedAt: z.string(),
@@ -54,8 +59,20 @@ export const executionSchema = z.object({
 export type Execution = z.infer<typeof executionSchema>;
 
 /** Its start, as the trail shows it. */
-export function entryFor({ id, cluster, operation, repair, requestedBy, startedAt }: Execution): AuditEntry {
-  const action = operation === 'converge' ? (repair ? 'reconcile' : 'up') : operation;
+export function entryFor({
+  id,
+  cluster,
+  operation,
+  repair,
+  snapshot,
+  requestedBy,
+  startedAt,
+}: Execution): AuditEntry {
+  const actions: Partial<Record<Operation, string>> = {
+    converge: repair ? 'reconcile' : 'up',
+    snapshot: snapshot === undefined ? 'list snapshots' : 'save snapshot',
+  };
+  const action = actions[operation] ?? operation;
   return { at: startedAt, action, by: requestedBy, cluster, detail: `execution ${id}` };
 }
 

@@ -35,6 +35,10 @@ export type AuditEntry = z.infer<typeof auditEntrySchema>;
 export const storedSpecSchema = z.object({
   generation: z.number(),
   yaml: z.string().describe('With its defaults, and with its secrets masked.'),
+  changedSecrets: z
+    .array(z.string())
+    .optional()
+    .describe('With `since`: the masked fields that have another value than then.'),
 });
 export type StoredSpec = z.infer<typeof storedSpecSchema>;
 

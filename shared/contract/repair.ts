@@ -14,6 +14,8 @@ export const repairStatusSchema = z.object({
   state: z.enum(['Active', 'ReportOnly', 'Suspended', 'Halted']),
   /** Absent where it is the spec's policy that suspends it. */
   suspension: suspensionSchema.optional(),
+  /** An embedded home that `keelson serve` does not run has no schedule, whatever `state` says. */
+  isUnattended: z.boolean().optional(),
   heldNodes: z.array(z.string()),
   /** What the last check found, and no run has put right since. */
   drift: driftSchema.optional(),

@@ -310,6 +310,9 @@ export const routes = {
     permission: 'credentials',
     grant: ['operator', 'cluster'],
     summary: 'Read one generation of the spec, with its secrets masked',
+    query: z.object({
+      since: z.coerce.number().int().min(1).max(99_999_999).optional().describe('Another generation.'),
+    }),
     answer: ok('The spec.', storedSpecSchema),
   },
   diagnose: {

@@ -120,7 +120,12 @@ const stagedTargetSchema = z.object({
   executionId: z.string().optional().describe("The latest that it started, among the cluster's executions."),
 });
 
-export const stagedDetailSchema = stagedSummarySchema.extend({ waves: z.array(z.array(stagedTargetSchema)) });
+export const stagedDetailSchema = stagedSummarySchema.extend({
+  waves: z.array(z.array(stagedTargetSchema)),
+  soakSeconds: z.number(),
+  approveAfter: z.array(z.number()),
+  approved: z.number().describe('The last wave after which it was told to go on.'),
+});
 export type StagedDetail = z.infer<typeof stagedDetailSchema>;
 
 export const steeringSchema = z.discriminatedUnion('action', [

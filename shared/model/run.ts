@@ -1,7 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { executionSchema } from '../contract/execution.ts';
-import { maintenanceSchema } from '../contract/maintenance.ts';
 import { confirmationSchema } from '../contract/requests.ts';
 import { rotateRequestSchema } from '../contract/rotation.ts';
 import { pairingSchema } from '../spec/versions.ts';
@@ -42,13 +41,9 @@ export const runSchema = executionSchema.extend({
       ignoresRemovedApis: z.boolean().optional(),
     })
     .optional(),
-  /** What to do to `nodes`, or without those to all. */
-  maintenance: maintenanceSchema.optional(),
   rotation: rotateRequestSchema.optional(),
   /** The stages after which it went on in a new execution. `executionArn` names the newest. */
   handedOverAt: z.array(z.string()).optional(),
-  /** The snapshot to save or restore. An empty name is made from the run's id; with none, snapshots are only listed. */
-  snapshot: z.string().optional(),
   /** Those to diagnose or maintain, or the one to reset. */
   nodes: z.array(z.string()).optional(),
   /** Confirms a reset of the holdings that have this mark. */

@@ -75,7 +75,7 @@ function compare(path: string, before: Value, after: Value): Changed[] {
 }
 
 function split(spec: Spec): { settings: Value; nodes: Map<string, Value> } {
-  const { nodes, inline_fields: _, ...real } = spec;
+  const { nodes, inline_fields: _, secret_fields: __, ...real } = spec;
   const { nodes: masked, ...shown } = maskSecrets(spec);
   return {
     settings: { real, shown },
@@ -124,6 +124,13 @@ function describe({ path, before, after }: Changed, redact: Redact): Difference 
   const bounded = ({ json, text }: { json: string; text: string }): string =>
     text.length <= MAX_VALUE_LENGTH ? json : JSON.stringify(clip(text, start));
   return { path, ...(from && { before: bounded(from) }), ...(to && { after: bounded(to) }) };
+}
+
+/** The paths of the values that differ behind the same mask. */
+export function maskedDifferences(before: Spec, after: Spec): string[] {
+  return compareSpecs(before, after)
+    .filter((change) => isDeepStrictEqual(change.before, change.after))
+    .map(({ path }) => path);
 }
 
 /** A secret that changed has the same mask on both sides. `notes` tells of the differences that did not fit. */

@@ -69,6 +69,8 @@ export class FieldReader {
   readonly storedSecrets = new Map<string, StoredSecret>();
   /** The secret fields whose values stand in the document itself. */
   readonly secretPaths: string[] = [];
+  /** The flags, variables and includes that came from a reference. */
+  readonly concealedPaths: string[] = [];
   private readonly places = new Map<string, Place>();
   private readonly references = new Set<string>();
   private readonly rejected = new Set<string>();
@@ -252,6 +254,7 @@ export class FieldReader {
       return this.readValue(schema, { kind: 'text', text, line: item.line }, path);
     }
     if (item.kind === 'map' && hasMark(schema, 'referable')) return this.readReference(schema, item, path);
+    if (item.kind === 'map' && hasMark(schema, 'concealable')) return this.readConcealed(schema, item, path);
     if (item.kind !== 'text') {
       return this.report(
         error(path, `Must be a single value, not a ${item.kind}. Quote text that holds ": " or brackets.`),
@@ -264,7 +267,23 @@ export class FieldReader {
     return result.success ? result.data : this.report(error(path, firstMessage(result.error)));
   }
 
-  private readReference(schema: z.ZodType, item: Item, path: string): unknown {
+  /** A variable keeps its name in the spec, as in `- NAME: {file: PATH}`. */
+  private readConcealed(schema: z.ZodType, item: Item & { kind: 'map' }, path: string): unknown {
+    const isVariable = this.fieldOf(path).endsWith('.extra_env');
+    const [only] = item.entries.length === 1 ? item.entries : [];
+    const given = isVariable ? only?.item : item;
+    const reference = given && referenceOf(given);
+    if (!given || !reference || 'store' in reference) {
+      const forms = isVariable
+        ? 'NAME=value, NAME: {env: OTHER} or NAME: {file: PATH}'
+        : 'a single value, {env: NAME} or {file: PATH}';
+      return this.report(error(path, `Must be ${forms}. Quote text that holds ": " or brackets.`));
+    }
+    this.concealedPaths.push(path);
+    return this.readReference(schema, given, path, isVariable ? `${only?.key}=` : '');
+  }
+
+  private readReference(schema: z.ZodType, item: Item, path: string, prefix = ''): unknown {
     const reference = referenceOf(item);
     if (!reference)
       return this.report(
@@ -283,7 +302,7 @@ export class FieldReader {
     } catch (cause) {
       return this.report(error(path, (cause as Error).message));
     }
-    return this.readValue(schema, { kind: 'text', text, line: item.line }, path);
+    return this.readValue(schema, { kind: 'text', text: prefix + text, line: item.line }, path);
   }
 
   private reportUnknown(entry: Entry, parent: string, previous?: Entry): void {

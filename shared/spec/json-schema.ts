@@ -51,6 +51,7 @@ export function defaultOf(schema: z.ZodType): unknown {
 function scalar(schema: z.ZodType, isInList = false): Json {
   if (hasMark(schema, 'structure')) return { type: ['object', 'array', 'string', 'null'] };
   if (hasMark(schema, 'referable')) return ref('textOrReference');
+  if (hasMark(schema, 'concealable')) return { type: [...TEXT, 'object'] };
   const { type, enum: values, minimum, maximum } = valueTypeOf(schema);
   if (type === 'boolean') return ref('switch');
   if (type === 'integer') {

@@ -11,6 +11,11 @@ export function referable<Schema extends z.ZodType>(schema: Schema): Schema {
   return schema.meta({ referable: true });
 }
 
+/** May be given as `{env: NAME}` or `{file: PATH}`, and is then a secret. Otherwise it is shown as it was written. */
+export function concealable<Schema extends z.ZodType>(schema: Schema): Schema {
+  return schema.meta({ concealable: true });
+}
+
 /** For the entries of a list, in which a comma is then text and no separator. */
 export function verbatim<Schema extends z.ZodType>(schema: Schema): Schema {
   return schema.meta({ verbatim: true });
@@ -48,7 +53,7 @@ export function unwrap(schema: z.ZodType): z.ZodType {
   return wrapped ? unwrap(schema.unwrap() as z.ZodType) : schema;
 }
 
-type Mark = 'secret' | 'referable' | 'verbatim' | 'structure' | 'sparse' | 'zeroIsUnset';
+type Mark = 'secret' | 'referable' | 'concealable' | 'verbatim' | 'structure' | 'sparse' | 'zeroIsUnset';
 
 export function hasMark(schema: z.ZodType, mark: Mark): boolean {
   return unwrap(schema).meta()?.[mark] === true;

@@ -29,7 +29,16 @@ import { hostSshClientSchema, sshClientSchema } from './blocks/ssh-client.ts';
 import { upkeepFields } from './blocks/upkeep.ts';
 import { nthAddress } from './cidr.ts';
 import { MAX_NODES } from './limits.ts';
-import { referable, secret, sparse, sparseMap, unsetIf, verbatim, zeroIsUnset } from './marks.ts';
+import {
+  concealable,
+  referable,
+  secret,
+  sparse,
+  sparseMap,
+  unsetIf,
+  verbatim,
+  zeroIsUnset,
+} from './marks.ts';
 import * as value from './values.ts';
 
 export const ROLES = ['etcd', 'controlplane', 'worker'] as const;
@@ -71,19 +80,22 @@ const taint = z.strictObject({
   effect: value.oneOf(['NoSchedule', 'PreferNoSchedule', 'NoExecute']).default('NoSchedule'),
 });
 
+const flagValue = concealable(value.flagValue);
+const environmentEntry = concealable(value.environmentEntry);
+
 const service = z.strictObject({
-  extra_args: map(value.flagName, value.flagValue),
-  extra_args_array: sparseMap(value.flagName, z.array(verbatim(value.flagValue))).optional(),
-  extra_env: list(value.environmentEntry),
+  extra_args: map(value.flagName, flagValue),
+  extra_args_array: sparseMap(value.flagName, z.array(verbatim(flagValue))).optional(),
+  extra_env: list(environmentEntry),
 });
 
 const nodeSettings = {
   labels: map(value.labelKey, value.labelValue),
   taints: list(taint),
   kubelet: sparse({
-    extra_args: sparseMap(value.flagName, value.flagValue),
+    extra_args: sparseMap(value.flagName, flagValue),
     extra_args_array: service.shape.extra_args_array.unwrap(),
-    extra_env: z.array(value.environmentEntry),
+    extra_env: z.array(environmentEntry),
   }),
 };
 
@@ -142,9 +154,7 @@ const services = z.strictObject({
     })
     .prefault({}),
   kubeproxy: service.prefault({}),
-  containerd: z
-    .strictObject({ extra_env: list(value.environmentEntry), restrict_oom_score_adj: off })
-    .prefault({}),
+  containerd: z.strictObject({ extra_env: list(environmentEntry), restrict_oom_score_adj: off }).prefault({}),
 });
 
 const registry = z.strictObject({
@@ -236,6 +246,7 @@ export const fieldsSchema = z.strictObject({
   restore: sparse({ restore: unsetIf(false, value.boolean), snapshot_name: value.line }),
   update_only: off,
   inline_fields: z.array(value.line).optional(),
+  secret_fields: z.array(value.line).optional(),
   timeouts: z
     .strictObject({ create: timeout.optional(), update: timeout.optional(), delete: timeout.optional() })
     .optional(),

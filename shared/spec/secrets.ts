@@ -59,19 +59,20 @@ function replaceInProgram(
   { extra_env = [], extra_args = {}, extra_args_array = {} }: NonNullable<NodeSpec['kubelet']>,
   block: string,
   replace: Replace,
+  concealed: string[] = [],
 ): void {
+  const hide = (name: string, value: string, path: string): string =>
+    looksSecret(name, value) || concealed.includes(path) ? replace(value, path) : value;
   for (const [index, entry] of extra_env.entries()) {
     const name = entry.slice(0, entry.indexOf('='));
     const value = entry.slice(name.length + 1);
-    if (looksSecret(name, value))
-      extra_env[index] = `${name}=${replace(value, `${block}.extra_env[${index}]`)}`;
+    extra_env[index] = `${name}=${hide(name, value, `${block}.extra_env[${index}]`)}`;
   }
   for (const [name, value] of Object.entries(extra_args))
-    if (looksSecret(name, value)) extra_args[name] = replace(value, userKeyPath(`${block}.extra_args`, name));
+    extra_args[name] = hide(name, value, userKeyPath(`${block}.extra_args`, name));
   for (const [name, values] of Object.entries(extra_args_array)) {
     const path = userKeyPath(`${block}.extra_args_array`, name);
-    for (const [index, value] of values.entries())
-      if (looksSecret(name, value)) values[index] = replace(value, `${path}[${index}]`);
+    for (const [index, value] of values.entries()) values[index] = hide(name, value, `${path}[${index}]`);
   }
 }
 
@@ -85,14 +86,20 @@ export function mapSecrets(original: Spec, replace: Replace): Spec {
       agentEnvironment[name] = replace(value, userKeyPath('agent.agent_env', name));
   }
   for (const [service, settings] of Object.entries(spec.services))
-    replaceInProgram(settings, `services.${service}`, replace);
+    replaceInProgram(settings, `services.${service}`, replace, spec.secret_fields);
   for (const [index, { kubelet }] of spec.nodes.entries())
-    if (kubelet) replaceInProgram(kubelet, `nodes[${index}].kubelet`, replace);
+    if (kubelet) replaceInProgram(kubelet, `nodes[${index}].kubelet`, replace, spec.secret_fields);
   const includes = spec.addons_include ?? [];
   for (const [index, entry] of includes.entries()) {
+    const path = `addons_include[${index}]`;
     // A URL's query may be a token.
-    if (kindOfInclude(entry) === 'text' || entry.includes('?') || entry === MASK)
-      includes[index] = replace(entry, `addons_include[${index}]`);
+    if (
+      kindOfInclude(entry) === 'text' ||
+      entry.includes('?') ||
+      entry === MASK ||
+      spec.secret_fields?.includes(path)
+    )
+      includes[index] = replace(entry, path);
   }
   return spec;
 }
@@ -117,11 +124,8 @@ export function referencedIn(spec: Spec): Marked[] {
 /** Hides secrets, whatever came from a reference, and all of `agent_env`. */
 export function maskSecrets({ inline_fields: inline = [], ...spec }: Spec): Spec {
   const isShown = (path: string): boolean => inline.includes(path) && !path.startsWith('agent.agent_env.');
-  return mapMarked(
-    mapSecrets(spec, () => MASK),
-    'referable',
-    (text, path) => (isShown(path) ? text : MASK),
-  );
+  const { secret_fields: _, ...masked } = mapSecrets(spec, () => MASK);
+  return mapMarked(masked, 'referable', (text, path) => (isShown(path) ? text : MASK));
 }
 
 /** What to redact from messages. */

@@ -52,10 +52,33 @@ function refuseForeignText(text: string): void {
   }
 }
 
+/** The parser notices one only where it ends, which is on a later line. */
+function firstUnclosed(text: string): { line: number; what: string } | undefined {
+  const brackets: { line: number; what: string }[] = [];
+  let [line, previous] = [1, ''];
+  for (const token of new Lexer().lex(text)) {
+    const type = previous === CST.SCALAR ? '' : (CST.tokenType(token) ?? '');
+    previous = token;
+    if (type.endsWith('quoted-scalar') && (token.length < 2 || token.at(-1) !== token[0]))
+      return { line, what: 'quote' };
+    if (type === 'flow-error-end') break;
+    if (/^flow-(map|seq)-start$/.test(type)) brackets.push({ line, what: 'bracket' });
+    if (/^flow-(map|seq)-end$/.test(type)) brackets.pop();
+    line += token.split('\n').length - 1;
+  }
+  return brackets.at(-1);
+}
+
 /** What follows a document's first syntax error is mostly its echo, so only that one is reported. */
-function refuseSyntaxErrors(documents: Document.Parsed[], lines: LineCounter): void {
+function refuseSyntaxErrors(text: string, documents: Document.Parsed[], lines: LineCounter): void {
   const first = documents.flatMap((document) => document.errors)[0];
   if (!first) return;
+  const unclosed = firstUnclosed(text);
+  if (unclosed && unclosed.line <= lines.linePos(first.pos[0]).line)
+    throw new DocumentError(
+      unclosed.line,
+      `Not valid YAML. The ${unclosed.what} that opens on this line is not closed.`,
+    );
   const advice = SYNTAX_ADVICE[first.code] ?? `${INDENTATION} ${QUOTE_IT}`;
   throw new DocumentError(lines.linePos(first.pos[0]).line, `Not valid YAML. ${advice}`);
 }
@@ -92,7 +115,7 @@ export function parseYaml(source: string): { documents: Document.Parsed[]; lines
   const lines = new LineCounter();
   const options = { lineCounter: lines, schema: 'core', merge: false, uniqueKeys: false };
   const documents = readYamlDocuments(text, options);
-  refuseSyntaxErrors(documents, lines);
+  refuseSyntaxErrors(text, documents, lines);
 
   return { documents, lines };
 }

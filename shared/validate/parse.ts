@@ -67,7 +67,9 @@ function resultOf(problems: Problem[], spec?: Spec): ParseResult {
 }
 
 function* noteInlineFields(spec: Spec, reader: FieldReader): Generator<Finding> {
-  if (spec.inline_fields) yield error('inline_fields', 'Only a request to the API has this. Remove it.');
+  for (const field of ['inline_fields', 'secret_fields'] as const)
+    if (spec[field]) yield error(field, 'Only a request to the API has this. Remove it.');
+  if (reader.concealedPaths.length > 0) spec.secret_fields = reader.concealedPaths.toSorted();
   const paths = inlineFieldsOf(spec, (path) => reader.isReference(path));
   if (paths.length > 0) spec.inline_fields = paths;
 }

@@ -57,7 +57,11 @@ export function checkUnmasked(spec: Spec, unread: ParsedSpec['storedSecrets']): 
   };
   mapMarked(spec, 'referable', note);
   mapSecrets(spec, note);
-  return [...paths].map((path) => error(path, 'This is the mask that hides a secret. Give the real value.'));
+  const formsFor = (path: string): string =>
+    /\.extra_env\[/.test(path) ? 'NAME: {file: PATH} or NAME: {env: OTHER}' : '{file: PATH} or {env: NAME}';
+  return [...paths].map((path) =>
+    error(path, `This is the mask that hides a secret. Give the real value, or ${formsFor(path)}.`),
+  );
 }
 
 function* checkNoPaths(spec: Spec): Generator<Finding> {

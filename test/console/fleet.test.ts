@@ -30,9 +30,11 @@ describe('search', () => {
   it.each([
     ['', ['edge-10', 'edge-9', 'core']],
     ['EDGE  1.34', ['edge-9']],
+    ['v1.34.10', []],
+    ['env=pro', []],
     ['env=prod', ['edge-10']],
-    ['=prod', ['edge-10', 'edge-9']],
-    ['staging drifted', ['core']],
+    ['env != prod', ['edge-9', 'core']],
+    ['env=Staging,drifted', ['core']],
     ['edge -stalled', ['edge-10']],
     ['.*', []],
   ])('for "%s" finds %j', (query, found) => {
@@ -40,9 +42,10 @@ describe('search', () => {
   });
 
   it('finds a cluster by any label, and splits the fleet between a word and its negation', () => {
-    const word = hostileLine.map((text) => `x${text.replaceAll(/\s/g, '')}`);
+    const word = fc.stringMatching(/^[a-z][\w.-]{0,8}[a-z]$/);
     fc.assert(
-      fc.property(fc.array(word, { minLength: 1 }), word, (values, other) => {
+      fc.property(fc.array(word, { minLength: 1 }), hostileLine, (values, text) => {
+        const other = `x${text.replaceAll(/[\s,]/g, '')}`;
         const rows = values.map((value, index) => row(`c${index}`, { labels: { site: value } }));
         expect(names(search(rows, `site=${values[0]}`))).toContain('c0');
         const halves = [...search(rows, other), ...search(rows, `-${other}`)];

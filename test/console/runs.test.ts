@@ -36,9 +36,11 @@ describe("a home's own history", () => {
     expect(hasEnded(events)).toBe(true);
     expect(run).toMatchObject({ name: 'Inspect host', status: 'aborted' });
 
-    expect(tracksOf(progress, Date.now(), 'ABORTED')).toMatchObject([
+    expect(
+      tracksOf(progress, { status: 'ABORTED', finishedAt: new Date().toISOString() }, Date.now()),
+    ).toMatchObject([
       { host: undefined, lanes: [[{ step: 'Validate' }, { step: 'Lock', status: 'succeeded' }]] },
-      { host: 'n1', lanes: [[{ step: 'Inspect host', status: 'aborted' }]] },
+      { host: 'n1', lanes: [[{ step: 'Inspect host', status: 'lingering' }]] },
     ]);
   });
 });

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
 import { createConsole } from '../../cli/console/app.ts';
+import { DraftStore } from '../../cli/console/drafts.ts';
 import { loadSpecText } from '../../cli/spec/spec-file.ts';
 import { draftFrom } from '../../functions/api/clusters/draft.ts';
 import { newRunId } from '../../shared/model/run.ts';
@@ -54,6 +55,7 @@ beforeAll(async () => {
       return transport;
     },
     home: {},
+    drafts: new DraftStore(join(folder, 'drafts')),
   });
 });
 
@@ -89,6 +91,7 @@ describe('the guards', () => {
 
 describe('editing', () => {
   const confirm = { generation: 1, remove: [] };
+  const path = file;
 
   /** Stores what a plan of the text would have left, had its host answered. */
   async function planned(draft) {
@@ -106,9 +109,9 @@ describe('editing', () => {
     (await home.client.executions('edge')).filter(({ operation }) => operation !== 'plan');
 
   it("starts from the user's file, or else from the stored spec without its key", async () => {
-    expect(await (await call('/local/specs/edge')).json()).toEqual({ path: file, text });
+    expect(await (await call('/local/specs/edge')).json()).toEqual({ path: file, text, files: [file] });
     const stored = await (await call('/local/specs/fileless')).json();
-    expect(stored).toEqual({ text: expect.stringContaining('cluster_name: fileless') });
+    expect(stored).toEqual({ text: expect.stringContaining('cluster_name: fileless'), files: [] });
     expect(stored.text).not.toMatch(/^ssh_key:|PRIVATE KEY/m);
   });
 
@@ -122,7 +125,7 @@ describe('editing', () => {
   });
 
   it('applies nothing over a file or a generation that has changed', async () => {
-    const edit = { text: `# new\n${text}`, original: text, confirm, plan: await planned(text) };
+    const edit = { text: `# new\n${text}`, path, original: text, confirm, plan: await planned(text) };
     for (const body of [
       { ...edit, original: '# older' },
       { ...edit, confirm: { ...confirm, generation: 0 } },
@@ -140,7 +143,7 @@ describe('editing', () => {
       );
     const draft = `${text}addons_include: [addon.json]\n`;
     include('shown');
-    const body = { text: draft, original: text, confirm, plan: await planned(draft) };
+    const body = { text: draft, path, original: text, confirm, plan: await planned(draft) };
     include('other');
     const response = await call('/local/specs/edge/apply', { body });
     expect([response.status, (await response.json()).error]).toEqual([
@@ -151,16 +154,17 @@ describe('editing', () => {
   });
 
   it('saves what it applies', async () => {
-    const body = { text: `# new\n${text}`, original: text, confirm, plan: await planned(text) };
+    const body = { text: `# new\n${text}`, path, original: text, confirm, plan: await planned(text) };
     const { execution } = await (await call('/local/specs/edge/apply', { body })).json();
     expect(await home.ended(execution)).toMatchObject({ operation: 'converge' });
     expect(readFileSync(file, 'utf8')).toBe(body.text);
   });
 
-  it('says that a change which it applies could not be saved', async () => {
+  it('applies nothing that it cannot save', async () => {
     const { generation } = await home.client.status('edge');
     const body = {
       text,
+      path,
       original: readFileSync(file, 'utf8'),
       confirm: { ...confirm, generation },
       plan: await planned(text),
@@ -170,9 +174,9 @@ describe('editing', () => {
       rmSync(file);
       mkdirSync(file);
     };
-    const { execution, saveFailure } = await (await call('/local/specs/edge/apply', { body })).json();
-    expect(saveFailure).toContain(`could not be saved to ${file}`);
-    await home.ended(execution);
+    const before = await applies();
+    expect((await call('/local/specs/edge/apply', { body })).status).toBe(409);
+    expect(await applies()).toEqual(before);
   });
 });
 

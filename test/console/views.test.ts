@@ -21,7 +21,7 @@ const BATCH = [
 ];
 
 it('puts a host that failed first in the timeline, and ends what it cut short with the execution', () => {
-  expect(tracksOf(BATCH, 9000, 'FAILED')).toMatchObject([
+  expect(tracksOf(BATCH, { status: 'FAILED', finishedAt: timeAt(9) }, 3_600_000)).toMatchObject([
     { host: 'n2', lanes: [[{ status: 'failed', from: 1000, to: 4000 }]] },
     { host: 'n1', lanes: [[{ status: 'succeeded', from: 1000, to: 3000 }]] },
     { host: 'n3', lanes: [[{ status: 'aborted', from: 1000, to: 9000 }]] },
@@ -30,7 +30,7 @@ it('puts a host that failed first in the timeline, and ends what it cut short wi
 
 it('gives steps that run side by side a lane each', () => {
   const events = [event(1, 'Link agent', 'started'), event(2, 'Configure Flux', 'started')];
-  expect(tracksOf(events, 9000, 'RUNNING')[0].lanes).toHaveLength(2);
+  expect(tracksOf(events, { status: 'RUNNING' }, 9000)[0].lanes).toHaveLength(2);
 });
 
 it('finds which host of a batch failed', () => {
@@ -72,7 +72,7 @@ it('finds the run behind a bar whose state has another name', () => {
     { type: 'Task', name: 'Check ports', startedAt: timeAt(0), endedAt: timeAt(1) },
     { type: 'Task', name: 'Check ports behind firewalls', startedAt: timeAt(2) },
   ] as StateRun[];
-  const [{ lanes }] = tracksOf([event(3, 'Check ports', 'started')], 9000, 'RUNNING');
+  const [{ lanes }] = tracksOf([event(3, 'Check ports', 'started')], { status: 'RUNNING' }, 9000);
   expect(runBehind(lanes[0][0], undefined, runs)).toBe(runs[1]);
 });
 

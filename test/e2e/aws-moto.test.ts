@@ -11,6 +11,7 @@ import pMap from 'p-map';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { FUNCTION_NAMES } from '../../infra/aws/needs.ts';
 import { ROUTES } from '../../infra/aws/routes.ts';
+import { awsTransport } from '../../infra/aws/transport.ts';
 import { outcomeEventSchema } from '../../shared/contract/events.ts';
 import { FORMAT_VERSION } from '../../shared/format/migrations.ts';
 import { blankCluster } from '../../shared/model/cluster.ts';
@@ -18,9 +19,11 @@ import { generateClusterKeys } from '../../shared/pki/cluster-keys.ts';
 import { specSchema } from '../../shared/spec/schema.ts';
 import { resolveRelease } from '../../shared/spec/versions.ts';
 import { Deployment } from '../support/aws/deployment.ts';
-import { callerArn, proxyEvent } from '../support/aws/gateway.ts';
+import { callerArn, EXPIRED_SESSION, proxyEvent, SECRET_KEY } from '../support/aws/gateway.ts';
 import { deniedCalls, unnoticedRemovals } from '../support/aws/iam.ts';
-import { MOTO_ACCOUNT, motoSkipReason } from '../support/aws/moto.ts';
+import { MOTO_ACCOUNT, MOTO_REGION, motoSkipReason } from '../support/aws/moto.ts';
+import { describeInBrowser, openPage, panel, shows } from '../support/browser.ts';
+import { consoleOn } from '../support/console.ts';
 import { describeLinkedCluster } from './aws-linked-cluster.ts';
 
 const skipReason = motoSkipReason();
@@ -307,6 +310,31 @@ describe.skipIf(skipReason)(`the stack on moto${skipReason ? ` (skipped: ${skipR
 
     await administrator.grants.remove(id);
     await expect(grantee.executions('new')).rejects.toMatchObject(forbidden);
+  });
+
+  describeInBrowser('in the console', (browser) => {
+    const open = async (route, credentials) => {
+      const transport = awsTransport(aws.url, { region: MOTO_REGION, credentials: async () => credentials });
+      return openPage(browser(), (await consoleOn(transport)).link, { route, refusals: [403, 404] });
+    };
+    const viewer = () => ({ accessKeyId: 'Viewer', secretAccessKey: SECRET_KEY });
+
+    it('tells a credential that is refused from one that has expired', async () => {
+      const credentials = viewer();
+      const page = await open('/clusters/moved/history', credentials);
+      await shows(page.getByRole('note'), 'Your credentials do not allow this');
+      credentials.sessionToken = EXPIRED_SESSION;
+      await shows(page.getByRole('alert'), /does not accept your credentials.*expired/s);
+      await shows(page.getByRole('note'), 'may no longer be true');
+    });
+
+    it('shows an execution whose history Step Functions no longer has', async () => {
+      const [{ id, executionArn }] = await aws.client('Viewer').executions('moved');
+      await aws.forgetHistory('moved', id, executionArn);
+      const page = await open(`/clusters/moved/executions/${id}`, viewer());
+      await shows(panel(page, 'State machine'), 'no history');
+      await shows(panel(page, 'Timeline'), 'c1');
+    });
   });
 
   it('exports the cluster, imports it back, and forgets its host by force', async () => {

@@ -1,13 +1,12 @@
 import { readFileSync } from 'node:fs';
 import type { Browser, Page } from 'playwright-core';
-import { afterAll, beforeAll, expect, it } from 'vitest';
+import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { labCommand } from '../../infra/lab/index.ts';
-import { quote } from '../../shared/base/shell.ts';
+import { runningEngine } from '../../infra/embedded/launcher.ts';
 import {
   browserUnavailableReason,
   button,
-  CHROMIUM,
+  editorOf,
   launchBrowser,
   linkOf,
   openPage,
@@ -15,12 +14,15 @@ import {
   photograph,
   shows,
 } from '../support/browser.ts';
-import { describeInLab, succeeded } from '../support/lab.ts';
+import { describeInLab, eventually, launch, succeeded } from '../support/lab.ts';
+import { LAB_NETWORK } from '../support/servers/daemon.ts';
+import { startS3Server } from '../support/servers/s3-server.ts';
 
 const RUN_MS = 300_000;
 const TITLE = 'the console on a real cluster';
 
 function suite(world) {
+  let serve;
   let server;
   let browser: Browser;
   let link: string;
@@ -31,10 +33,9 @@ function suite(world) {
 
   async function plan(edit): Promise<Page> {
     const page = await open('/clusters/lab/edit');
-    const editor = page.getByRole('textbox', { name: 'Spec' });
-    const spec = parse(await editor.inputValue());
+    const spec = parse(readFileSync(world.me.specPath, 'utf8'));
     edit(spec);
-    await editor.fill(stringify(spec));
+    await editorOf(page).write(stringify(spec));
     await button(page, 'Plan').click();
     await button(page, 'Apply this plan').waitFor({ timeout: RUN_MS });
     return page;
@@ -42,17 +43,18 @@ function suite(world) {
 
   beforeAll(async () => {
     const { me } = world;
-    // The console listens on the loopback of the lab's network, so the browser has to be there too.
-    const { file, args } = labCommand([CHROMIUM]);
-    const script = `#!/bin/sh\nexec ${[file, ...args].map(quote).join(' ')} "$@"\n`;
-    server = me.start('console', ...me.file());
-    [link, browser] = await Promise.all([linkOf(server), launchBrowser(me.write('chromium', script, 0o700))]);
+    // The engine is in the lab's network, and the console and the browser are outside.
+    serve = me.start('serve');
+    await eventually(async () => expect(await runningEngine(me.home)).toBeDefined());
+    const env = { ...process.env, ...me.ownHome, KEELSON_HOME: me.home.directory };
+    server = launch(process.execPath, [me.cli, 'console', ...me.file()], { env });
+    [link, browser] = await Promise.all([linkOf(server), launchBrowser()]);
   });
 
   afterAll(async () => {
     await browser?.close();
-    server?.child.kill();
-    await server?.done;
+    for (const program of [server, serve]) program?.child.kill();
+    await Promise.all([server?.done, serve?.done]);
   });
 
   it('follows the execution that builds it, from start to finish', async () => {
@@ -107,6 +109,32 @@ function suite(world) {
     await button(page, 'List snapshots').click();
     await shows(panel(page, 'Snapshots'), 'by-hand');
     await photograph(page, 'lab-snapshots');
+  });
+
+  it('lists a snapshot that is in S3', async () => {
+    const s3 = await startS3Server(LAB_NETWORK);
+    onTestFinished(() => s3.stop());
+    await s3.createBucket('backups');
+    const { url: endpoint, region, accessKey: access_key, secretKey: secret_key } = s3;
+    const s3backupconfig = { endpoint, bucket_name: 'backups', region, access_key, secret_key };
+    const page = await plan((spec) => {
+      spec.services = { ...spec.services, etcd: { backup_config: { s3backupconfig } } };
+    });
+    await button(page, 'Apply this plan').click();
+    await shows(status(page), 'Succeeded', RUN_MS);
+    await page.evaluate("location.hash = '#/clusters/lab/snapshots'");
+    await button(page, 'Save snapshot').click();
+    await page.getByRole('textbox', { name: 'Name' }).fill('afar');
+    await page.keyboard.press('Enter');
+    await shows(status(page), 'Succeeded', RUN_MS);
+    await page.goBack();
+    await button(page, 'List snapshots').click();
+    await shows(page.getByRole('row', { name: /^afar/ }), /c1, S3$/);
+    expect(await s3.request('GET', '/backups')).toContain('afar');
+
+    const undo = await plan((spec) => delete spec.services.etcd);
+    await button(undo, 'Apply this plan').click();
+    await shows(status(undo), 'Succeeded', RUN_MS);
   });
 
   it('removes no node until its name is typed', async () => {

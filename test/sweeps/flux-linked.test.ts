@@ -1,10 +1,12 @@
 // Configurations on a linked cluster, with the real source- and kustomize-controller. Each test builds on the last.
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: Flux substitutes these.
+
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { KubeClient } from '../../shared/kube/client.ts';
 import { holdFlux } from '../../shared/parts/flux/hold.ts';
 import { MASK } from '../../shared/spec/access-values.ts';
+import { browserUnavailableReason, examine, pageOf, panel, shows } from '../support/browser.ts';
 import { everythingWritten, linesOfKeys, placesHolding } from '../support/cluster/secret-search.ts';
 import {
   configMap,
@@ -80,6 +82,14 @@ describeLinked('Flux on a linked cluster', (world) => {
       { complianceState: 'Compliant', sourceSyncedCommitId: `master@sha1:${commit}` },
     ]);
     await me.expectNoChanges();
+  });
+
+  it.skipIf(browserUnavailableReason())('is shown in the console, which needs Chromium', async () => {
+    const { sourceSyncedCommitId } = await world.me.json('flux', 'linked', 'apps');
+    const page = await pageOf(world.me.start('console'), '/clusters/linked');
+    const row = panel(page, 'Flux configurations').getByRole('row', { name: /^apps Compliant/ });
+    await shows(row, sourceSyncedCommitId);
+    await examine(page, 'flux');
   });
 
   it("fails a run that waits, with Flux's message and without the secret that it quotes", async () => {

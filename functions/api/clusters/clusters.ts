@@ -13,7 +13,7 @@ import { ownOrDraftId, requireCluster } from './lookup.ts';
 import { summaryOf } from './status.ts';
 
 export const clusterHandlers = {
-  async listClusters({ store, rights, query }) {
+  async listClusters({ services, store, rights, query }) {
     const { selector, ...paging } = query;
     const { items, next } = rights.coversAll('viewer')
       ? await store.clusters.list(paging)
@@ -25,18 +25,25 @@ export const clusterHandlers = {
     const chosen = items.filter(({ labels = {} }) => selector === undefined || matches(selector, labels));
     const summaries = await pMap(
       chosen,
-      async (cluster) => summaryOf(cluster, await agentStatus(store, cluster), await store.siteOf(cluster)),
+      async (cluster) =>
+        summaryOf(cluster, await agentStatus(store, cluster), {
+          site: await store.siteOf(cluster),
+          isUnattended: services.isUnattended,
+        }),
       { concurrency: 25 },
     );
     return { items: summaries, next };
   },
 
-  async getCluster({ store, params }) {
+  async getCluster({ services, store, params }) {
     const cluster = await requireCluster(store, params.name);
     const nodes = nodeStatusSchema.array().parse(await store.stateOf(cluster).nodes());
     const agent = await agentStatus(store, cluster);
     return {
-      ...summaryOf(cluster, agent, await store.siteOf(cluster)),
+      ...summaryOf(cluster, agent, {
+        site: await store.siteOf(cluster),
+        isUnattended: services.isUnattended,
+      }),
       nodes: currentNodes(nodes, cluster, agent),
       agent,
       bastionHostKey: cluster.bastion?.hostKey,

@@ -11,6 +11,7 @@ import { backupStatusOf } from '../../../shared/plan/backup-standing.ts';
 import { warningsOf } from '../../../shared/plan/warnings.ts';
 import { offlineText } from '../../../shared/site/dialer.ts';
 import { supportOf } from '../../../shared/spec/support.ts';
+import { minorOf, VERSION_TABLE } from '../../../shared/spec/version-table.ts';
 
 function ready(cluster: Cluster, health: HealthCheck[], site: ClusterSummary['site']): Verdict {
   const { lifecycle, exportedAt, generation, appliedGeneration } = cluster;
@@ -85,12 +86,13 @@ export function repairStatusOf(cluster: Cluster): RepairStatus {
 export function summaryOf(
   stored: Cluster,
   agent?: AgentStatus,
-  site?: ClusterSummary['site'],
+  { site, isUnattended }: { site?: ClusterSummary['site']; isUnattended?: boolean } = {},
 ): ClusterSummary {
   const cluster = agent ? withHeartbeats(stored, agent) : stored;
   const { name, id, generation, appliedGeneration, kubernetesVersion, nodeCount, specRestore } = cluster;
   // Others support the clusters that they build for as long as they choose.
   const support = kubernetesVersion && !cluster.linked ? supportOf(kubernetesVersion, Date.now()) : undefined;
+  const row = support && VERSION_TABLE[minorOf(kubernetesVersion ?? '')];
   const health = currentHealth(cluster, agent, Date.now());
   const condition = (type: Condition['type'], verdict: Verdict): Condition => {
     return { type, observedAt: new Date().toISOString(), ...verdict, observedGeneration: generation };
@@ -101,6 +103,7 @@ export function summaryOf(
     generation,
     appliedGeneration,
     kubernetesVersion,
+    support: row && { endOfSupport: row.endOfSupport, newestPatch: `v${row.newestPatch}` },
     nodeCount,
     checkedAt: (agent?.externallyManaged ? agent.lastHeartbeat : cluster.health?.checkedAt) || undefined,
     health,
@@ -109,7 +112,7 @@ export function summaryOf(
     linked: cluster.linked ?? false,
     labels: cluster.labels ?? {},
     site,
-    repair: repairStatusOf(cluster),
+    repair: { ...repairStatusOf(cluster), isUnattended },
     rotation: cluster.rotation,
     certificatesExpireAt: cluster.certificatesExpireAt,
     backups: backupStatusOf(cluster),

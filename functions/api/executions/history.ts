@@ -1,5 +1,6 @@
 import { InvalidToken } from '@aws-sdk/client-sfn';
 import { yaml } from '../../../shared/base/yaml.ts';
+import { maskedDifferences } from '../../../shared/plan/differences.ts';
 import { maskSecrets } from '../../../shared/spec/secrets.ts';
 import { Refusal } from '../../runtime/refusal.ts';
 import { requireCluster } from '../clusters/lookup.ts';
@@ -30,7 +31,7 @@ export const historyHandlers = {
     return kept(page);
   },
 
-  async readGeneration({ store, caller, params: { name, generation } }) {
+  async readGeneration({ store, caller, params: { name, generation }, query }) {
     const cluster = await requireCluster(store, name);
     const stored = await store.stateOf(cluster).generation(generation);
     if (!stored)
@@ -40,7 +41,9 @@ export const historyHandlers = {
       by: caller,
       detail: `generation ${generation}`,
     });
-    return { generation, yaml: yaml(maskSecrets(stored.spec)) };
+    const other = query.since && (await store.stateOf(cluster).generation(query.since));
+    const changedSecrets = other ? maskedDifferences(other.spec, stored.spec) : undefined;
+    return { generation, yaml: yaml(maskSecrets(stored.spec)), changedSecrets };
   },
 
   async diagnose({ store, params: { name }, body, start }) {

@@ -12,7 +12,7 @@ import {
 
 /** The fields that mean something without hosts. */
 const FOR_LINKED_CLUSTERS =
-  /^(cluster_name|labels|connection|site|agent|flux\w*|extensions|source_control\w*|artifacts|private_registries|proxy|trusted_ca|reconcile|inline_fields)$/;
+  /^(cluster_name|labels|connection|site|agent|flux\w*|extensions|source_control\w*|artifacts|private_registries|proxy|trusted_ca|reconcile|inline_fields|secret_fields)$/;
 
 function* checkLabels({ agent, labels = {} }: SpecFields): Generator<Finding> {
   const count = (agent?.labels.length ?? 0) + Object.keys(labels).length;

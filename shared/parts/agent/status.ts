@@ -1,9 +1,10 @@
 import type { AgentStatus } from '../../contract/agent.ts';
+import type { Inventory } from '../../contract/heartbeat.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import type { AgentRecord, Agents, ReceivedHeartbeat } from '../../store/agents.ts';
 import type { PartVerdict } from '../part.ts';
 import type { AgentGateway } from './gateway.ts';
-import { AGENT_NAMESPACE } from './installation.ts';
+import { AGENT_NAME, AGENT_NAMESPACE } from './installation.ts';
 
 const MISSED_HEARTBEATS = 3;
 /** The longest that an agent waits before it tries again to reach a home that did not answer. */
@@ -32,6 +33,15 @@ export function agentState(
   };
 }
 
+/** Its first heartbeat is sent before its pod has been probed, and is itself the proof that the pod works. */
+function withAgentReady({ workloads, ...inventory }: Inventory): Inventory {
+  const unready = workloads.unready.filter(
+    ({ namespace, name }) => namespace !== AGENT_NAMESPACE || name !== AGENT_NAME,
+  );
+  const ready = workloads.ready + workloads.unready.length - unready.length;
+  return { ...inventory, workloads: { ...workloads, ready, unready } };
+}
+
 /** Undefined for a cluster that has no agent. */
 export async function agentStatus(
   { agents, gateway }: { agents: Agents; gateway: AgentGateway },
@@ -47,7 +57,7 @@ export async function agentStatus(
     externallyManaged: record.externallyManaged,
     lastHeartbeat: heartbeat?.receivedAt,
     version: heartbeat?.agentVersion,
-    inventory: heartbeat?.inventory,
+    inventory: heartbeat?.inventory && withAgentReady(heartbeat.inventory),
   };
 }
 

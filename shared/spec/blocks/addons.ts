@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import * as access from '../access-values.ts';
 import { structure } from '../kube-yaml.ts';
-import { secret, sparse, sparseMap, unsetIf, verbatim, zeroIsUnset } from '../marks.ts';
+import { concealable, secret, sparse, sparseMap, unsetIf, verbatim, zeroIsUnset } from '../marks.ts';
 import * as value from '../values.ts';
 
 export const DEFAULT_VXLAN = { vxlan_port: 8472, vxlan_id: 1 } as const;
@@ -182,6 +182,6 @@ const include = value.checked(
 export const userAddonFields = {
   storage: storageSchema,
   addons: secret(z.string()).optional(),
-  addons_include: z.array(verbatim(include)).optional(),
+  addons_include: z.array(verbatim(concealable(include))).optional(),
   addon_job_timeout: zeroIsUnset(value.integer(1, 65_535)).optional(),
 };

@@ -35,6 +35,8 @@ export const CLUSTER = [
     rotate_certificates: 'Rotates certificates once, when this block appears or changes.',
     rotate_encryption_key: 'Rotates the key of the Secrets in etcd once, when this is set.',
     restore: 'Restores a snapshot once, when this block appears or changes.',
+    secret_fields:
+      'Only in a request to the API: the paths of the flags, variables and includes that came from a reference, and so are masked.',
     inline_fields:
       'For requests to the API, not for files. The paths, such as `trusted_ca`, of fields that take a reference but are not to be masked.',
     update_only: 'Has `up` change workers alone.',

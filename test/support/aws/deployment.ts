@@ -242,6 +242,14 @@ export class Deployment {
     });
   }
 
+  /** As if 90 days had passed: the run names an execution that Step Functions does not have. */
+  forgetHistory(cluster: string, id: string, executionArn: string): Promise<void> {
+    return this.editItem(`RUNS#${cluster}`, id, {
+      UpdateExpression: 'SET executionArn = :gone',
+      ExpressionAttributeValues: { ':gone': { S: `${executionArn}-gone` } },
+    });
+  }
+
   async ended(executionArn: string): Promise<DescribeExecutionOutput> {
     for (;;) {
       const execution = await this.sfn.send(new DescribeExecutionCommand({ executionArn }));

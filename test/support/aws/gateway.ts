@@ -7,6 +7,7 @@ import { MOTO_ACCOUNT, MOTO_REGION } from './moto.ts';
 import type { RestApi, Template } from './template.ts';
 
 export const SECRET_KEY = 'testing';
+export const EXPIRED_SESSION = 'expired';
 
 /** A caller's access key id is the name of the managed policy that it has, or of the function that it is. */
 export function callerArn(policy: string): string {
@@ -134,6 +135,8 @@ export function createFront(
     }
     const policy = isSigned ? signerOf(request, body) : 'anonymous';
     if (!policy) return refusal(403, 'INVALID_SIGNATURE', 'The signature does not match.');
+    if (headers['x-amz-security-token'] === EXPIRED_SESSION)
+      return refusal(403, 'EXPIRED_TOKEN', 'The security token included in the request is expired');
     const caller = isSigned ? callerArn(policy) : undefined;
     const isGuarded = isSigned || api.Properties.Policy;
     if (isGuarded && !(await mayCall(policy, method, url.split('?')[0] ?? ''))) {

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { createAgentApp } from '../../../../functions/agent-api/app.ts';
 import { MAX_HEARTBEAT_BYTES } from '../../../../shared/contract/heartbeat.ts';
+import { AGENT_NAME, AGENT_NAMESPACE } from '../../../../shared/parts/agent/installation.ts';
 import { TestHome } from '../../../support/home.ts';
 import { closedPort } from '../../../support/loopback.ts';
 
@@ -63,6 +64,16 @@ describe('a heartbeat', () => {
       conditions: [{ type: 'Ready', status: 'True' }, {}, {}],
       agent: { state: 'Connected', externallyManaged: true, inventory: INVENTORY },
     });
+  });
+
+  it('shows as ready the agent that sent it, whose pod was not probed yet', async () => {
+    const agent = await register();
+    const starting = { kind: 'Deployment', namespace: AGENT_NAMESPACE, ready: 0, desired: 1 };
+    const unready = [AGENT_NAME, 'other'].map((name) => ({ ...starting, name }));
+    agent.heartbeat.inventory = { ...INVENTORY, workloads: { total: 2, ready: 0, unready } };
+    expect(await post(agent)).toBe(204);
+    const { inventory } = await home.client.agent.status(agent.name);
+    expect(inventory.workloads).toMatchObject({ ready: 1, unready: [{ name: 'other' }] });
   });
 
   it('changes nothing if it is too large, malformed or for another runtime', async () => {
