@@ -9,7 +9,7 @@ import { DEFAULT_SPEC } from '../program/define.ts';
 import { basesIn, parseFile } from '../spec/parse-file.ts';
 
 const STORED_NOTE = ` This is the stored spec. Give ssh_key_path again, unless the key is your default.
- Give each masked secret again as {file: PATH} or {env: NAME}, and in extra_env as NAME: {file: PATH}.`;
+ Give each masked secret again as {file: PATH} or {env: NAME}, and in extra_env as - NAME: {file: PATH}.`;
 
 const NAME_LINE = /^\s*["']?cluster_?name["']?\s*:\s*["']?([\w.-]*)/im;
 

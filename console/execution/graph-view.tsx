@@ -90,6 +90,8 @@ export function GraphView({ definition, runs, now, selected, onSelect }: Props):
             );
           }
           const own = runs.filter(({ name }) => name === node.name);
+          const times = own.length > 1 ? `×${own.length} · ` : '';
+          const took = own.length > 0 ? times + duration(elapsed(own, now)) : undefined;
           return (
             <button
               type="button"
@@ -100,18 +102,14 @@ export function GraphView({ definition, runs, now, selected, onSelect }: Props):
               data-mapped={node.isMapped}
               data-narrow={isNarrow}
               aria-label={`${node.name}: ${text}`}
+              aria-description={took}
               aria-pressed={node.name === selected}
               tabIndex={node === tabStop ? 0 : -1}
               onClick={() => onSelect(node.name)}
             >
               <Mark tone={tone} />
               <span>{node.name}</span>
-              {own.length > 0 && (
-                <small>
-                  {own.length > 1 && `×${own.length} · `}
-                  {duration(elapsed(own, now))}
-                </small>
-              )}
+              {took && <small data-text={took} />}
             </button>
           );
         })}

@@ -30,6 +30,8 @@ function Problems({
         component="button"
         fz="sm"
         fw={600}
+        c="inherit"
+        underline="always"
         display="block"
         ta="left"
         disabled={file !== undefined}

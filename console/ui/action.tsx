@@ -39,33 +39,35 @@ export function Action({ label, title, verb, run, color, disabled, size, childre
       >
         {label}
       </Button>
-      <Modal
-        opened={opened}
-        onClose={close}
-        title={<strong>{title}</strong>}
-        withCloseButton={false}
-        closeOnClickOutside={false}
-      >
-        <form
-          onSubmit={(event) => {
-            event.preventDefault();
-            action.start();
-          }}
-        >
-          <Stack>
-            {children}
-            <Failure error={action.error} />
-            <Group justify="end" gap="xs">
-              <Button variant="default" onClick={close}>
-                Close
-              </Button>
-              <Button type="submit" color={color} loading={action.isPending}>
-                {verb}
-              </Button>
-            </Group>
-          </Stack>
-        </form>
-      </Modal>
+      <Modal.Root opened={opened} onClose={close} closeOnClickOutside={false}>
+        <Modal.Overlay />
+        <Modal.Content>
+          <Modal.Title p="md" fw={700}>
+            {title}
+          </Modal.Title>
+          <Modal.Body>
+            <form
+              onSubmit={(event) => {
+                event.preventDefault();
+                action.start();
+              }}
+            >
+              <Stack>
+                {children}
+                <Failure error={action.error} />
+                <Group justify="end" gap="xs">
+                  <Button variant="default" onClick={close}>
+                    Close
+                  </Button>
+                  <Button type="submit" color={color} loading={action.isPending}>
+                    {verb}
+                  </Button>
+                </Group>
+              </Stack>
+            </form>
+          </Modal.Body>
+        </Modal.Content>
+      </Modal.Root>
     </>
   );
 }

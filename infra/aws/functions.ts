@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { Duration, Fn } from 'aws-cdk-lib';
 import { type ISecurityGroup, type IVpc, SecurityGroup, type SubnetSelection } from 'aws-cdk-lib/aws-ec2';
-import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import { ManagedPolicy, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import * as lambda from 'aws-cdk-lib/aws-lambda';
 import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
@@ -10,7 +10,13 @@ import type { Need } from '../../functions/runtime/need.ts';
 import { STEP_TIMEOUT } from '../machines.ts';
 import { MEMORY_MEBIBYTES, type Settings } from './lambda/environment.ts';
 import { NEEDS } from './needs.ts';
-import { networkStatements, type Surroundings, statementsFor, statesArn } from './permissions.ts';
+import {
+  commonStatements,
+  networkStatements,
+  type Surroundings,
+  statementsFor,
+  statesArn,
+} from './permissions.ts';
 import type { Relay } from './relay.ts';
 import { isApiFunction } from './routes.ts';
 import { RETAINED } from './storage.ts';
@@ -93,15 +99,18 @@ export class Functions extends Construct {
       ];
     }
 
+    // Shared, since a copy in each role would take a tenth of the template's megabyte.
+    const common = new ManagedPolicy(this, 'Common', { statements: commonStatements(props) });
+    this.logs.grantWrite(common);
+    const attaching = network && new ManagedPolicy(this, 'Attaching', { statements: networkStatements() });
+
     const create = ([name, needs]: [string, Need[]]): lambda.Function => {
       const parent = new Construct(this, name);
       const placement = network && needs.some((need) => need.dials) ? network : undefined;
       const role = new Role(parent, 'Role', { assumedBy: new ServicePrincipal('lambda.amazonaws.com') });
-      const statements = statementsFor(needs, props);
-      for (const statement of [...statements, ...(placement ? networkStatements() : [])]) {
-        role.addToPolicy(statement);
-      }
-      this.logs.grantWrite(role);
+      for (const statement of statementsFor(needs, props)) role.addToPolicy(statement);
+      if (placement && attaching) role.addManagedPolicy(attaching);
+      role.addManagedPolicy(common);
       if (relay && needs.some((need) => need.dials)) role.addManagedPolicy(relay.dialling);
       if (relay && needs.some((need) => need.relays)) role.addToPolicy(relay.managing());
       return new UnversionedFunction(parent, 'Function', {

@@ -124,7 +124,6 @@ export function statementsFor(
     const values = new Set(needs.flatMap((need): string[] => need[kind as Listed] ?? []));
     return values.size > 0 ? grant([...values].sort()) : [];
   });
-  statements.push(decryptThrough(['dynamodb'], storage.key.keyArn));
   if (needs.some((need) => need.readsSecrets)) statements.push(...secretStatements(stack, secrets));
   if (needs.some((need) => need.watchesTicks))
     statements.push(...machines(['DescribeStateMachine', 'ListExecutions'], 'stateMachine')(['reconcile']));
@@ -138,6 +137,11 @@ export function statementsFor(
   const bus = stack.formatArn({ service: 'events', resource: 'event-bus', resourceName: 'default' });
   const source = { 'ForAllValues:StringEquals': { 'events:source': EVENT_SOURCE } };
   return [...statements, allow('events:PutEvents', [bus], source)];
+}
+
+/** What every function needs: to use the table, which is under the key. */
+export function commonStatements({ storage }: Surroundings): PolicyStatement[] {
+  return [decryptThrough(['dynamodb'], storage.key.keyArn)];
 }
 
 /** Lambda attaches a function to a VPC with the function's role. The function's own code is denied the same. */

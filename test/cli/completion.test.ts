@@ -9,12 +9,12 @@ import { desk, isInstalled } from './terminal.ts';
 
 describe('what may come next', () => {
   it.each([
-    ['s', ['status', 'suspend', 'snapshot', 'scope', 'serve', 'self-test']],
+    ['s', ['status', 'suspend', 'snapshot', 'scope', 'site', 'serve', 'self-test']],
     ['_', []],
     ['help sn', ['snapshot']],
     ['snapshot r', ['restore']],
     ['nonsense ', []],
-    ['up --n', ['--no-wait', '--name']],
+    ['up --n', ['--no-wait', '--no-bundle', '--name']],
     ['up -f ', 'files'],
     ['up --file=a', 'files'],
     ['up --name ', []],

@@ -169,7 +169,7 @@ describeInBrowser("the console's editor", (browser) => {
     const manifest = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a', namespace: 'default' } };
     const withReferences = `${original.replace(
       'services:\n',
-      'services:\n  kubelet:\n    extra_args: {provider-id: {file: value}}\n    extra_env: {SITE: {file: value}}\n',
+      'services:\n  kubelet:\n    extra_args: {provider-id: {file: value}}\n    extra_env: [SITE: {file: value}]\n',
     )}`;
     const { served, page, editor, plan, applied } = await open({
       'cluster.yml': withReferences,

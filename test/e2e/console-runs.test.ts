@@ -123,8 +123,9 @@ describeInBrowser('the console on simulated hosts', (browser) => {
     await page.getByRole('tab', { name: 'Activity' }).click();
     await shows(panel(page, 'Executions'), /List snapshots.*Save snapshot.*List snapshots/);
     await shows(panel(page, 'Audit trail'), /kubeconfig/i);
-    const actions = (await fleet.client.history.audit('shop', 100)).map(({ action }) => action);
-    expect(actions.filter((action) => /kubeconfig|save/i.test(action))).toHaveLength(2);
+    const titles = await panel(page, 'Executions').getByRole('link').allTextContents();
+    expect(titles.filter((title) => title === 'Save snapshot')).toHaveLength(1);
+    expect(await fleet.client.history.audit('shop', 100)).toMatchObject([{ action: 'kubeconfig' }]);
   });
 
   it('drains a node', async () => {

@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it } from 'vitest';
 import { powerOff, powerOn } from '../../infra/lab/index.ts';
+import { browserUnavailableReason, button, pageOf, panel, shows } from '../support/browser.ts';
 import {
   addedSince,
   deployWeb,
@@ -46,6 +47,18 @@ describeInLab('three control planes and two workers', { controlPlanes: 3, worker
     const nodes = succeeded(await launch('sh', ['-c', advice], { env }).done);
     expect(nodes.match(/ Ready /g)).toHaveLength(5);
     await me.fetchKubeconfig();
+    expect(output).toMatch(/See it in a browser: +\S+ lab console/);
+    expect(output).not.toContain('keelson-agent: 0 of 1');
+  });
+
+  it.skipIf(browserUnavailableReason())('is shown in Chromium by a console outside the lab', async () => {
+    const { me } = world;
+    const env = { ...process.env, ...me.ownHome, KEELSON_HOME: me.home.directory };
+    const page = await pageOf(launch(process.execPath, [me.cli, 'lab', 'console'], { env }), '/clusters/lab');
+    await shows(panel(page, 'Workers'), '2 of 2 ready');
+    await button(page, 'Check').click();
+    await button(page, 'Check now').click();
+    await shows(page.getByLabel('Execution status'), 'Succeeded', 120_000);
   });
 
   it('serves a pod by DNS name from another node, with logs, exec, node ports and host ports', async () => {

@@ -38,7 +38,7 @@ const CARRY_KEYS = [
   'POST /v1/clusters/{name}/export',
   'POST /v1/clusters/{name}/import',
 ];
-const ADMINISTER = EVERY_ROUTE.filter((route) => / \/v1\/(grants|tokens|audit)/.test(route));
+const ADMINISTER = EVERY_ROUTE.filter((route) => / \/v1\/(grants|tokens|audit|sites\/)/.test(route));
 const SECRET = [...HAND_OUT_CREDENTIALS, ...CARRY_KEYS, ...ADMINISTER];
 const changesNothing = (route: string): boolean =>
   !SECRET.includes(route) && (route.startsWith('GET ') || route === 'POST /v1/render/kube-vip');
@@ -396,9 +396,10 @@ describe.each(Object.entries(OPTION_SETS))('the %s stack', (name, options) => {
         resource: `arn:aws:iam::123456789012:role/${role}`,
       });
 
-    for (const [service, action] of policy.Statement.flatMap(({ Action }) => Action).map((each) =>
-      each.split(':'),
-    )) {
+    // AWS asks for these to tag a WebSocket API's stage, though its list of actions lacks them.
+    const isListed = (action) => !/^apigateway:(Tag|Untag)Resource$/.test(action);
+    const actions = policy.Statement.flatMap(({ Action }) => Action).filter(isListed);
+    for (const [service, action] of actions.map((each) => each.split(':'))) {
       const pattern = new RegExp(`^${action.replace('*', '.*')}$`, 'i');
       expect(
         (await iamActionsForService(service)).some((each) => pattern.test(each)),

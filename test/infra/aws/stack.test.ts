@@ -19,6 +19,10 @@ const EXCEPTIONS: [rule: RegExp, path: RegExp, reason: string][] = [
     /Functions/,
     'A backup is named when it is copied.',
   ],
+  [/IAM5\[Resource::.*\/bundles\/\*\]/, /Functions/, "A bundle's parts are named by their digests."],
+  [/IAM5.*\/@connections\/\*\]/, /Functions\/(relay|transfer-api)\//, 'API Gateway names each connection.'],
+  [/-APIG4$/, /Relay/, "The function checks a connector's credential or a step's ticket when it connects."],
+  [/-APIG1$/, /Relay/, 'It would have a line for every message. The function records who joins.'],
   [/IAM5\[Resource::.*:execution:Keelson-\w+:\*\]/, /Functions/, 'Executions are named when they start.'],
   [
     /IAM5\[Resource::\*\]/,
