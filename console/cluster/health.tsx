@@ -44,7 +44,7 @@ export function Health({ cluster: { conditions, health, agent } }: { cluster: Cl
       {verdict && (
         <Notice
           tone={verdict.tone}
-          title={`${verdict.text}, by evidence from ${fromNow(ready.observedAt ?? '')}`}
+          title={`${ready.status === 'True' ? 'Ready' : verdict.text}, by evidence from ${fromNow(ready.observedAt ?? '')}`}
         >
           {ready.message}
         </Notice>

@@ -31,7 +31,7 @@ export function Overview({ cluster }: { cluster: ClusterStatus }): ReactNode {
         </Notice>
       ))}
       {cluster.notes.map((note) => (
-        <Text key={note} c="dimmed">
+        <Text key={note} c="dimmed" size="sm">
           {note}
         </Text>
       ))}

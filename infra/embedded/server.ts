@@ -1,6 +1,7 @@
 import { rmSync } from 'node:fs';
 import { createServer, type Server } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import { runOfInput } from '../../shared/store/workflows.ts';
@@ -59,6 +60,8 @@ export async function serveHome(
   { permanent, onEvent }: { permanent: boolean } & Pick<RuntimeOptions, 'onEvent'>,
 ): Promise<Runtime> {
   process.umask(0o077);
+  // By default the heap grows fourfold between collections, which an upload fills with parts that are already stored.
+  setFlagsFromString('--heap-growing-percent=50');
   // It is about later releases of the SDK, and ours is pinned.
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
   const build = readBuildInfo();

@@ -90,7 +90,7 @@ describeInLab('three control planes and two workers', { controlPlanes: 3, worker
     const outputs = await me.json('outputs', 'lab');
     expect(outputs.apiServerUrl).toBe(`https://${world.addressOf('c1')}:6443`);
     expect(outputs.workerHosts.map((host) => host.nodeName)).toEqual(['w1', 'w2']);
-    const [execution] = await me.json('executions', 'lab');
+    const execution = (await me.json('executions', 'lab')).at(-1);
     expect(execution).toMatchObject({ operation: 'converge', status: 'SUCCEEDED', generation: 1 });
     expect(succeeded(await me.keelson('executions', 'lab', execution.id))).toMatch(
       /Verify +5 of 5 nodes are Ready/,

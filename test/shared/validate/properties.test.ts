@@ -106,3 +106,16 @@ it('never repeats a password, however it breaks the YAML', () => {
     { ...RUNS, numRuns: 500 },
   );
 });
+
+it('reports a quote or a bracket that is not closed at the line that opens it', () => {
+  const opened = fc.constantFrom('"a', "'a", '[a, b', '{a: b', '[{a: b}');
+  fc.assert(
+    fc.property(fc.nat(5), opened, fc.constantFrom('\n', '\r\n'), (above, value, ending) => {
+      const text = `${'# [note]\n'.repeat(above)}prefix_path: ${value}\n\nnodes:\n  - address: a\n`;
+      expect(parseSpec(text.replaceAll('\n', ending)).problems).toMatchObject([
+        { line: above + 1, message: expect.stringContaining('not closed') },
+      ]);
+    }),
+    RUNS,
+  );
+});

@@ -59,3 +59,16 @@ it("hides single values of a referenced file, and a fleet's references, in what 
 it('does not let a file say what is inline', () => {
   expect(onlyProblem(`${ONE_NODE}inline_fields: [trusted_ca]`).severity).toBe('error');
 });
+
+it('hides a flag, a variable and an include that came from a reference, whatever they are called', () => {
+  const services =
+    'services: {kubelet: {extra_args: {provider-id: {env: REGION}}, extra_env: [A=shown, B: {env: REGION}]}}';
+  const resolveReference = ({ env }) => (env ? VALUES[env] : 'https://example.com/hidden.yaml');
+  const { spec } = parseSpec(`${ONE_NODE}${services}\naddons_include: [{file: url}]\n`, { resolveReference });
+  expect(spec.services.kubelet).toMatchObject({
+    extra_args: { 'provider-id': 'hidden-region' },
+    extra_env: ['A=shown', 'B=hidden-region'],
+  });
+  expect(JSON.stringify(maskSecrets(spec))).toMatch(/^(?!.*(hidden|secret_fields)).*A=shown/);
+  expect(redact('in hidden-region', spec)).toBe('in ********');
+});
