@@ -9,7 +9,6 @@ import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secre
 import { PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import pMap from 'p-map';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { FUNCTION_NAMES } from '../../infra/aws/needs.ts';
 import { ROUTES } from '../../infra/aws/routes.ts';
 import { awsTransport } from '../../infra/aws/transport.ts';
 import { outcomeEventSchema } from '../../shared/contract/events.ts';
@@ -88,9 +87,10 @@ describe.skipIf(skipReason)(`the stack on moto${skipReason ? ` (skipped: ${skipR
   afterAll(() => aws.stop());
 
   it("loads every bundle on the major version of Lambda's Node", async () => {
-    await pMap(FUNCTION_NAMES, (name) => aws.lambdas.load(name), { concurrency: availableParallelism() });
+    const names = [...aws.template.functions().keys()];
+    await pMap(names, (name) => aws.lambdas.load(name), { concurrency: availableParallelism() });
 
-    for (const name of FUNCTION_NAMES) {
+    for (const name of names) {
       const major = /\d+/.exec(aws.template.functions().get(name)?.Runtime)?.[0];
       expect(await aws.lambdas.load(name)).toMatch(new RegExp(`^v${major}\\.`));
     }
