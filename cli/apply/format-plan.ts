@@ -1,4 +1,5 @@
 import { counted } from '../../shared/contract/counted.ts';
+import { grouped } from '../../shared/contract/grouped.ts';
 import {
   CHANGE_SIGNS,
   type Change,
@@ -45,15 +46,14 @@ function formatChange({ action, subject, details }: Change): string {
 
 function formatHosts(hosts: HostPlan[]): string[] {
   const likeness = ({ roles, changes }: HostPlan): string => JSON.stringify([roles, changes]);
-  const alike = new Map<string, string[]>();
-  for (const host of hosts.filter(({ isNew }) => !isNew))
-    alike.set(likeness(host), [...(alike.get(likeness(host)) ?? []), host.name]);
+  const changed = hosts.filter(({ isNew }) => !isNew);
+  const alike = grouped(changed, likeness);
 
   return hosts.flatMap((host) => {
     const { name, address, isNew, changes } = host;
     const roles = host.roles.join(', ');
     if (isNew) return `+ ${name} (${address}; ${roles})`;
-    const names = alike.get(likeness(host)) ?? [];
+    const names = (alike.get(likeness(host)) ?? []).map((each) => each.name);
     if (names.length < MIN_COLLAPSED)
       return [`~ ${name} (${address}; ${roles})`, ...changes.map(formatChange)];
     if (names[0] !== name) return [];

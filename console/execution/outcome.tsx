@@ -3,11 +3,11 @@
 import { Button, Group } from '@mantine/core';
 import type { ReactNode } from 'react';
 import type { Execution, Failure as Fault } from '../../shared/contract/execution.ts';
+import { grouped } from '../../shared/contract/grouped.ts';
 import type { Phase } from '../../shared/contract/plan.ts';
 import { client } from '../api/client.ts';
 import { Action } from '../ui/action.tsx';
 import { Notice } from '../ui/feedback.tsx';
-import { grouped } from '../ui/grouped.ts';
 import { clusterLink, executionLink, go } from '../ui/links.ts';
 import { Panel } from '../ui/page.tsx';
 import { Status } from '../ui/status.tsx';

@@ -1,7 +1,7 @@
 // Progress events, paired into the bars of a timeline.
 
 import { type Execution, NOT_INSPECTED, type ProgressEvent } from '../../shared/contract/execution.ts';
-import { grouped } from '../ui/grouped.ts';
+import { grouped } from '../../shared/contract/grouped.ts';
 import type { RunStatus, StateRun } from './runs.ts';
 
 export interface Span {

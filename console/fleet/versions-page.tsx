@@ -1,9 +1,9 @@
 import type { ReactNode } from 'react';
 import type { ClusterSummary } from '../../shared/contract/cluster.ts';
 import { counted } from '../../shared/contract/counted.ts';
+import { grouped } from '../../shared/contract/grouped.ts';
 import { Empty, Loaded } from '../ui/feedback.tsx';
 import { fromNow } from '../ui/format.ts';
-import { grouped } from '../ui/grouped.ts';
 import { fleetLink } from '../ui/links.ts';
 import { Page, Panel } from '../ui/page.tsx';
 import { Status } from '../ui/status.tsx';

@@ -1,5 +1,6 @@
 import type { Fault } from '../base/errors.ts';
 import { call } from '../base/shell.ts';
+import { grouped } from '../contract/grouped.ts';
 import { type InboundPort, inboundPorts } from '../spec/ports.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
 import { type Connections, labelOf } from '../ssh/connections.ts';
@@ -44,9 +45,7 @@ function targetOf({ to, port }: Path): string {
 }
 
 function faultsFor(blocked: Path[]): Fault[] {
-  const groups = new Map<string, Path[]>();
-  for (const path of blocked) groups.set(targetOf(path), [...(groups.get(targetOf(path)) ?? []), path]);
-  return [...groups.values()].flatMap((paths) =>
+  return [...grouped(blocked, targetOf).values()].flatMap((paths) =>
     paths.slice(0, 1).map(({ to, port, purpose }) => ({
       host: labelOf(to),
       cause: `Port ${port} (${purpose}) cannot be reached from ${paths.map(({ from }) => from.hostname_override).join(', ')}.`,

@@ -1,4 +1,4 @@
-/** `Map.groupBy`, which the tests' Node 20 lacks. */
+/** `Map.groupBy`, which Node 20 lacks. */
 export function grouped<Item, Key>(items: Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {
   const groups = new Map<Key, Item[]>();
   for (const item of items) {
