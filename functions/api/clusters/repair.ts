@@ -20,7 +20,7 @@ async function steer(
   await store.audit.record(cluster, { action, by: caller, detail: nodes?.join(', ') });
   while (!(await store.clusters.steer(cluster, change(cluster)))) cluster = await requireCluster(store, name);
   await services.flush();
-  return repairStatusOf({ ...cluster, ...change(cluster) });
+  return repairStatusOf({ ...cluster, ...change(cluster) }, services.isUnattended);
 }
 
 async function requireNodes(store: Store, cluster: Cluster, nodes: string[] | undefined): Promise<void> {

@@ -78,9 +78,9 @@ function repairState(cluster: Cluster): RepairStatus['state'] {
   return cluster.repairHalt ? 'Halted' : 'Active';
 }
 
-export function repairStatusOf(cluster: Cluster): RepairStatus {
+export function repairStatusOf(cluster: Cluster, isUnattended: boolean | undefined): RepairStatus {
   const { suspension, heldNodes = [], drift } = cluster;
-  return { state: repairState(cluster), suspension, heldNodes, drift };
+  return { state: repairState(cluster), suspension, heldNodes, drift, isUnattended };
 }
 
 export function summaryOf(
@@ -112,7 +112,7 @@ export function summaryOf(
     linked: cluster.linked ?? false,
     labels: cluster.labels ?? {},
     site,
-    repair: { ...repairStatusOf(cluster), isUnattended },
+    repair: repairStatusOf(cluster, isUnattended),
     rotation: cluster.rotation,
     certificatesExpireAt: cluster.certificatesExpireAt,
     backups: backupStatusOf(cluster),

@@ -1,4 +1,5 @@
 import { afterEach, beforeEach, expect, it } from 'vitest';
+import { formatRepair } from '../../../cli/status/format-status.ts';
 import { stateMachineArn } from '../../../infra/embedded/interpreter/engine.ts';
 import { eventually, recordOf, specAt, TestHome } from '../../support/home.ts';
 import { closedPort, silentPort } from '../../support/loopback.ts';
@@ -87,6 +88,12 @@ it('leaves a suspended cluster alone until it is resumed', async () => {
   expect((await home.client.resume('edge')).state).toBe('Active');
   await tick();
   expect((await home.cluster('edge')).failure).toBeDefined();
+});
+
+it('does not say, as it resumes repair, that a schedule runs where none does', async () => {
+  await home.seed('edge', spec);
+  home.runtime.services.isUnattended = true;
+  expect(formatRepair(await home.client.resume('edge'))).toContain('only on request');
 });
 
 it('keeps every hold that is asked for at once, also while a run has the lock', async () => {
