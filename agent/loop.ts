@@ -1,4 +1,6 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { DeliveryFailure, Heartbeat } from '../shared/contract/heartbeat.ts';
+import { LOOKS_PER_HEARTBEAT } from '../shared/contract/heartbeat-limits.ts';
 import { DELIVERY_TIMEOUT_MS } from './delivery/deliver.ts';
 import type { Watchdog } from './health.ts';
 import { INVENTORY_TIMEOUT_MS } from './inventory/kubernetes.ts';
@@ -33,23 +35,28 @@ export async function sendHeartbeats(intervalMs: number, surroundings: Surroundi
   let pending: { heartbeat: Heartbeat; readAt: number } | undefined;
   let failures = 0;
   let problems = 0;
-  let hasDelivered = false;
+  let delivered: Heartbeat | undefined;
+  let looks = 0;
 
   for (;;) {
     watchdog.expectWithin(INVENTORY_TIMEOUT_MS + DELIVERY_TIMEOUT_MS);
     if (!pending || now() - pending.readAt >= Math.max(intervalMs, MIN_REUSE_MS)) {
       pending = { heartbeat: await compose(), readAt: now() };
+      looks++;
     }
     const { heartbeat, readAt } = pending;
-    const failure = await deliver(heartbeat);
+    // Every heartbeat is paid for on AWS. One that failed may still have arrived, so what the home holds is unknown.
+    const isDue = failures > 0 || looks >= LOOKS_PER_HEARTBEAT || !isDeepStrictEqual(heartbeat, delivered);
+    const failure = isDue ? await deliver(heartbeat) : undefined;
 
     let pauseMs = intervalMs * (0.9 + 0.2 * Math.random());
     if (failure) {
       log({ event: 'undelivered', ...failure });
       pauseMs = backOff(++failures, maxRetryMs(failure));
     } else {
-      if (!hasDelivered || failures > 0) log({ event: 'delivered', failedAttempts: failures });
-      hasDelivered = true;
+      if (!delivered || failures > 0) log({ event: 'delivered', failedAttempts: failures });
+      delivered = heartbeat;
+      if (isDue) looks = 0;
       // The home takes what arrives for the present state, so one that has waited is followed by a fresh one.
       if (failures > 0 && now() - readAt > MAX_RETRY_UNANSWERED_MS) pauseMs = 0;
       failures = 0;

@@ -5,7 +5,7 @@ import { FleetStage } from '../fleet/stage.ts';
 import { measureIdleFleet, type Period } from './idle.ts';
 import { dollarsFor, ITEMS, monthlyShare, PRICES } from './prices.ts';
 
-const TARGET_DOLLARS = 0.5;
+const TARGET_DOLLARS = 0.2;
 /** Lambda gives one whole core at 1,769 MB, and a share of it below that. */
 const GB_PER_CORE = 1769 / 1024;
 

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
+import { LOOKS_PER_HEARTBEAT } from '../../shared/contract/heartbeat-limits.ts';
 import { DEFAULT_CHECK_SECONDS } from '../../shared/model/schedule.ts';
 import { clusterName, type FleetStage, TICK_SECONDS } from '../fleet/stage.ts';
 import { OPEN_GATEWAY } from '../simulation/gateway.ts';
@@ -8,7 +9,7 @@ import { Ledger } from './ledger.ts';
 import { type Counts, countsFrom } from './prices.ts';
 
 const TICKS = DEFAULT_CHECK_SECONDS / TICK_SECONDS;
-const HEARTBEAT_SECONDS = 60;
+const HEARTBEAT_SECONDS = 60 * LOOKS_PER_HEARTBEAT;
 /** More would only compete for the same cores. */
 const BUILT_AT_ONCE = 4;
 

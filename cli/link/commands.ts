@@ -32,7 +32,7 @@ export function defineLink(): void {
     .option('--listen <address:port>', "embedded: where to listen, if not at the endpoint's address")
     .option('--image <image>', 'a Node.js image')
     .option('--agent-env <name=value>', 'a variable of the agent; repeatable', repeated)
-    .option('--heartbeat-interval <duration>', 'the time between heartbeats (default: 60s)')
+    .option('--heartbeat-interval <duration>', 'how often the agent looks for news (default: 60s)')
     .option('--timeout <duration>', 'how long to wait for the first (default: 10m)')
     .example(
       'From a context of your kubeconfig',

@@ -4,13 +4,20 @@ import { probeStatus, Watchdog } from '../../agent/health.ts';
 import { sendHeartbeats } from '../../agent/loop.ts';
 import { bypassesProxy } from '../../shared/base/proxy/no-proxy.ts';
 import type { DeliveryFailure } from '../../shared/contract/heartbeat.ts';
+import { agentState } from '../../shared/parts/agent/status.ts';
 
 type Outcome = DeliveryFailure['failure'] | 'delivered';
 
 /** Runs the loop on a clock of its own, with every random number at one end of its range. */
-async function play(outcomes: Outcome[], random: 0 | 1, problem?: string) {
+async function play(outcomes: Outcome[], random: 0 | 1, problems: string[] = []) {
   vi.spyOn(Math, 'random').mockReturnValue(random);
-  const seen = { pauses: [] as number[], listings: 0, events: [] as string[], wasStuck: false };
+  const seen = {
+    pauses: [] as number[],
+    listings: 0,
+    events: [] as string[],
+    sent: [] as number[],
+    wasStuck: false,
+  };
   let clock = 0;
   const watchdog = new Watchdog(() => clock);
   const loop = sendHeartbeats(60_000, {
@@ -18,10 +25,10 @@ async function play(outcomes: Outcome[], random: 0 | 1, problem?: string) {
     now: () => clock,
     log: ({ event }: { event: string }) => seen.events.push(event),
     async compose() {
-      seen.listings++;
-      return { runtimeId: 'r', installation: 'i', agentVersion: '1', problem };
+      return { runtimeId: 'r', installation: 'i', agentVersion: '1', problem: problems[seen.listings++] };
     },
     async deliver() {
+      seen.sent.push(seen.pauses.length);
       const failure = outcomes[seen.pauses.length];
       return failure === 'delivered' ? undefined : { failure, detail: '' };
     },
@@ -51,10 +58,24 @@ describe('the loop', () => {
   });
 
   it('starts its back-off afresh after a delivery, and logs only changes and failures', async () => {
-    expect(await play(['delivered', 'tls', 'tls', 'delivered', 'delivered', 'tls'], 0)).toMatchObject({
-      pauses: [54, 1, 2, 54, 54, 1],
+    const outcomes = ['delivered', 'tls', 'tls', 'tls', 'tls', 'delivered', 'tls', 'tls', 'tls'];
+    expect(await play(outcomes, 0)).toMatchObject({
+      pauses: [54, 54, 54, 1, 2, 54, 54, 54, 1],
       events: ['delivered', 'undelivered', 'undelivered', 'delivered', 'undelivered'],
     });
+  });
+
+  it('sends every third look while nothing changes, and news at the look that finds it', async () => {
+    const problems = [...Array(7).fill(undefined), 'no route'];
+    expect((await play(Array(13).fill('delivered'), 1, problems)).sent).toEqual([0, 3, 6, 7, 8, 11]);
+  });
+
+  it('is heard, with time to try again, before the home gives it up', async () => {
+    const { pauses, sent } = await play(Array(4).fill('delivered'), 1);
+    const silentMs = 1000 * pauses.slice(0, sent[1]).reduce((sum, pause) => sum + pause);
+    const times = { nowMs: silentMs + 45_000, openForMs: Number.POSITIVE_INFINITY };
+    const heard = { receivedAt: new Date(0).toISOString() };
+    expect(agentState({ intervalSeconds: 60 }, heard, times).state).toBe('Connected');
   });
 
   it('lists the cluster once an interval during an outage', async () => {
@@ -70,7 +91,7 @@ describe('the loop', () => {
   });
 
   it('looks again soon after a problem, and then settles at the interval', async () => {
-    expect((await play(Array(8).fill('delivered'), 0, 'no route')).pauses).toEqual([
+    expect((await play(Array(8).fill('delivered'), 0, Array(8).fill('no route'))).pauses).toEqual([
       1, 2, 4, 8, 16, 32, 54, 54,
     ]);
   });

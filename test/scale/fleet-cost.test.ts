@@ -14,10 +14,10 @@ beforeAll(async () => {
 describe('an idle cluster of five nodes, in 15 minutes', () => {
   it('is billed for one request, three reads and one write for each heartbeat', () => {
     expect(period.heartbeats).toMatchObject({
-      apiRequests: 15,
-      invocations: 15,
-      readUnits: 45,
-      writeUnits: 15,
+      apiRequests: 5,
+      invocations: 5,
+      readUnits: 15,
+      writeUnits: 5,
       kmsCalls: 0,
       transitions: 0,
     });
@@ -36,11 +36,11 @@ describe('an idle cluster of five nodes, in 15 minutes', () => {
     expect(period.metricLines).toBe(0);
   });
 
-  it("costs under $0.33 a month, apart from Lambda's time and the transitions that a fleet shares", () => {
+  it("costs under $0.18 a month, apart from Lambda's time and the transitions that a fleet shares", () => {
     const month = monthlyShare(1, period.checks, period.heartbeats);
     const items = ITEMS.filter((item) => item !== 'gbSeconds' && item !== 'transitions');
 
     expect(month.sentBytes).toBeGreaterThan(0);
-    expect(dollarsFor(month, items)).toBeLessThan(0.33);
+    expect(dollarsFor(month, items)).toBeLessThan(0.18);
   });
 });

@@ -1,12 +1,14 @@
 import type { AgentStatus } from '../../contract/agent.ts';
 import type { Inventory } from '../../contract/heartbeat.ts';
+import { LOOKS_PER_HEARTBEAT } from '../../contract/heartbeat-limits.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import type { AgentRecord, Agents, ReceivedHeartbeat } from '../../store/agents.ts';
 import type { PartVerdict } from '../part.ts';
 import type { AgentGateway } from './gateway.ts';
 import { AGENT_NAME, AGENT_NAMESPACE } from './installation.ts';
 
-const MISSED_HEARTBEATS = 3;
+/** The one more is for slow looks, and for trying again. */
+const SILENT_INTERVALS = LOOKS_PER_HEARTBEAT + 1;
 /** The longest that an agent waits before it tries again to reach a home that did not answer. */
 const RECONNECT_MS = 15_000;
 
@@ -19,7 +21,7 @@ export function agentState(
     return { state: 'Revoked', message: `Its credential was revoked at ${record.revokedAt}.` };
   if (!heartbeat) return { state: 'Waiting', message: 'No heartbeat has arrived yet.' };
   const { receivedAt, problem } = heartbeat;
-  const patienceMs = MISSED_HEARTBEATS * record.intervalSeconds * 1000 + RECONNECT_MS;
+  const patienceMs = SILENT_INTERVALS * record.intervalSeconds * 1000 + RECONNECT_MS;
   if (nowMs - Date.parse(receivedAt) <= patienceMs) {
     return { state: 'Connected', message: problem ? `It cannot read the cluster: ${problem}` : '' };
   }

@@ -37,7 +37,7 @@ export const PARTS = [
     labels: "More of the cluster's `labels`, as a list.",
     'labels.label labels.value': 'Up to 63 letters, digits and `. \\ - _ @ +`.',
     timeout: 'How long `up` waits for a heartbeat, up to `2h`.',
-    heartbeat_interval: 'From `1s` to `10m`.',
+    heartbeat_interval: 'How often the agent looks for news, from `1s` to `10m`.',
   }),
   ...under(['kube_vip', 'nodes.kube_vip'], {
     vip_interface: 'The interface that the address is put on.',

@@ -61,10 +61,10 @@ describe('a Go duration', () => {
 });
 
 it.each([
-  ['Connected', 195, 0],
-  ['Disconnected', 196, 3600],
+  ['Connected', 255, 0],
+  ['Disconnected', 256, 3600],
   // Silence proves nothing while nobody listened.
-  ['NotListening', 196, 10],
+  ['NotListening', 256, 10],
 ])('an agent is %s after %i s of silence, in a home that has run for %i s', (state, silent, open) => {
   const times = { nowMs: silent * 1000, openForMs: open * 1000 };
   const heartbeat = { receivedAt: new Date(0).toISOString() };
