@@ -12,8 +12,13 @@ export function architectureOf(facts: Platform): Architecture | undefined {
   return ARCHITECTURES[facts.machine];
 }
 
-const NODE_PROGRAMS = ['kubelet', 'kube-proxy', 'kubectl'] as const;
-const CONTROL_PLANE_PROGRAMS = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler'] as const;
+const NODE_PROGRAMS = ['kubelet', 'kube-proxy'] as const;
+const CONTROL_PLANE_PROGRAMS = [
+  'kube-apiserver',
+  'kube-controller-manager',
+  'kube-scheduler',
+  'kubectl',
+] as const;
 export const PROGRAM_NAMES = [
   ...NODE_PROGRAMS,
   ...CONTROL_PLANE_PROGRAMS,

@@ -94,6 +94,8 @@ function installCommands(components: Component[], imports: string[]): string[] {
     checks.push(afterRestart, call('settle', name));
     if (name === 'keelson-containerd' && imports.length > 0) commands.push(...checks.splice(0), ...imports);
     if (API_GATES.includes(name)) commands.push(...checks.splice(0));
+    // The kubelet has backed off from the API for as long as it took to start the balancer, and would for as long again.
+    if (name === 'haproxy' && units.includes('kubelet')) commands.push(call('start_loaded_unit', 'kubelet'));
   }
   return [...commands, ...checks];
 }

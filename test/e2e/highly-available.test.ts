@@ -131,13 +131,19 @@ describeInLab('three control planes and two workers', { controlPlanes: 3, worker
     expect(audit).toContain('keelson:admins');
     expect(audit).not.toContain(btoa('plain-as-day'));
 
-    const asNode = (args) =>
+    const keys = '/etc/keelson/kubelet/kubelet-client';
+    const asNode = (path, options = '') =>
       on(
         'w1',
-        `/opt/keelson/kubectl-*/bin/kubectl --cache-dir /run/keelson/kubectl --kubeconfig /etc/keelson/kubelet/kubeconfig ${args} 2>&1 || true`,
+        `curl -ks --cert ${keys}.crt --key ${keys}.key ${options} https://127.0.0.1:6444/api/v1/${path}`,
       );
-    expect(await asNode('get secret probe')).toContain('Forbidden');
-    expect(await asNode('label node w1 node-restriction.kubernetes.io/trusted=yes')).toContain('Forbidden');
+    const label = JSON.stringify({
+      metadata: { labels: { 'node-restriction.kubernetes.io/trusted': 'yes' } },
+    });
+    const patch = `-X PATCH -H 'Content-Type: application/merge-patch+json' -d '${label}'`;
+    expect(JSON.parse(await asNode('nodes/w1')).kind).toBe('Node');
+    expect(JSON.parse(await asNode('namespaces/default/secrets/probe')).reason).toBe('Forbidden');
+    expect(JSON.parse(await asNode('nodes/w1', patch)).reason).toBe('Forbidden');
     const statusOf = (url) => on('w2', `curl -ks -o /dev/null -w '%{http_code}' ${url} || true`);
     expect(await statusOf(`https://${world.addressOf('w1')}:10250/pods`)).toBe('401');
     expect(await statusOf(`http://${world.addressOf('w1')}:10255/pods`)).toBe('000');

@@ -31,8 +31,8 @@ export const DRIFTS = {
     '! ls /opt/keelson/runc-*/bin/runc &>/dev/null',
   ),
   'a changed program': onWorker(
-    'cd /opt/keelson/kubectl-*/bin; rm kubectl; echo broken >kubectl',
-    'grep -qx broken /opt/keelson/kubectl-*/bin/kubectl',
+    'cd /opt/keelson/cni-plugins-*/bin; rm bandwidth; echo broken >bandwidth',
+    'grep -qx broken /opt/keelson/cni-plugins-*/bin/bandwidth',
   ),
   'a stopped unit': onWorker('systemctl stop kube-proxy', '! systemctl is-active --quiet kube-proxy'),
   'a disabled unit': onWorker(

@@ -98,6 +98,11 @@ export function unitPath(name: ComponentName): string {
   return `/etc/systemd/system/${name}.service`;
 }
 
+/** The host's own API server, or else its load balancer. */
+export function localApiUrl({ role }: NodeSpec): string {
+  return `https://127.0.0.1:${role.includes('controlplane') ? API_PORT : BALANCER_PORT}`;
+}
+
 /** Collects a component's files, and hands back the path of each for its flags. */
 export class Folder {
   readonly files: HostFile[] = [];
@@ -122,11 +127,9 @@ export class Folder {
     };
   }
 
-  /** For the host's own API server, or else for its load balancer. */
   kubeconfig(certificate: CertificateName, caPath: string): string {
     const { cert, key } = this.certificate(certificate);
-    const port = this.input.node.role.includes('controlplane') ? API_PORT : BALANCER_PORT;
-    const cluster = { server: `https://127.0.0.1:${port}`, 'certificate-authority': caPath };
+    const cluster = { server: localApiUrl(this.input.node), 'certificate-authority': caPath };
     return this.add(
       'kubeconfig',
       yaml({

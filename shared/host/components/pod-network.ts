@@ -15,6 +15,7 @@ import {
   configPath,
   curl,
   Folder,
+  localApiUrl,
   type RenderInput,
   SYSTEM_PATH,
 } from './component.ts';
@@ -29,7 +30,8 @@ export function renderPodNetwork(input: RenderInput): Component {
   const { options } = spec.network;
   const { versions } = release;
   const folder = new Folder('keelson-network', input);
-  folder.kubeconfig('network', folder.add('ca.crt', trustBundle(keys, 'kubernetes')));
+  folder.add('ca.crt', trustBundle(keys, 'kubernetes'));
+  folder.certificate('network');
   for (const [name, script] of Object.entries(SOURCED)) folder.add(`${name}.sh`, script);
   return folder.unit({
     description: 'Keelson pod network',
@@ -38,7 +40,7 @@ export function renderPodNetwork(input: RenderInput): Component {
     command: ['/bin/bash', folder.add('pod-network.sh', mainScript)],
     environment: [
       'LC_ALL=C',
-      `KUBECTL=${binOf('kubectl', versions.kubernetes)}/kubectl`,
+      `API=${localApiUrl(node)}`,
       `CTR=${binOf('containerd', versions.containerd)}/ctr`,
       `PORTMAP=${binOf('cni-plugins', versions.cni_plugins)}/portmap`,
       `NODE_NAME=${node.hostname_override}`,

@@ -2,7 +2,7 @@
 # The built-in pod network: a bridge for this node's pods, and VXLAN to every other node's.
 # A node's VXLAN address follows from its IP address, so the Node objects say all there is to know.
 # One half keeps a list of them. The other applies it, and does so again and again, which mends whatever was lost.
-# Its unit sets: KUBECTL, CTR, PORTMAP, NODE_NAME, NODE_ADDRESS, POD_RANGE, SERVICE_RANGE, POD_MTU, VXLAN_PORT, VXLAN_ID,
+# Its unit sets: API, CTR, PORTMAP, NODE_NAME, NODE_ADDRESS, POD_RANGE, SERVICE_RANGE, POD_MTU, VXLAN_PORT, VXLAN_ID,
 # and optionally SOFTWARE_CHECKSUMS.
 set -euo pipefail
 shopt -s nullglob
@@ -13,6 +13,7 @@ RUN=/run/keelson
 # A line of `NAME RANGE ADDRESS` for each node. It outlasts a restart of this unit, and an API that is down.
 NODES=$RUN/nodes
 MEND_SECONDS=15
+KEYS=${0%/*}
 
 # shellcheck source=shared/host/scripts/pod-network-nodes.sh
 source "${0%/*}/nodes.sh"
