@@ -84,6 +84,7 @@ function afterFailure(
 
 /** Frees a run's lock and records how it ended. Safe to repeat, and it never touches a newer run's work. */
 export async function conclude(services: Services, run: Run, { status, failure }: Outcome): Promise<void> {
+  services.spareConnections?.closeFor(run.id);
   const store = new Store(services);
   const cluster = await store.clusters.get(run.cluster);
   // The lock goes first, so that whoever sees the result can act on it at once.

@@ -6,6 +6,7 @@ import type { Run, RunReference } from '../../shared/model/run.ts';
 import type { AgentGateway } from '../../shared/parts/agent/gateway.ts';
 import { SiteDialer } from '../../shared/site/dialer.ts';
 import { isOnline, type Relay } from '../../shared/site/relay.ts';
+import type { SpareConnections } from '../../shared/ssh/spares.ts';
 import { Agents } from '../../shared/store/agents.ts';
 import { Audit } from '../../shared/store/audit.ts';
 import { BackupCopies } from '../../shared/store/backup-copies.ts';
@@ -40,6 +41,8 @@ export interface Services {
   gateway: AgentGateway;
   /** The socket of the owner's SSH agent. Only an embedded home has one. */
   sshAgent?: string;
+  /** Only an embedded home's steps share a process, which can keep a connection between them. */
+  spareConnections?: SpareConnections;
   sharing?: Sharing;
   /** An embedded home has no schedule unless `serve` runs it. */
   isUnattended?: boolean;

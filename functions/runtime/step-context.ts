@@ -144,6 +144,7 @@ export class StepContext {
         },
         this.services.sshAgent,
         this.store.dialerFor(spec),
+        this.services.spareConnections?.of(this.run.id),
       );
     this.connectionsBySpec.set(spec, connections);
     return connections;

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
+import { SpareConnections } from '../../shared/ssh/spares.ts';
 import { runOfInput } from '../../shared/store/workflows.ts';
 import { readBuildInfo } from './build-info.ts';
 import { currentNetwork, type EngineInfo, type Home } from './home.ts';
@@ -68,6 +69,7 @@ export async function serveHome(
   const runtime = await openRuntime(home, { machines: build.machines, log, onEvent });
   const { engine, services, storage } = runtime;
   services.isUnattended = !permanent || undefined;
+  services.spareConnections = new SpareConnections();
   // Exiting at once is safe, since everything is built to survive a crash. Unfinished executions wait for the next engine.
   const exit = (): void => {
     rmSync(home.apiSocket, { force: true });

@@ -4,6 +4,7 @@ import type { BastionSpec, NodeSpec, Spec } from '../spec/schema.ts';
 import { credentialsOf } from './credentials.ts';
 import { dial, forward, isForwardingProhibited, type OpenStream, openDirectly } from './dial.ts';
 import { Session } from './session.ts';
+import type { Spares } from './spares.ts';
 import type { Dialled, Target } from './target.ts';
 
 /** Host keys from earlier contact. A `host_key` in the spec overrides them. */
@@ -26,6 +27,7 @@ function ignore(): void {}
 /** The SSH connections of one step: one per host, opened when first needed. */
 export class Connections {
   private readonly sessions = new Map<string, Promise<Session>>();
+  private readonly spares?: Spares;
   private bastion?: Promise<Dialled>;
 
   constructor(
@@ -35,7 +37,11 @@ export class Connections {
     private readonly agent?: string,
     /** For a spec that names a site. It is closed with these. */
     readonly site?: SiteDialer,
-  ) {}
+    spares?: Spares,
+  ) {
+    // One through a bastion or a site ends with that.
+    if (!spec.bastion_host && !site) this.spares = spares;
+  }
 
   to(node: NodeSpec): Promise<Session> {
     const session = this.sessions.get(node.hostname_override) ?? this.connect(node);
@@ -55,7 +61,9 @@ export class Connections {
 
   /** Does not wait for a host that is still being dialled. */
   close(): void {
-    const closed = [...this.sessions.values()].map((session) => session.then((open) => open.close(), ignore));
+    const closed = [...this.sessions.values()].map((session) =>
+      session.then((open) => open.close(this.spares), ignore),
+    );
     const bastion = this.bastion;
     void Promise.all(closed).then(() => bastion?.then(({ client }) => client.end(), ignore));
     this.site?.close();
@@ -85,7 +93,8 @@ export class Connections {
     const target = await this.targetOf(labelOf(node), node, () => this.pins.node(node.hostname_override));
     // Every step that calls the Kubernetes API does so through a control plane.
     const isShared = node.role.includes('controlplane') && this.spec.nodes.length > 1;
-    return new Session(target, await dial({ ...target, isShared }, this.opener()));
+    const dialled = (await this.spares?.take(target)) ?? (await dial({ ...target, isShared }, this.opener()));
+    return new Session(target, dialled);
   }
 
   private opener(): OpenStream {

@@ -15,7 +15,7 @@ import {
 import { CONNECT_TIMEOUT_MS, handshake } from './handshake.ts';
 import { algorithmAttempts } from './host-key.ts';
 import { within } from './patience.ts';
-import type { Dialled, Target } from './target.ts';
+import { type Dialled, loginOf, type Target } from './target.ts';
 
 /** Opens the byte stream to a target: a TCP connection, or a channel through a bastion. */
 export type OpenStream = (target: Target) => Promise<Duplex>;
@@ -98,11 +98,7 @@ const scouts = new Map<string, Promise<Dialled>>();
 
 /** Forty steps that share a bastion learn from one refusal, where forty would have their address banned. */
 export async function dial(target: Target, open: OpenStream): Promise<Dialled> {
-  const { label, address, port, user, hostKey, credentials } = target;
-  const keys = credentials.map(
-    ({ key, certificate }) => certificate ?? key.getPublicSSH().toString('base64'),
-  );
-  const login = JSON.stringify([label, address, port, user, hostKey, keys]);
+  const login = loginOf(target);
   const scout = scouts.get(login);
   if (scout) {
     await within(SCOUT_MS, scout).catch((error: unknown) => {

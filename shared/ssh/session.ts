@@ -4,6 +4,7 @@ import type { Client, ClientChannel } from 'ssh2';
 import { type Fault, messageOf, PermanentError, TransientError } from '../base/errors.ts';
 import { forward, isForwardingProhibited } from './dial.ts';
 import { afterWaiting } from './patience.ts';
+import type { Spares } from './spares.ts';
 import type { Dialled, Target } from './target.ts';
 
 export interface ScriptResult {
@@ -54,13 +55,15 @@ export class Session {
   readonly hostKey: string;
   readonly identity?: number;
   readonly label: string;
-  private readonly client: Client;
+  private readonly tunnels = new Set<Duplex>();
+  /** A command that timed out or was cut off may still run, so it stays counted. */
+  private unfinished = 0;
+  private isOver = false;
 
   constructor(
     private readonly target: Target,
-    dialled: Dialled,
+    private readonly dialled: Dialled,
   ) {
-    this.client = dialled.client;
     this.hostKey = dialled.hostKey;
     this.identity = dialled.identity;
     this.label = target.label;
@@ -82,7 +85,9 @@ export class Session {
       `code=$?; echo ${marker}; exit $code`,
       '} 3<&0 </dev/null\n',
     ].join('\n');
+    this.unfinished++;
     const { code, stdout, stderr } = await this.execute(input, `${marker}\n`, options);
+    this.unfinished--;
     const output = stdout.split(`${marker}\n`)[1];
     if (output === undefined) {
       throw new PermanentError({ host: this.label, ...explainRefusal(this.target.user, stdout + stderr) });
@@ -92,7 +97,10 @@ export class Session {
 
   /** A TCP connection to a port on the host's loopback. */
   async tunnel(port: number): Promise<Duplex> {
-    return forward(this.client, '127.0.0.1', port);
+    const tunnel = await forward(this.client, '127.0.0.1', port);
+    if (this.isOver) tunnel.destroy();
+    this.tunnels.add(tunnel);
+    return tunnel.once('close', () => this.tunnels.delete(tunnel));
   }
 
   async allowsTunnel(port: number): Promise<boolean> {
@@ -104,8 +112,17 @@ export class Session {
     }
   }
 
-  close(): void {
-    this.client.end();
+  /** The connection goes to `spares` unless a command is unfinished, which only hanging up ends. */
+  close(spares?: Spares): void {
+    this.isOver = true;
+    if (!spares || this.unfinished > 0) return void this.dialled.client.end();
+    for (const tunnel of this.tunnels) tunnel.destroy();
+    spares.keep(this.target, this.dialled);
+  }
+
+  private get client(): Client {
+    if (this.isOver) throw new Error('Not connected');
+    return this.dialled.client;
   }
 
   private lost(reason: string): TransientError {

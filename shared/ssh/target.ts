@@ -37,3 +37,11 @@ export interface Dialled {
   /** Of the credential that it accepted. */
   identity?: number;
 }
+
+/** The same for targets that log in to the same host in the same way. */
+export function loginOf({ label, address, port, user, hostKey, credentials }: Target): string {
+  const keys = credentials.map(
+    ({ key, certificate }) => certificate ?? key.getPublicSSH().toString('base64'),
+  );
+  return JSON.stringify([label, address, port, user, hostKey, keys]);
+}
