@@ -122,14 +122,18 @@ function startUnit(machine: Machine, unit: string): void {
   machine.kubernetes.report(machine.name, programOf(machine, unit)?.replace('kubelet-', 'v'), machine.bootId);
 }
 
+function unescaped(text: string): string {
+  return text.replace(/\\x(..)/g, (_, code: string) => String.fromCharCode(Number.parseInt(code, 16)));
+}
+
 function putFile(
   { files, owed }: Machine,
-  [unit, path = '', mode = '', digest = '', base64 = '']: string[],
+  [unit, path = '', mode = '', digest = '', text = '']: string[],
 ): void {
   if (unit && files.get(path)?.digest !== digest) owed.add(unit);
-  const content = IS_READ.test(path) ? Buffer.from(base64, 'base64').toString() : undefined;
+  const content = IS_READ.test(path) ? unescaped(text) : undefined;
   // A copy, since a slice of the script would keep all of it in memory.
-  files.set(structuredClone(path), { mode, digest: structuredClone(digest), content });
+  files.set(structuredClone(path), structuredClone({ mode, digest, content }));
 }
 
 function saveBackup({ backups }: Machine, job: string, name?: string): string {

@@ -17,3 +17,11 @@ export function assign(variables: Record<string, string | number | string[]>): s
     )
     .join('\n');
 }
+
+/** One line with no quote in it, from which `printf %b` gives `text` again without starting a program. */
+export function escaped(text: string): string {
+  return text.replace(
+    /[\\'\n\0]/g,
+    (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, '0')}`,
+  );
+}

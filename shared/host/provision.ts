@@ -1,5 +1,5 @@
 import { sha256 } from '../base/digest.ts';
-import { assign, call } from '../base/shell.ts';
+import { assign, call, escaped } from '../base/shell.ts';
 import type { Phase } from '../contract/plan.ts';
 import { controlPlanesOf, type Generation } from '../model/generation.ts';
 import type { Facts } from '../model/observation.ts';
@@ -76,7 +76,7 @@ function fileCommands(component: Component): string[] {
       file.path,
       file.mode,
       sha256(file.content),
-      Buffer.from(file.content).toString('base64'),
+      escaped(file.content),
     ),
   );
 }
@@ -88,6 +88,7 @@ const API_GATES: ComponentName[] = ['kube-apiserver', 'haproxy'];
 function installCommands(components: Component[], imports: string[]): string[] {
   const units = components.filter(({ isUnit }) => isUnit).map(({ name }) => name);
   const commands = [...components.flatMap(fileCommands), 'commit_files', call('load_units', ...units)];
+  const kubelet = components.find(({ name }) => name === 'kubelet');
   const checks: string[] = [];
   for (const { name, isUnit, afterRestart = '' } of components) {
     if (isUnit) commands.push(call('start_loaded_unit', name));
@@ -95,7 +96,10 @@ function installCommands(components: Component[], imports: string[]): string[] {
     if (name === 'keelson-containerd' && imports.length > 0) commands.push(...checks.splice(0), ...imports);
     if (API_GATES.includes(name)) commands.push(...checks.splice(0));
     // The kubelet has backed off from the API for as long as it took to start the balancer, and would for as long again.
-    if (name === 'haproxy' && units.includes('kubelet')) commands.push(call('start_loaded_unit', 'kubelet'));
+    if (name === 'haproxy' && kubelet) {
+      commands.push(call('start_loaded_unit', kubelet.name));
+      checks.push(kubelet.afterRestart ?? '');
+    }
   }
   return [...commands, ...checks];
 }

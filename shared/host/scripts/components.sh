@@ -5,8 +5,9 @@
 owe_restart() {
   # In a trap, a bare `return` would give the status of the command that failed.
   [[ -f $STATE/owed/$1 ]] && return 0
-  write_atomically "$STATE/owed/$1" 600 </dev/null
-  sync "$STATE/owed"
+  [[ -d $STATE/owed ]] || mkdir -p "$STATE/owed"
+  : >"$STATE/owed/$1"
+  sync "$STATE/owed"{"/$1",}
 }
 
 is_owed() {
@@ -22,7 +23,7 @@ settle() {
 staged_paths=()
 staged_files=()
 
-# put_file COMPONENT PATH MODE SHA256 BASE64. It takes effect at commit_files. With an empty COMPONENT, nothing restarts.
+# put_file COMPONENT PATH MODE SHA256 ESCAPED. It takes effect at commit_files. With an empty COMPONENT, nothing restarts.
 put_file() {
   if [[ -f $2 && $(sha256sum <"$2") == "$4 "* ]]; then
     chmod "$3" "$2"
@@ -31,9 +32,13 @@ put_file() {
   [[ -z $1 ]] || owe_restart "$1"
   local directory=${2%/*}
   local temporary=$directory/.${2##*/}.keelson
-  [[ -d $directory ]] || (umask 022 && mkdir -p "$directory")
-  printf %s "$5" | (umask 077 && exec base64 -d >"$temporary")
-  chmod "$3" "$temporary"
+  [[ ! -e $temporary ]] || rm -f "$temporary"
+  umask 022
+  [[ -d $directory ]] || mkdir -p "$directory"
+  umask 077
+  printf %b "$5" >"$temporary"
+  umask 022
+  [[ $3 == 600 ]] || chmod "$3" "$temporary"
   staged_paths+=("$2")
   staged_files+=("$temporary")
 }
@@ -102,7 +107,7 @@ await_health() {
   # These two are for is_progressing.
   # shellcheck disable=SC2034
   local effort=0 images=""
-  local restarts="" output problem="" remedy="mend what it names"
+  local restarts="" output tenths problem="" remedy="mend what it names"
   shift 3
   ! is_owed "$unit" || remedy+=" there or in the spec"
   until output=$("$@" 2>&1); do
@@ -128,7 +133,9 @@ await_health() {
       systemctl show --property DropInPaths --value "$unit" | sed -n 's/^\//Its unit is changed by \//p' || true
       fail "$component $problem." "Read 'journalctl -u $unit' on the host, $remedy, and run 'keelson up' again."
     fi
-    sleep 0.25
+    # Each look takes CPU from what it waits for, so the pause grows to a tenth of the wait.
+    tenths=$((SECONDS - started < 2 ? 2 : SECONDS - started > 20 ? 20 : SECONDS - started))
+    sleep "$((tenths / 10)).$((tenths % 10))"
   done
 }
 

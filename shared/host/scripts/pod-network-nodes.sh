@@ -4,6 +4,8 @@
 # `kubectl get nodes` would show. They lack the pod range, so at the first news it reads whole objects for a while.
 
 ROWS='Accept: application/json;as=Table;v=v1;g=meta.k8s.io'
+# The API server's option to leave out the columns' descriptions is named "-". They would be nine tenths of each event.
+BARE_ROWS='includeObject=None&-=true'
 NEWS_SECONDS=30
 # A quote in what a node or a user wrote is escaped, so none of that can pass for a field. The last ends a Node.
 FIELDS='^\{"type":"\w+|(?<=[{,])("metadata":\{[^{}]*?"resourceVersion":"\d+|"spec":\{"podCIDR":"[^"]+'
@@ -73,7 +75,7 @@ await_news() {
         kill $! 2>/dev/null
         return 0
       fi
-    done < <(nodes $((600 + RANDOM % 600)) "watch=1&includeObject=None&resourceVersion=$version" --header "$ROWS")
+    done < <(nodes $((600 + RANDOM % 600)) "watch=1&$BARE_ROWS&resourceVersion=$version" --header "$ROWS")
     wait $! || return
     sleep 1
   done

@@ -32,7 +32,16 @@ mend() {
   done
   # By this, a health check tells that it has not hung.
   touch /run/keelson-network/mended
+  mend_at=$((SECONDS + MEND_SECONDS))
   return "$status"
+}
+
+# Every node does this for each that joins, so it leaves out what does not depend on the list.
+apply_list() {
+  local last_range=${own_range:-}
+  ensure_peers
+  ensure_node_set
+  [[ ${own_range:-} == "$last_range" ]] || { ensure_bridge && ensure_pods; }
 }
 
 mkdir -p "$RUN/cni"
@@ -41,8 +50,8 @@ mend
 touch /run/keelson-network/ready
 
 # Each line says that the list has changed. With the watcher gone, this unit ends and is started again.
-while read -r -t "$MEND_SECONDS" || (($? > 128)); do
-  while read -r -t 0; do read -r; done
-  mend </dev/null || true
+while read -r -t $((mend_at > SECONDS ? mend_at - SECONDS : 1)) || (($? > 128)); do
+  while read -r -t 0 && read -r; do :; done
+  if ((SECONDS < mend_at)); then apply_list; else mend; fi </dev/null || true
 done < <(watch_nodes)
 exit 1

@@ -119,7 +119,13 @@ it('starts new components side by side, after the API that they need, and checks
     ...['start keelson-containerd', 'start kubelet'],
     ...['await keelson-containerd', 'settle keelson-containerd', 'await kubelet', 'settle kubelet'],
     ...['await The API load balancer', 'settle haproxy'],
-    ...['start keelson-network', 'start kube-proxy', 'start keelson-policy'],
+    ...[
+      'start kubelet',
+      'start keelson-network',
+      'start kube-proxy',
+      'start keelson-policy',
+      'await kubelet',
+    ],
     ...['await keelson-network', 'settle keelson-network', 'await kube-proxy', 'settle kube-proxy'],
     ...['await The pod network', 'await keelson-policy', 'settle keelson-policy', 'settle keelson-probe'],
   ]);
