@@ -23,7 +23,7 @@ export const bundle = new Command('bundle')
     "Builds one node from a bundle of a gigabyte, and reads the engine's peak memory. It needs skopeo.",
   )
   .action(async () => {
-    const site = await Site.open(0, QUICK_KUBERNETES_VERSION, 1);
+    const site = await Site.open(0, QUICK_KUBERNETES_VERSION, { controlPlanes: 1 });
     const { registry, mirror, specPath } = site.lab;
     const [home, file, image] = [
       homeAt(join(site.folder, 'home')),

@@ -9,56 +9,72 @@ import { script } from './contenders/script.ts';
 import { served } from './contenders/served.ts';
 import { Site } from './site.ts';
 import { type Sample, Stopwatch } from './stopwatch.ts';
-import { awaitAnswer, awaitReady, retried } from './workload.ts';
+import { awaitAnswer, awaitReady, deployWorkload, retried } from './workload.ts';
 
 const PREVIOUS_VERSION = '1.33.4';
 const SETTLE_MS = 10_000;
 
+/** It is given the names of all the scenarios that are being run. */
+type Run = (chosen: string[]) => Promise<Sample>;
+type Contenders = Record<string, (site: Site) => Contender>;
+
 export interface Scenario {
   title: string;
   rounds: number;
-  runs: Record<string, () => Promise<Sample>>;
+  runs: Record<string, Run>;
   close?(): Promise<void>;
 }
 
 interface Trial {
+  name: string;
+  chosen: string[];
   site: Site;
   contender: Contender;
-  /** Of the cluster of 3 + 2 that the trial starts with. */
+  /** Of the cluster that the trial starts with. */
   creation: Sample;
+}
+
+interface Shape {
+  workers?: number;
+  /** Hosts that are left out of the cluster at first. */
+  spares?: number;
+  version?: string;
+  delayMs?: number;
 }
 
 /** Every sample has hosts of its own. */
 function onFreshHosts(
-  contenders: Record<string, (site: Site) => Contender>,
-  { workers = 2, version = VERSION, delayMs }: { workers?: number; version?: string; delayMs?: number },
+  contenders: Contenders,
+  { workers = 2, spares = 0, version = VERSION, delayMs }: Shape,
   measure: (trial: Trial) => Promise<Sample>,
 ): Scenario['runs'] {
-  const runOf = (make: (site: Site) => Contender) => async (): Promise<Sample> => {
-    const site = await Site.open(workers, version);
-    const contender = make(site);
-    try {
-      await contender.publish?.(version);
-      if (delayMs) await site.delay(delayMs);
-      // Or the set-up's writes would slow the first fsync of the run.
-      execFileSync('sync');
-      const first = site.workers.slice(0, 2);
-      const watch = new Stopwatch();
-      await contender.create(version, first, watch);
-      await watch.step('Ready, and a pod answers', () =>
-        Promise.all([awaitReady(site, [...site.servers, ...first]), awaitAnswer(site)]),
-      );
-      return await measure({ site, contender, creation: watch.stop() });
-    } finally {
-      await contender.close?.();
-      await site.close();
-    }
-  };
-  return Object.fromEntries(Object.entries(contenders).map(([name, make]) => [name, runOf(make)]));
+  const runOf =
+    (name: string, make: Contenders[string]): Run =>
+    async (chosen) => {
+      const site = await Site.open(workers + spares, version);
+      const contender = make(site);
+      try {
+        await contender.publish?.(version);
+        if (delayMs) await site.delay(delayMs);
+        // Or the set-up's writes would slow the first fsync of the run.
+        execFileSync('sync');
+        const first = site.workers.slice(0, workers);
+        const watch = new Stopwatch();
+        await contender.create(version, first, watch);
+        await watch.step('Ready, and a pod answers', () =>
+          Promise.all([awaitReady(site, [...site.servers, ...first]), awaitAnswer(site)]),
+        );
+        return await measure({ name, chosen, site, contender, creation: watch.stop() });
+      } finally {
+        await contender.close?.();
+        await site.close();
+      }
+    };
+  return Object.fromEntries(Object.entries(contenders).map(([name, make]) => [name, runOf(name, make)]));
 }
 
 async function addWorker({ site, contender }: Trial): Promise<Sample> {
-  const added = site.workers.slice(2);
+  const added = site.workers.slice(-1);
   await sleep(SETTLE_MS);
   const watch = new Stopwatch();
   for (const worker of added) await contender.addWorker?.(VERSION, worker, watch);
@@ -69,6 +85,7 @@ async function addWorker({ site, contender }: Trial): Promise<Sample> {
 async function upgrade({ site, contender }: Trial): Promise<Sample> {
   await publishKubernetes(VERSION);
   await contender.publish?.(VERSION);
+  await deployWorkload(site);
   execFileSync('sync');
   const watch = new Stopwatch();
   await contender.upgrade?.(VERSION, watch);
@@ -97,13 +114,14 @@ function reconciles(): Scenario {
     await sleep(SETTLE_MS);
     return { site, contender };
   };
-  const timed = (work: (trial: Omit<Trial, 'creation'>, watch: Stopwatch) => unknown) => async () => {
-    cluster ??= build();
-    const trial = await cluster;
-    const watch = new Stopwatch();
-    await work(trial, watch);
-    return watch.stop();
-  };
+  const timed =
+    (work: (trial: Pick<Trial, 'site' | 'contender'>, watch: Stopwatch) => unknown) => async () => {
+      cluster ??= build();
+      const trial = await cluster;
+      const watch = new Stopwatch();
+      await work(trial, watch);
+      return watch.stop();
+    };
   return {
     title: 'Reconcile 3 + 2 with no drift',
     rounds: 21,
@@ -119,6 +137,34 @@ function reconciles(): Scenario {
   };
 }
 
+/** A run of both scenarios builds each cluster once: it gets its worker as soon as its creation has been timed. */
+function growing(suffix: string, workers: number, contenders: Contenders): Record<string, Scenario> {
+  const [create, add] = [`create${suffix}`, `add-worker${suffix}`];
+  const shape = { workers, spares: 1 };
+  const additions: Record<string, Sample[]> = {};
+  const creating = onFreshHosts(contenders, shape, async (trial) => {
+    const { name, contender, chosen } = trial;
+    if (contender.addWorker && chosen.includes(add))
+      additions[name] = [...(additions[name] ?? []), await addWorker(trial)];
+    return trial.creation;
+  });
+  const adding = Object.entries(onFreshHosts({ keelson, kubeadm }, shape, addWorker)).map(
+    ([name, run]): [string, Run] => [name, async (chosen) => additions[name]?.shift() ?? run(chosen)],
+  );
+  return {
+    [create]: {
+      title: `Create 3 + ${workers}, to a pod answering through a Service`,
+      rounds: 5,
+      runs: creating,
+    },
+    [add]: {
+      title: `Add one worker to 3 + ${workers}, until it is Ready`,
+      rounds: 5,
+      runs: Object.fromEntries(adding),
+    },
+  };
+}
+
 function startOf(...args: string[]): () => Promise<Sample> {
   return async () => {
     // Node reads these certificates as it starts, which triples the baseline.
@@ -130,18 +176,10 @@ function startOf(...args: string[]): () => Promise<Sample> {
 }
 
 export const SCENARIOS: Record<string, Scenario> = {
-  create: {
-    title: 'Create 3 + 2, to a pod answering through a Service',
-    rounds: 3,
-    runs: onFreshHosts({ keelson, kubeadm, script }, {}, async ({ creation }) => creation),
-  },
-  'add-worker': {
-    title: 'Add one worker to 3 + 2, until it is Ready',
-    rounds: 3,
-    runs: onFreshHosts({ keelson, kubeadm }, { workers: 3 }, addWorker),
-  },
+  ...growing('', 2, { keelson, kubeadm, script }),
+  ...growing('-15', 12, { keelson, kubeadm }),
   upgrade: {
-    title: `Upgrade 3 + 2 from ${PREVIOUS_VERSION} to ${VERSION}, without draining`,
+    title: `Upgrade 3 + 2 from ${PREVIOUS_VERSION} to ${VERSION}, draining each node`,
     rounds: 3,
     runs: onFreshHosts({ keelson, kubeadm }, { version: PREVIOUS_VERSION }, upgrade),
   },

@@ -6,6 +6,7 @@ import { ARCH } from '../infra/lab/cache.ts';
 import { type Lab, type LabHost, labCommand, labDown, labUp } from '../infra/lab/index.ts';
 import { SSH_USER } from '../infra/lab/layout.ts';
 import { run } from '../infra/lab/run.ts';
+import type { LabOptions } from '../infra/lab/types.ts';
 import { assign, call } from '../shared/base/shell.ts';
 import { type DelayProxy, startDelayProxy } from './delay.ts';
 
@@ -25,9 +26,13 @@ export class Site {
     this.workers = lab.hosts.filter(({ roles }) => roles.includes('worker'));
   }
 
-  static async open(workers: number, kubernetesVersion: string, controlPlanes = 3): Promise<Site> {
+  static async open(
+    workers: number,
+    kubernetesVersion: string,
+    more: Partial<LabOptions> = {},
+  ): Promise<Site> {
     await labDown();
-    const lab = await labUp({ controlPlanes, workers, kubernetesVersion });
+    const lab = await labUp({ controlPlanes: 3, workers, kubernetesVersion, ...more });
     return new Site(lab, await mkdtemp(join(tmpdir(), 'keelson-bench-')));
   }
 

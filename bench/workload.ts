@@ -55,3 +55,20 @@ export async function awaitAnswer(site: Site): Promise<void> {
     'pod/client',
   );
 }
+
+/** In place of those pods, which no drain would move. */
+export async function deployWorkload(site: Site): Promise<void> {
+  const command = ['sh', '-c', 'trap exit TERM; sleep 86400 & wait'];
+  await site.exec('kubectl', 'delete', 'pod', 'web', 'client', '--now');
+  await site.exec(
+    'kubectl',
+    'create',
+    'deployment',
+    'idle',
+    '--replicas=4',
+    `--image=${site.lab.images.busybox}`,
+    '--',
+    ...command,
+  );
+  await site.exec('kubectl', 'rollout', 'status', 'deployment/idle');
+}

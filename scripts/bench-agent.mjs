@@ -11,7 +11,7 @@ import { createInterface } from 'node:readline';
 import { json } from 'node:stream/consumers';
 import { parseArgs } from 'node:util';
 import NODE_FLAGS from '../shared/parts/agent/node-flags.json' with { type: 'json' };
-import { agentToken, fill, startCluster, WORKLOADS } from './bench/cluster.mjs';
+import { agentToken, cpuMsOf, fill, startCluster, WORKLOADS } from './bench/cluster.mjs';
 
 const { values: options } = parseArgs({
   options: {
@@ -31,12 +31,6 @@ const { values: options } = parseArgs({
 function memoryOf(pid) {
   const status = readFileSync(`/proc/${pid}/status`, 'utf8');
   return (field) => Math.round(Number(new RegExp(`${field}:\\s+(\\d+)`).exec(status)[1]) / 102.4) / 10;
-}
-
-/** @param {number} pid */
-function cpuMsOf(pid) {
-  const [user, system] = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ').slice(11, 13);
-  return (Number(user) + Number(system)) * 10;
 }
 
 /** @param {number[]} samples */

@@ -56,7 +56,6 @@ export function keelson(site: Site, fields: object = {}): Contender {
         ...fields,
         kubernetes_version: version,
         nodes: chosen,
-        upgrade_strategy: { drain: false },
       }),
     );
     await execute(watch, 'up', '--yes');

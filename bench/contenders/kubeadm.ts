@@ -110,9 +110,15 @@ export function kubeadm(site: Site): Contender {
           [first, ...others].map((host) => on(host, version, 'download_kubernetes kubeadm kubelet')),
         ),
       );
-      await watch.step('Upgrade apply', () => on(first, version, `upgrade apply v${version} --yes`));
+      const upgradeNode = async (host: LabHost, command: string): Promise<void> => {
+        await on(host, version, command);
+        await site.exec('kubectl', 'drain', host.name, '--ignore-daemonsets');
+        await on(host, version, 'systemctl restart kubelet');
+        await site.exec('kubectl', 'uncordon', host.name);
+      };
+      await watch.step('Upgrade apply', () => upgradeNode(first, `upgrade apply v${version} --yes`));
       await watch.step('Upgrade node, in turn', async () => {
-        for (const host of others) await on(host, version, 'upgrade node');
+        for (const host of others) await upgradeNode(host, 'upgrade node');
       });
     },
   };

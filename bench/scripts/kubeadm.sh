@@ -20,5 +20,4 @@ with_configuration() {
 
 upgrade() {
   kubeadm upgrade "$@" --skip-phases preflight,addon/coredns >&2 </dev/null
-  systemctl restart kubelet
 }

@@ -23,7 +23,30 @@ async function freePort() {
   return port;
 }
 
-/** @typedef {{ port: number, certificate: string, key: string }} Cluster The last two are paths. */
+/** @typedef {{ port: number, pid?: number, certificate: string, key: string }} Cluster The last two are paths. */
+
+/**
+ * @param {Cluster} cluster
+ * @param {string} path
+ * @param {{ method?: string, headers?: object, body?: object }} options
+ * @returns {Promise<import('node:http').IncomingMessage>}
+ */
+export async function send({ port, certificate }, path, { method = 'GET', headers, body }) {
+  const outgoing = request(`https://127.0.0.1:${port}${path}`, {
+    method,
+    ca: readFileSync(certificate),
+    headers: { authorization: `Bearer ${ADMIN_TOKEN}`, 'content-type': 'application/json', ...headers },
+  });
+  const [response] = await once(outgoing.end(JSON.stringify(body)), 'response');
+  if (response.statusCode >= 300) throw new Error(`${path}: ${await text(response)}`);
+  return response;
+}
+
+/** @param {number} pid */
+export function cpuMsOf(pid) {
+  const [user, system] = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ').slice(11, 13);
+  return (Number(user) + Number(system)) * 10;
+}
 
 /**
  * @param {Cluster} cluster
@@ -31,16 +54,8 @@ async function freePort() {
  * @param {object} [object] Created, if given.
  * @returns {Promise<string>}
  */
-async function call({ port, certificate }, path, object) {
-  const outgoing = request(`https://127.0.0.1:${port}${path}`, {
-    method: object ? 'POST' : 'GET',
-    ca: readFileSync(certificate),
-    headers: { authorization: `Bearer ${ADMIN_TOKEN}`, 'content-type': 'application/json' },
-  });
-  const [response] = await once(outgoing.end(JSON.stringify(object)), 'response');
-  const body = await text(response);
-  if (response.statusCode >= 300) throw new Error(`${path}: ${body}`);
-  return body;
+async function call(cluster, path, object) {
+  return text(await send(cluster, path, { method: object ? 'POST' : 'GET', body: object }));
 }
 
 /**
@@ -61,7 +76,7 @@ export async function startCluster(directory, signal) {
   let failure;
   const start = (program, flags) => {
     const args = Object.entries(flags).map(([name, value]) => `--${name}=${value}`);
-    spawn(program, args, { stdio: 'ignore', signal, killSignal: 'SIGKILL' })
+    return spawn(program, args, { stdio: 'ignore', signal, killSignal: 'SIGKILL' })
       .on('error', (cause) => (failure ??= cause))
       .on('exit', (code) => (failure ??= new Error(`${program} exited with code ${code}.`)));
   };
@@ -73,7 +88,7 @@ export async function startCluster(directory, signal) {
     'advertise-client-urls': etcd,
     'listen-peer-urls': 'http://127.0.0.1:0',
   });
-  start('kube-apiserver', {
+  const { pid } = start('kube-apiserver', {
     'etcd-servers': etcd,
     'bind-address': '127.0.0.1',
     'advertise-address': '127.0.0.1',
@@ -92,7 +107,7 @@ export async function startCluster(directory, signal) {
     await sleep(250);
   }
   await call(cluster, '/api/v1/namespaces', { metadata: { name: 'bench' } });
-  return cluster;
+  return { ...cluster, pid };
 }
 
 /**
