@@ -1,7 +1,7 @@
 import { decode } from 'dns-packet';
 import type { KubeClient } from '../kube/client.ts';
 import type { KubeNode } from '../kube/node-metadata.ts';
-import { corednsProblem } from '../parts/addons/coredns.ts';
+import { corednsProblem, corednsStrandedOn } from '../parts/addons/coredns.ts';
 import { probesNetwork } from '../spec/probe.ts';
 import type { Spec } from '../spec/schema.ts';
 import type { Finding, Judgement } from './finding.ts';
@@ -20,19 +20,32 @@ function isAnswer(base64: string, expected: string): boolean {
   }
 }
 
-export async function rolloutFindings(kube: KubeClient, spec: Spec): Promise<Finding[]> {
-  const problem = servesDns(spec) ? await corednsProblem(kube) : undefined;
+/** What Kubernetes says of CoreDNS. */
+export interface DnsRollout {
+  findings: Finding[];
+  /** The node, left out of a run, without which no name resolves. Whatever is found of DNS is about that node. */
+  strandedOn?: string;
+}
+
+export const NO_ROLLOUT: DnsRollout = { findings: [] };
+
+export async function dnsRollout(kube: KubeClient, spec: Spec, excused: string[]): Promise<DnsRollout> {
+  if (!servesDns(spec)) return NO_ROLLOUT;
+  const [problem, strandedOn] = await Promise.all([
+    corednsProblem(kube),
+    corednsStrandedOn(kube, spec, excused),
+  ]);
+  if (problem === undefined) return { findings: [], strandedOn };
+  const cause = `CoreDNS is not available: ${problem}`;
   const remedy = "Look at 'kubectl -n kube-system describe pods -l k8s-app=kube-dns'.";
-  return problem === undefined
-    ? []
-    : [{ trouble: 'Degraded', cause: `CoreDNS is not available: ${problem}`, remedy }];
+  return { findings: [{ trouble: 'Degraded', node: strandedOn, cause, remedy }], strandedOn };
 }
 
 export function judgeDns(
   spec: Spec,
   sightings: Sighting[],
   { dnsPods }: Targets,
-  rollout: Finding[],
+  rollout: DnsRollout,
   live?: Map<string, KubeNode>,
 ): Judgement[] {
   if (!servesDns(spec)) return [];
@@ -45,6 +58,7 @@ export function judgeDns(
   const unanswered = byAddress(all, failing, (sources, address) => {
     const node = dnsPods.find((pod) => pod.address === address)?.node;
     return {
+      node: rollout.strandedOn,
       cause: `Pods on ${sources} cannot resolve ${name} through ${node ? `CoreDNS on ${node}` : address}.`,
       remedy:
         "Read 'kubectl -n kube-system logs -l k8s-app=kube-dns', and look for a NetworkPolicy in kube-system that shuts it off.",
@@ -58,7 +72,7 @@ export function judgeDns(
     {
       type: 'DNS',
       summary,
-      findings: withSeverity([...rollout, ...unanswered, ...(isTried ? [] : [NOT_TRIED])], isDown),
+      findings: withSeverity([...rollout.findings, ...unanswered, ...(isTried ? [] : [NOT_TRIED])], isDown),
     },
   ];
 }

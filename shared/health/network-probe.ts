@@ -1,6 +1,7 @@
 // Sends packets and DNS queries from each node's probe pod, so the answers are a pod's own under any plugin.
 import { encode } from 'dns-packet';
 import { z } from 'zod';
+import { pollUntilClear } from '../base/poll.ts';
 import { assign } from '../base/shell.ts';
 import probeScript from '../host/scripts/probe-network.sh?raw';
 import type { KubeClient } from '../kube/client.ts';
@@ -12,6 +13,7 @@ import { sampleOf } from './sample.ts';
 /** Besides the next node in the ring, which makes sure that each is some node's target. */
 const OTHER_PEERS = 4;
 const DNS_PODS_ASKED = 3;
+const PROBE_START_MS = 15_000;
 
 const podSchema = z.object({
   metadata: z.object({ deletionTimestamp: z.string().optional() }),
@@ -34,26 +36,31 @@ export interface Targets {
 
 export const NO_TARGETS: Targets = { probes: [], dnsPods: [] };
 
+async function readyPods(kube: KubeClient, app: string): Promise<Target[]> {
+  const labelSelector = `k8s-app=${app}`;
+  return (await kube.list('/api/v1/namespaces/kube-system/pods', podSchema, { labelSelector }))
+    .filter(({ status }) => status.conditions.some((each) => each.type === 'Ready' && each.status === 'True'))
+    .filter(({ metadata, status }) => !metadata.deletionTimestamp && isIpv4(status.podIP))
+    .map(({ spec, status }) => ({ node: spec.nodeName, address: status.podIP }));
+}
+
 /** The pods that ought to answer. `isInService` says which nodes' do. */
 export async function findTargets(
   kube: KubeClient,
   isInService: (node: string) => boolean,
 ): Promise<Targets> {
-  const ready = async (labelSelector: string): Promise<Target[]> =>
-    (await kube.list('/api/v1/namespaces/kube-system/pods', podSchema, { labelSelector }))
-      .filter(({ status }) =>
-        status.conditions.some((each) => each.type === 'Ready' && each.status === 'True'),
-      )
-      .filter(
-        ({ metadata, spec, status }) =>
-          !metadata.deletionTimestamp && isInService(spec.nodeName) && isIpv4(status.podIP),
-      )
-      .map(({ spec, status }) => ({ node: spec.nodeName, address: status.podIP }));
-  const [probes, dnsPods] = await Promise.all([
-    ready(`k8s-app=${PROBE_LABELS['k8s-app']}`),
-    ready('k8s-app=kube-dns'),
-  ]);
+  const serving = async (app: string): Promise<Target[]> =>
+    (await readyPods(kube, app)).filter(({ node }) => isInService(node));
+  const [probes, dnsPods] = await Promise.all([serving(PROBE_LABELS['k8s-app']), serving('kube-dns')]);
   return { probes, dnsPods };
+}
+
+/** A probe starts a moment after its node is Ready. A look before then would log in to every host in vain. */
+export async function awaitProbes(kube: KubeClient, nodes: string[]): Promise<void> {
+  await pollUntilClear(PROBE_START_MS, async () => {
+    const started = new Set((await readyPods(kube, PROBE_LABELS['k8s-app'])).map(({ node }) => node));
+    return nodes.find((name) => !started.has(name));
+  });
 }
 
 export function apiService({ services }: Spec): { name: string; address: string } {

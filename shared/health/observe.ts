@@ -19,7 +19,7 @@ import { probesNetwork } from '../spec/probe.ts';
 import type { NodeSpec } from '../spec/schema.ts';
 import type { Connections } from '../ssh/connections.ts';
 import { judgeApi, judgeScheduling } from './api.ts';
-import { judgeDns, rolloutFindings } from './dns.ts';
+import { type DnsRollout, dnsRollout, judgeDns, NO_ROLLOUT } from './dns.ts';
 import { judgeEtcd } from './etcd.ts';
 import { type Finding, type Judgement, unobserved } from './finding.ts';
 import { factsIn, judgeComponents, type Sighting } from './hosts.ts';
@@ -63,22 +63,24 @@ interface ApiView {
   kube: KubeClient;
   live: Map<string, KubeNode>;
   targets: Targets;
-  rollout: Finding[];
+  rollout: DnsRollout;
 }
 
 /** What Kubernetes itself says, which is cheap to ask again and again while a cluster starts. */
 export async function glance(
   kube: KubeClient,
   { spec }: Blueprint,
-): Promise<Health & { live: Map<string, KubeNode>; rollout: Finding[] }> {
+  excused: string[] = [],
+): Promise<Health & Pick<ApiView, 'live' | 'rollout'>> {
   const observedAt = new Date().toISOString();
   const live = await listNodes(kube);
   const judgement = judgeNodes(spec, live);
   // Until then, it has nowhere to run.
   const rollout = [...live.values()].some((node) => !notReadyReason(node))
-    ? await rolloutFindings(kube, spec)
-    : [];
-  const dns: Judgement[] = rollout.length > 0 ? [{ type: 'DNS', summary: '', findings: rollout }] : [];
+    ? await dnsRollout(kube, spec, excused)
+    : NO_ROLLOUT;
+  const { findings } = rollout;
+  const dns: Judgement[] = findings.length > 0 ? [{ type: 'DNS', summary: '', findings }] : [];
   return { judgements: [judgement, ...dns], observedAt, nodes: nodeStates(spec, live), live, rollout };
 }
 
@@ -89,7 +91,7 @@ async function viewApi(
   const kube =
     given ??
     (await KubeClient.connect(connections, controlPlanesOf(generation.spec), await stepAccess(keys)));
-  const { live, rollout } = await glance(kube, generation);
+  const { live, rollout } = await glance(kube, generation, excused);
   const isInService = (name: string): boolean => !excused.includes(name) && !notReadyReason(live.get(name));
   const targets = probesNetwork(generation.spec) ? await findTargets(kube, isInService) : NO_TARGETS;
   return { kube, live, targets, rollout };
@@ -151,7 +153,7 @@ export async function observeCluster(subject: Subject, kube?: KubeClient): Promi
     (error: unknown) => faultsOf(error)[0] ?? { cause: NO_API },
   );
   const api = 'kube' in found ? found : undefined;
-  const { targets = NO_TARGETS, rollout = [], live } = api ?? {};
+  const { targets = NO_TARGETS, rollout = NO_ROLLOUT, live } = api ?? {};
   const sightings = await inspectAll(subject, targets);
   const tried = sightings.filter(({ node }) => !excused.includes(node.hostname_override));
   const judgements = [

@@ -5,6 +5,7 @@ import type { PartCondition } from '../../../shared/contract/cluster.ts';
 import { partNameSchema } from '../../../shared/contract/plan.ts';
 import { blockingFaults } from '../../../shared/health/finding.ts';
 import { linkedHealth, reportedHealth } from '../../../shared/health/linked.ts';
+import { awaitProbes } from '../../../shared/health/network-probe.ts';
 import { glance, type Health, observeCluster, summaryOfHealth } from '../../../shared/health/observe.ts';
 import type { KubeClient } from '../../../shared/kube/client.ts';
 import { isPullingImage } from '../../../shared/kube/pods.ts';
@@ -12,6 +13,7 @@ import { inDoubt } from '../../../shared/model/health.ts';
 import { agentStatus } from '../../../shared/parts/agent/status.ts';
 import { observeParts } from '../../../shared/parts/parts.ts';
 import { usesBuiltinNetwork } from '../../../shared/spec/network-settings.ts';
+import { probesNetwork } from '../../../shared/spec/probe.ts';
 import { caughtSchema, messageFrom } from '../../runtime/caught-error.ts';
 import { VERIFY_TITLE } from '../../runtime/conclude.ts';
 import * as may from '../../runtime/may.ts';
@@ -28,6 +30,13 @@ const eventSchema = z.object({
   outcomes: z.array(z.object({ part: partNameSchema, error: caughtSchema.optional() })).default([]),
 });
 
+interface Patience {
+  timeoutMs: number;
+  /** The nodes that the run left alone. */
+  excused?: string[];
+  awaitsProbes?: boolean;
+}
+
 /** Slow hosts get another attempt for as long as more of them become Ready, or an image of the system's is on its way. */
 async function isProgressing(kube: KubeClient, before: Health, now: Health): Promise<boolean> {
   const readyIn = ({ nodes }: Health): number => nodes.filter(({ state }) => state === 'Ready').length;
@@ -37,7 +46,7 @@ async function isProgressing(kube: KubeClient, before: Health, now: Health): Pro
 /** `look` tries more than Kubernetes itself sees. It is called once that sees nothing wrong, or when time is up. */
 async function awaitHealth(
   context: StepContext,
-  { timeoutMs, excused = [] }: { timeoutMs: number; excused?: string[] },
+  { timeoutMs, excused = [], awaitsProbes = false }: Patience,
   look: (kube: KubeClient) => Promise<Health>,
 ): Promise<[Health, Fault[]]> {
   const generation = await context.generation();
@@ -46,9 +55,16 @@ async function awaitHealth(
   let whole: Health | undefined;
   let reportedAt = Date.now();
   const lastFault = await pollUntilClear(timeoutMs, async () => {
-    const seen = await glance(kube, generation);
+    const seen = await glance(kube, generation, excused);
     first ??= seen;
     const isUp = blockingFaults(seen.judgements, excused).length === 0;
+    if (isUp && awaitsProbes && !whole) {
+      const serving = seen.nodes.filter(({ name, state }) => state === 'Ready' && !excused.includes(name));
+      await awaitProbes(
+        kube,
+        serving.map(({ name }) => name),
+      );
+    }
     whole = isUp ? await look(kube) : undefined;
     const [fault] = blockingFaults((whole ?? seen).judgements, excused);
     if (fault && Date.now() - reportedAt > REPORT_EVERY_MS) {
@@ -84,7 +100,11 @@ async function healthAfterRun(context: StepContext, failed: PartCondition[]): Pr
     connections: context.connections(spec),
     excused: skipped,
   };
-  const patience = { timeoutMs: lacksNetwork ? 0 : patienceMs, excused: skipped };
+  const patience = {
+    timeoutMs: lacksNetwork ? 0 : patienceMs,
+    excused: skipped,
+    awaitsProbes: hasChanges && probesNetwork(spec),
+  };
   return awaitHealth(context, patience, async (kube) => (await observeCluster(subject, kube)).health);
 }
 

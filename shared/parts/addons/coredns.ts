@@ -6,7 +6,7 @@ import { labelSelectorSchema, selects } from '../../kube/label-selector.ts';
 import { whyPodsWait } from '../../kube/pods.ts';
 import type { Blueprint } from '../../model/generation.ts';
 import { budgetsOf, spentBy } from '../../spec/budget.ts';
-import { ROLES, type Spec } from '../../spec/schema.ts';
+import { type NodeSpec, ROLES, type Spec } from '../../spec/schema.ts';
 import { essentialTolerations, openWorkers, schedulingOf, strategyOf } from './placement.ts';
 import { clusterRole, clusterRoleBinding } from './rbac.ts';
 
@@ -46,12 +46,18 @@ function corefile({ dns, services }: Spec): string {
   ].join('\n');
 }
 
-/** At most one on each node that can take it. A label that the spec does not set may be on any node. */
-function replicasOf({ nodes, dns }: Spec): number {
+/** A label that the spec does not set may be on any node. */
+function possibleHosts({ nodes, dns }: Spec): NodeSpec[] {
   const open = openWorkers(nodes);
   const candidates = open.length > 0 && !dns.tolerations ? open : nodes;
   const selected = candidates.filter(({ labels }) => contains(labels, dns.node_selector));
-  const room = (selected.length > 0 ? selected : candidates).length;
+  return selected.length > 0 ? selected : candidates;
+}
+
+/** At most one on each node that can take it. */
+function replicasOf(spec: Spec): number {
+  const { nodes, dns } = spec;
+  const room = possibleHosts(spec).length;
   if (!dns.linear_autoscaler_params) return Math.min(2, room);
   const {
     nodes_per_replica = 4,
@@ -203,4 +209,21 @@ export async function corednsProblem(kube: KubeClient): Promise<string | undefin
   const isCurrent = observedGeneration >= rollout.metadata.generation && updatedReplicas === replicas;
   if (isCurrent && availableReplicas > 0) return undefined;
   return whyPodsWait(kube, NAMESPACE, LABELS);
+}
+
+const placedSchema = z.object({ spec: z.object({ nodeName: z.string().optional() }) });
+
+/** One of the `absent` nodes, if CoreDNS is only on those, or has nowhere else to go. */
+export async function corednsStrandedOn(
+  kube: KubeClient,
+  spec: Spec,
+  absent: string[],
+): Promise<string | undefined> {
+  if (absent.length === 0) return undefined;
+  const pods = await kube.list(`/api/v1/namespaces/${NAMESPACE}/pods`, placedSchema, {
+    labelSelector: `k8s-app=${LABELS['k8s-app']}`,
+  });
+  const anywhere = possibleHosts(spec).map((node) => node.hostname_override);
+  const places = pods.flatMap((pod) => pod.spec.nodeName ?? anywhere);
+  return places.every((name) => absent.includes(name)) ? places[0] : undefined;
 }

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { judgeDns } from '../../../shared/health/dns.ts';
+import { judgeDns, NO_ROLLOUT } from '../../../shared/health/dns.ts';
 import { judgeEtcd } from '../../../shared/health/etcd.ts';
 import { blockingFaults, checkOf } from '../../../shared/health/finding.ts';
 import { judgeComponents } from '../../../shared/health/hosts.ts';
@@ -82,7 +82,7 @@ it('fails a run on what failed, and on nothing about a node that it left alone',
 it('calls neither the network nor DNS healthy where no node is Ready to try them from', () => {
   const judgements = [
     judgeNetwork(spec, seen(), NO_TARGETS, new Map()),
-    ...judgeDns(spec, seen(), NO_TARGETS, [], new Map()),
+    ...judgeDns(spec, seen(), NO_TARGETS, NO_ROLLOUT, new Map()),
   ];
 
   expect(judgements.map((judgement) => checkOf(judgement, '').reason)).toEqual([
