@@ -47,10 +47,22 @@ export default defineConfig({
       {
         test: {
           name: 'e2e',
-          include: ['test/e2e/**/*.test.ts'],
+          include: ['test/e2e/*.test.ts'],
           ...inLab,
           globalSetup: 'test/e2e/build-ahead.ts',
           testTimeout: 600_000,
+          sequence: { groupOrder: 1 },
+        },
+      },
+      {
+        // These need no lab, so they run side by side, once the lab's tests have filled the cache.
+        test: {
+          name: 'e2e-loopback',
+          include: ['test/e2e/loopback/*.test.ts'],
+          ...inLab,
+          fileParallelism: true,
+          testTimeout: 600_000,
+          sequence: { groupOrder: 2 },
         },
       },
       {

@@ -1,7 +1,7 @@
 import { execFile, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { createServer, type Server } from 'node:http';
 import { type AddressInfo, connect, createServer as createRelay, type Server as Relay } from 'node:net';
 import { homedir, tmpdir } from 'node:os';
@@ -11,6 +11,7 @@ import { pipeline } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
+import { withFileLock } from '../../../infra/lab/lock.ts';
 
 const PINNED = ['moto=5.1.22', 'cfn-lint=1.47.1'];
 // What moto's server and interpreter import, but its package does not require.
@@ -67,12 +68,23 @@ export function motoSkipReason(): string | undefined {
 
 async function install(prefix: string, packages: string[]): Promise<void> {
   const marker = join(prefix, '.installed');
-  if (existsSync(marker)) return;
-  // An interrupted install leaves a directory that micromamba refuses.
-  await rm(prefix, { recursive: true, force: true });
-  const options = ['--yes', '--quiet', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge'];
-  await promisify(execFile)('micromamba', ['create', ...options, ...packages]);
-  await writeFile(marker, '');
+  await mkdir(TOOLS, { recursive: true });
+  await withFileLock(join(TOOLS, 'lock'), async () => {
+    if (existsSync(marker)) return;
+    // An interrupted install leaves a directory that micromamba refuses.
+    await rm(prefix, { recursive: true, force: true });
+    const options = [
+      '--yes',
+      '--quiet',
+      '--prefix',
+      prefix,
+      '--override-channels',
+      '--channel',
+      'conda-forge',
+    ];
+    await promisify(execFile)('micromamba', ['create', ...options, ...packages]);
+    await writeFile(marker, '');
+  });
 }
 
 /** Installs moto and cfn-lint unless they are cached. That takes about a minute and 1 GB. */

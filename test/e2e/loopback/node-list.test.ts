@@ -2,8 +2,8 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { eventually, launch } from '../support/lab.ts';
-import { apiServerSkipReason, startApiServer } from '../support/servers/api-server.ts';
+import { eventually, launch } from '../../support/lab.ts';
+import { apiServerSkipReason, startApiServer } from '../../support/servers/api-server.ts';
 
 const skipReason = apiServerSkipReason();
 const SCRIPT = `set -euo pipefail

@@ -1,10 +1,10 @@
 // Against a real API server. No kubelet runs, so the pods are given no time to end.
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { cordon, uncordon } from '../../shared/kube/cordon.ts';
-import { drain, foreseeDrains } from '../../shared/kube/drain.ts';
-import { pod } from '../support/cluster/workloads.ts';
-import { specWith } from '../support/fixtures.ts';
-import { apiServerSkipReason, startApiServer } from '../support/servers/api-server.ts';
+import { cordon, uncordon } from '../../../shared/kube/cordon.ts';
+import { drain, foreseeDrains } from '../../../shared/kube/drain.ts';
+import { pod } from '../../support/cluster/workloads.ts';
+import { specWith } from '../../support/fixtures.ts';
+import { apiServerSkipReason, startApiServer } from '../../support/servers/api-server.ts';
 
 const skipReason = apiServerSkipReason();
 const DEFAULTS = specWith().upgrade_strategy.node_drain_input;

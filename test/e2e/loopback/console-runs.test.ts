@@ -2,10 +2,10 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { expect, it, onTestFinished } from 'vitest';
-import { createApp } from '../../functions/api/app.ts';
-import { button, describeInBrowser, examine, openPage, panel, shows } from '../support/browser.ts';
-import { consoleOn } from '../support/console.ts';
-import { simulatedFleet } from '../support/simulated-fleet.ts';
+import { createApp } from '../../../functions/api/app.ts';
+import { button, describeInBrowser, examine, openPage, panel, shows } from '../../support/browser.ts';
+import { consoleOn } from '../../support/console.ts';
+import { simulatedFleet } from '../../support/simulated-fleet.ts';
 
 /** A way to a host's SSH port that can hold back what the host says. */
 async function slowWayTo({ address, port }) {

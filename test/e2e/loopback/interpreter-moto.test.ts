@@ -1,10 +1,10 @@
 import { CreateStateMachineCommand, SFNClient } from '@aws-sdk/client-sfn';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import type { Case, Result } from '../infra/embedded/interpreter/cases/case.ts';
-import { handle } from '../infra/embedded/interpreter/cases/handlers.ts';
-import { CASES, observe, runOnInterpreter } from '../infra/embedded/interpreter/cases/index.ts';
-import { Sandbox } from '../infra/embedded/interpreter/harness.ts';
-import { MOTO_ACCOUNT, type Moto, motoSkipReason, startMoto } from '../support/aws/moto.ts';
+import type { Case, Result } from '../../infra/embedded/interpreter/cases/case.ts';
+import { handle } from '../../infra/embedded/interpreter/cases/handlers.ts';
+import { CASES, observe, runOnInterpreter } from '../../infra/embedded/interpreter/cases/index.ts';
+import { Sandbox } from '../../infra/embedded/interpreter/harness.ts';
+import { MOTO_ACCOUNT, type Moto, motoSkipReason, startMoto } from '../../support/aws/moto.ts';
 
 const skipReason = motoSkipReason();
 

@@ -6,15 +6,15 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { yaml } from '../../shared/base/yaml.ts';
-import { configuredFlags } from '../../shared/host/components/api-server-flags.ts';
-import { commandLine } from '../../shared/host/components/component.ts';
-import { generateClusterKeys } from '../../shared/pki/cluster-keys.ts';
-import { encryptionConfiguration } from '../../shared/pki/encryption.ts';
-import { admissionPlugins } from '../../shared/spec/admission.ts';
-import { specWith } from '../support/fixtures.ts';
-import { eventually } from '../support/lab.ts';
-import { apiServerSkipReason, startApiServer } from '../support/servers/api-server.ts';
+import { yaml } from '../../../shared/base/yaml.ts';
+import { configuredFlags } from '../../../shared/host/components/api-server-flags.ts';
+import { commandLine } from '../../../shared/host/components/component.ts';
+import { generateClusterKeys } from '../../../shared/pki/cluster-keys.ts';
+import { encryptionConfiguration } from '../../../shared/pki/encryption.ts';
+import { admissionPlugins } from '../../../shared/spec/admission.ts';
+import { specWith } from '../../support/fixtures.ts';
+import { eventually } from '../../support/lab.ts';
+import { apiServerSkipReason, startApiServer } from '../../support/servers/api-server.ts';
 
 const skipReason = apiServerSkipReason();
 

@@ -1,15 +1,15 @@
 // Add-ons against a real API server. It has no nodes, so no add-on's program runs here.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { yamlDocuments } from '../../shared/base/yaml.ts';
-import { manifestSchema } from '../../shared/model/manifests.ts';
-import { addonChanges, addonObjects, applyAddonChanges } from '../../shared/parts/addons/addons.ts';
-import { applyManifests } from '../../shared/parts/manifests/apply.ts';
-import { earlierManifests } from '../../shared/parts/manifests/leftovers.ts';
-import { planManifests } from '../../shared/parts/manifests/part.ts';
-import { generationOf, specWith } from '../support/fixtures.ts';
-import { apiServerSkipReason, startApiServer } from '../support/servers/api-server.ts';
-import { readUpstream, upstreamSkipReason } from '../support/upstream/manifests.ts';
+import { yamlDocuments } from '../../../shared/base/yaml.ts';
+import { manifestSchema } from '../../../shared/model/manifests.ts';
+import { addonChanges, addonObjects, applyAddonChanges } from '../../../shared/parts/addons/addons.ts';
+import { applyManifests } from '../../../shared/parts/manifests/apply.ts';
+import { earlierManifests } from '../../../shared/parts/manifests/leftovers.ts';
+import { planManifests } from '../../../shared/parts/manifests/part.ts';
+import { generationOf, specWith } from '../../support/fixtures.ts';
+import { apiServerSkipReason, startApiServer } from '../../support/servers/api-server.ts';
+import { readUpstream, upstreamSkipReason } from '../../support/upstream/manifests.ts';
 
 const skipReason = apiServerSkipReason() ?? upstreamSkipReason();
 

@@ -2,21 +2,21 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { sha256 } from '../../shared/base/digest.ts';
-import { nameOf, pathOf } from '../../shared/base/kube-object.ts';
-import { KubeClient } from '../../shared/kube/client.ts';
-import { readLive } from '../../shared/kube/owned.ts';
+import { sha256 } from '../../../shared/base/digest.ts';
+import { nameOf, pathOf } from '../../../shared/base/kube-object.ts';
+import { KubeClient } from '../../../shared/kube/client.ts';
+import { readLive } from '../../../shared/kube/owned.ts';
 import {
   controllerProblems,
   definitionProblems,
   foreignFaults,
-} from '../../shared/parts/flux/controllers.ts';
-import { deployKeyName, deployKeysIn } from '../../shared/parts/flux/deploy-keys.ts';
-import { objectOf } from '../../shared/parts/flux/kinds.ts';
-import { applyInOrder, stamp, survey } from '../../shared/parts/flux/ownership.ts';
-import { planFlux } from '../../shared/parts/flux/plan.ts';
-import { unitsOf } from '../../shared/parts/flux/wanted.ts';
-import { CONTROLLERS } from '../../shared/spec/blocks/flux.ts';
+} from '../../../shared/parts/flux/controllers.ts';
+import { deployKeyName, deployKeysIn } from '../../../shared/parts/flux/deploy-keys.ts';
+import { objectOf } from '../../../shared/parts/flux/kinds.ts';
+import { applyInOrder, stamp, survey } from '../../../shared/parts/flux/ownership.ts';
+import { planFlux } from '../../../shared/parts/flux/plan.ts';
+import { unitsOf } from '../../../shared/parts/flux/wanted.ts';
+import { CONTROLLERS } from '../../../shared/spec/blocks/flux.ts';
 import {
   CERTIFICATE,
   CHART,
@@ -25,14 +25,14 @@ import {
   KNOWN_HOSTS,
   SSH_URL,
   textsOf,
-} from '../shared/parts/flux/fixtures.ts';
-import { SOURCE_FORMS } from '../shared/parts/flux/source-forms.ts';
-import { specWith } from '../support/fixtures.ts';
-import { connectionTo } from '../support/flux/processes.ts';
-import { FLUX_MANIFEST, FLUX_VERSION, fluxManifestSkipReason } from '../support/flux/programs.ts';
-import { eventually } from '../support/lab.ts';
-import { newSshKey } from '../support/loopback.ts';
-import { type ApiServer, apiServerSkipReason, startApiServer } from '../support/servers/api-server.ts';
+} from '../../shared/parts/flux/fixtures.ts';
+import { SOURCE_FORMS } from '../../shared/parts/flux/source-forms.ts';
+import { specWith } from '../../support/fixtures.ts';
+import { connectionTo } from '../../support/flux/processes.ts';
+import { FLUX_MANIFEST, FLUX_VERSION, fluxManifestSkipReason } from '../../support/flux/programs.ts';
+import { eventually } from '../../support/lab.ts';
+import { newSshKey } from '../../support/loopback.ts';
+import { type ApiServer, apiServerSkipReason, startApiServer } from '../../support/servers/api-server.ts';
 
 const reason = apiServerSkipReason() ?? fluxManifestSkipReason();
 

@@ -2,9 +2,17 @@
 import { renameSync } from 'node:fs';
 import { beforeAll, expect, it } from 'vitest';
 import { stringify } from 'yaml';
-import { button, describeInBrowser, editorOf, examine, openPage, panel, shows } from '../support/browser.ts';
-import { consoleOn } from '../support/console.ts';
-import { simulatedFleet } from '../support/simulated-fleet.ts';
+import {
+  button,
+  describeInBrowser,
+  editorOf,
+  examine,
+  openPage,
+  panel,
+  shows,
+} from '../../support/browser.ts';
+import { consoleOn } from '../../support/console.ts';
+import { simulatedFleet } from '../../support/simulated-fleet.ts';
 
 const EDIT = 'addon_job_timeout: 77\n';
 const SECRET = 'b1d4c6a07e93f258';

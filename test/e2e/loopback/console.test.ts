@@ -4,7 +4,7 @@ import type { AddressInfo } from 'node:net';
 import type { Page } from 'playwright-core';
 import ssh2 from 'ssh2';
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { resting, seedFleet } from '../console/seeded-fleet.ts';
+import { resting, seedFleet } from '../../console/seeded-fleet.ts';
 import {
   button,
   describeInBrowser,
@@ -14,11 +14,11 @@ import {
   openPage,
   panel,
   shows,
-} from '../support/browser.ts';
-import { generationOf } from '../support/fixtures.ts';
-import { recordOf, SSH_KEY, specAt, TestHome } from '../support/home.ts';
-import { LocalOperator } from '../support/lab.ts';
-import { type Endpoint, silentPort } from '../support/loopback.ts';
+} from '../../support/browser.ts';
+import { generationOf } from '../../support/fixtures.ts';
+import { recordOf, SSH_KEY, specAt, TestHome } from '../../support/home.ts';
+import { LocalOperator } from '../../support/lab.ts';
+import { type Endpoint, silentPort } from '../../support/loopback.ts';
 
 const MARKUP = '<img src=x onerror=alert(1)><b>bold</b>';
 const LONG_NAME = 'payments-reconciliation-frankfurt-two-blue';

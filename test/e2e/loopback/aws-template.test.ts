@@ -3,9 +3,9 @@ import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, it } from 'vitest';
-import { CLI, runNode } from '../support/aws/deployment.ts';
-import { cfnLint, motoSkipReason } from '../support/aws/moto.ts';
-import { OPTION_SETS, PRIVATE_OPTIONS, synthesize } from '../support/aws/template.ts';
+import { CLI, runNode } from '../../support/aws/deployment.ts';
+import { cfnLint, motoSkipReason } from '../../support/aws/moto.ts';
+import { OPTION_SETS, PRIVATE_OPTIONS, synthesize } from '../../support/aws/template.ts';
 
 const skipReason = motoSkipReason();
 const AGENT_OPTIONS = { agentEndpoints: 'vpce-0a1b2c3d,vpce-1a1b2c3d', publicAgentApi: 'true' };

@@ -6,24 +6,24 @@ import { readFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
-import { HEARTBEAT_ROUTE } from '../../functions/agent-api/app.ts';
-import { sha256 } from '../../shared/base/digest.ts';
-import { noticeSchema } from '../../shared/contract/events.ts';
-import type { Execution } from '../../shared/contract/execution.ts';
-import { dropToken } from '../../shared/contract/fleet.ts';
-import { MAX_HEARTBEAT_BYTES } from '../../shared/contract/heartbeat.ts';
+import { HEARTBEAT_ROUTE } from '../../../functions/agent-api/app.ts';
+import { sha256 } from '../../../shared/base/digest.ts';
+import { noticeSchema } from '../../../shared/contract/events.ts';
+import type { Execution } from '../../../shared/contract/execution.ts';
+import { dropToken } from '../../../shared/contract/fleet.ts';
+import { MAX_HEARTBEAT_BYTES } from '../../../shared/contract/heartbeat.ts';
 import {
   AGENT_NAME,
   AGENT_NAMESPACE,
   CREDENTIAL_SECRET,
   INSTALLATION,
-} from '../../shared/parts/agent/installation.ts';
-import { fleetFile } from '../shared/operations/fleet/fixtures.ts';
-import { type Deployment, USED_WITH_FLUX, USED_WITHOUT_HOSTS } from '../support/aws/deployment.ts';
-import { proxyEvent } from '../support/aws/gateway.ts';
-import { linesOfKeys, placesHolding } from '../support/cluster/secret-search.ts';
-import { FLUX_MANIFEST, FLUX_VERSION, fluxManifestSkipReason } from '../support/flux/programs.ts';
-import { type ApiServer, apiServerSkipReason, startApiServer } from '../support/servers/api-server.ts';
+} from '../../../shared/parts/agent/installation.ts';
+import { fleetFile } from '../../shared/operations/fleet/fixtures.ts';
+import { type Deployment, USED_WITH_FLUX, USED_WITHOUT_HOSTS } from '../../support/aws/deployment.ts';
+import { proxyEvent } from '../../support/aws/gateway.ts';
+import { linesOfKeys, placesHolding } from '../../support/cluster/secret-search.ts';
+import { FLUX_MANIFEST, FLUX_VERSION, fluxManifestSkipReason } from '../../support/flux/programs.ts';
+import { type ApiServer, apiServerSkipReason, startApiServer } from '../../support/servers/api-server.ts';
 
 const skipReason = apiServerSkipReason();
 const fluxSkipReason = fluxManifestSkipReason();

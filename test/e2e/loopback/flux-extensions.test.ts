@@ -1,11 +1,11 @@
 // Extensions on a linked cluster, with a supplied helm-controller. Each test builds on the last.
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { everythingWritten, placesHolding } from '../support/cluster/secret-search.ts';
-import { configMap, describeLinked, read, statusBecomes, upRemoving } from '../support/flux/cluster.ts';
-import { succeeded } from '../support/lab.ts';
-import { HelmRepository } from '../support/servers/helm-repository.ts';
-import { suppliedProgram } from '../support/upstream/supplied-programs.ts';
+import { everythingWritten, placesHolding } from '../../support/cluster/secret-search.ts';
+import { configMap, describeLinked, read, statusBecomes, upRemoving } from '../../support/flux/cluster.ts';
+import { succeeded } from '../../support/lab.ts';
+import { HelmRepository } from '../../support/servers/helm-repository.ts';
+import { suppliedProgram } from '../../support/upstream/supplied-programs.ts';
 
 const PASSWORDS = ['protected-5be0a1c47d92', 'protected-90c3f7e1a6b4'];
 const WAITS = { wait_for_reconciliation: true, reconciliation_wait_duration: '2m' };

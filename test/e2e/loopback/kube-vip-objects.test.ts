@@ -2,13 +2,13 @@
 import { writeFile } from 'node:fs/promises';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { KubeClient } from '../../shared/kube/client.ts';
+import { KubeClient } from '../../../shared/kube/client.ts';
 import {
   grantRights,
   objectsToApply,
   objectsToRemove,
   revokeUnusedRights,
-} from '../../shared/parts/kube-vip/objects.ts';
+} from '../../../shared/parts/kube-vip/objects.ts';
 import {
   ARGUMENTS,
   ARP,
@@ -17,10 +17,10 @@ import {
   podOf,
   VERSIONS,
   withArgument,
-} from '../shared/parts/kube-vip/fixtures.ts';
-import { contentOf, render, specWith } from '../support/fixtures.ts';
-import { eventually } from '../support/lab.ts';
-import { apiServerSkipReason, startApiServer } from '../support/servers/api-server.ts';
+} from '../../shared/parts/kube-vip/fixtures.ts';
+import { contentOf, render, specWith } from '../../support/fixtures.ts';
+import { eventually } from '../../support/lab.ts';
+import { apiServerSkipReason, startApiServer } from '../../support/servers/api-server.ts';
 
 const skipReason = apiServerSkipReason();
 
