@@ -73,6 +73,8 @@ export class RkeUser {
     const { me } = this;
     await publishKubernetes(NEXT_VERSION);
     me.spec.kubernetes_version = `v${NEXT_VERSION}`;
+    // The pods that have to survive have no controller.
+    me.spec.upgrade_strategy = { ...me.spec.upgrade_strategy, drain: false };
     succeeded(await me.tryUp());
     const versions = await me.kubectl(
       'get',
