@@ -1,4 +1,4 @@
-import { homedir } from 'node:os';
+import { availableParallelism, homedir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
@@ -40,6 +40,8 @@ export default defineConfig({
           env: { ...offline, ...ownHome },
           // Loading CDK and the AWS SDK again for each file would take a third of the time.
           isolate: false,
+          // Many of these wait for another process, or for a poll.
+          maxWorkers: availableParallelism() + 1,
           testTimeout: 120_000,
           hookTimeout: 120_000,
         },

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { PROBE_LABELS } from '../../shared/spec/probe.ts';
 
 const objectSchema = z.looseObject({
   kind: z.string().optional(),
@@ -17,6 +18,7 @@ type Answer = [status: number, body: unknown];
 const NODES = '/api/v1/nodes';
 const LEASES = '/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases';
 const SYSTEM_LEASES = LEASES.replace('kube-node-lease', 'kube-system');
+const SYSTEM_PODS = '/api/v1/namespaces/kube-system/pods';
 const PUBLISHED_TRUST = '/api/v1/namespaces/kube-system/configmaps/extension-apiserver-authentication';
 const NOT_FOUND: Answer = [404, { message: 'not found' }];
 const CONFLICT: Answer = [409, { message: 'conflict' }];
@@ -58,7 +60,15 @@ function leaders(): object {
   return { metadata: {}, items };
 }
 
-/** A simulated API server: objects by path, with no validation, no pods, and controllers that succeed at once. */
+function probeOn(nodeName: string): object {
+  return {
+    metadata: { name: `keelson-probe-${nodeName}`, labels: PROBE_LABELS },
+    spec: { nodeName },
+    status: { podIP: '10.42.0.2', conditions: [{ type: 'Ready', status: 'True' }] },
+  };
+}
+
+/** A simulated API server: objects by path, with no validation, no pods but the probes, and controllers that succeed at once. */
 export class SimulatedKubernetes {
   readonly kubeletVersions = new Map<string, string>();
   readonly pinned = new Map<string, unknown>();
@@ -84,6 +94,7 @@ export class SimulatedKubernetes {
     if (!kubeletVersion) return;
     this.kubeletVersions.set(name, kubeletVersion);
     this.store(`${LEASES}/${name}`, { metadata: { name }, spec: { renewTime: new Date().toISOString() } });
+    this.store(`${SYSTEM_PODS}/keelson-probe-${name}`, probeOn(name));
   }
 
   answer(method: string, { pathname: path, searchParams: query }: URL, body: string): Answer {
