@@ -40,7 +40,7 @@ for unit in \
   systemd-{binfmt,modules-load,pstore,udevd,udev-trigger}.service systemd-udevd-{control,kernel}.socket \
   systemd-journald-audit.socket proc-sys-fs-binfmt_misc.automount \
   sys-kernel-{config,debug,tracing}.mount sys-fs-fuse-connections.mount dev-hugepages.mount \
-  getty.target console-getty.service {apt-daily,apt-daily-upgrade,fstrim}.timer; do
+  getty.target console-getty.service {apt-daily,apt-daily-upgrade,dpkg-db-backup,fstrim}.timer; do
   ln -sf /dev/null "etc/systemd/system/$unit"
 done
 mkdir -p etc/systemd/journald.conf.d
