@@ -30,8 +30,11 @@ rm -f etc/{hostname,hosts,resolv.conf,machine-id,apt/sources.list} var/lib/dbus/
 # Work that a first boot would do, and that is slow under emulation.
 chroot . /usr/bin/journalctl --update-catalog
 touch etc/.updated var/.updated
-ln -s /dev/null etc/systemd/system/apt-daily.timer
-ln -s /dev/null etc/systemd/system/apt-daily-upgrade.timer
+
+# So that a machine is the same at any hour.
+for timer in usr/lib/systemd/system/*.timer; do
+  ln -s /dev/null "etc/systemd/system/${timer##*/}"
+done
 
 cd "$out"
 cp "$root"/boot/vmlinuz-* kernel

@@ -40,8 +40,12 @@ for unit in \
   systemd-{binfmt,modules-load,pstore,udevd,udev-trigger}.service systemd-udevd-{control,kernel}.socket \
   systemd-journald-audit.socket proc-sys-fs-binfmt_misc.automount \
   sys-kernel-{config,debug,tracing}.mount sys-fs-fuse-connections.mount dev-hugepages.mount \
-  getty.target console-getty.service {apt-daily,apt-daily-upgrade,dpkg-db-backup,fstrim}.timer; do
+  getty.target console-getty.service; do
   ln -sf /dev/null "etc/systemd/system/$unit"
+done
+# So that a host is the same at any hour.
+for timer in usr/lib/systemd/system/*.timer; do
+  ln -sf /dev/null "etc/systemd/system/${timer##*/}"
 done
 mkdir -p etc/systemd/journald.conf.d
 printf '%s\n' '[Journal]' 'ReadKMsg=no' 'Audit=' >etc/systemd/journald.conf.d/lab.conf
