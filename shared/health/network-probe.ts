@@ -55,9 +55,12 @@ export async function findTargets(
   return { probes, dnsPods };
 }
 
-/** A probe starts a moment after its node is Ready. A look before then would log in to every host in vain. */
-export async function awaitProbes(kube: KubeClient, nodes: string[]): Promise<void> {
-  await pollUntilClear(PROBE_START_MS, async () => {
+/**
+ * A probe starts a moment after its node is Ready. A look before then would log in to every host in vain.
+ * Returns a node that has none yet, if it gave up.
+ */
+export function awaitProbes(kube: KubeClient, nodes: string[]): Promise<string | undefined> {
+  return pollUntilClear(PROBE_START_MS, async () => {
     const started = new Set((await readyPods(kube, PROBE_LABELS['k8s-app'])).map(({ node }) => node));
     return nodes.find((name) => !started.has(name));
   });

@@ -34,20 +34,25 @@ interface Patience {
   timeoutMs: number;
   /** The nodes that the run left alone. */
   excused?: string[];
-  awaitsProbes?: boolean;
+}
+
+function readyIn({ nodes }: Health): string[] {
+  return nodes.filter(({ state }) => state === 'Ready').map(({ name }) => name);
 }
 
 /** Slow hosts get another attempt for as long as more of them become Ready, or an image of the system's is on its way. */
 async function isProgressing(kube: KubeClient, before: Health, now: Health): Promise<boolean> {
-  const readyIn = ({ nodes }: Health): number => nodes.filter(({ state }) => state === 'Ready').length;
-  return readyIn(now) > readyIn(before) || (await isPullingImage(kube, 'kube-system'));
+  return readyIn(now).length > readyIn(before).length || (await isPullingImage(kube, 'kube-system'));
 }
 
-/** `look` tries more than Kubernetes itself sees. It is called once that sees nothing wrong, or when time is up. */
+/**
+ * `look` tries more than Kubernetes itself sees. It is called once that sees nothing wrong, with the nodes that are
+ * worth waiting for, or with none when time is up.
+ */
 async function awaitHealth(
   context: StepContext,
-  { timeoutMs, excused = [], awaitsProbes = false }: Patience,
-  look: (kube: KubeClient) => Promise<Health>,
+  { timeoutMs, excused = [] }: Patience,
+  look: (kube: KubeClient, ready: string[]) => Promise<Health>,
 ): Promise<[Health, Fault[]]> {
   const generation = await context.generation();
   const kube = await context.kube();
@@ -58,14 +63,7 @@ async function awaitHealth(
     const seen = await glance(kube, generation, excused);
     first ??= seen;
     const isUp = blockingFaults(seen.judgements, excused).length === 0;
-    if (isUp && awaitsProbes && !whole) {
-      const serving = seen.nodes.filter(({ name, state }) => state === 'Ready' && !excused.includes(name));
-      await awaitProbes(
-        kube,
-        serving.map(({ name }) => name),
-      );
-    }
-    whole = isUp ? await look(kube) : undefined;
+    whole = isUp ? await look(kube, readyIn(seen)) : undefined;
     const [fault] = blockingFaults((whole ?? seen).judgements, excused);
     if (fault && Date.now() - reportedAt > REPORT_EVERY_MS) {
       reportedAt = Date.now();
@@ -73,7 +71,7 @@ async function awaitHealth(
     }
     return fault;
   });
-  const health = whole ?? (await look(kube));
+  const health = whole ?? (await look(kube, []));
   if (lastFault && timeoutMs > 0 && (await isProgressing(kube, first ?? health, health)))
     throw new PendingError(`Still starting: ${summaryOfHealth(health)}`);
   return [health, blockingFaults(health.judgements, excused)];
@@ -100,12 +98,12 @@ async function healthAfterRun(context: StepContext, failed: PartCondition[]): Pr
     connections: context.connections(spec),
     excused: skipped,
   };
-  const patience = {
-    timeoutMs: lacksNetwork ? 0 : patienceMs,
-    excused: skipped,
-    awaitsProbes: hasChanges && probesNetwork(spec),
-  };
-  return awaitHealth(context, patience, async (kube) => (await observeCluster(subject, kube)).health);
+  const patience = { timeoutMs: lacksNetwork ? 0 : patienceMs, excused: skipped };
+  return awaitHealth(context, patience, async (kube, ready) => {
+    const serving = ready.filter((name) => !skipped.includes(name));
+    if (hasChanges && probesNetwork(spec)) await awaitProbes(kube, serving);
+    return (await observeCluster(subject, kube)).health;
+  });
 }
 
 /** Waits until the cluster is seen to work, and stores what it saw either way. A part that failed fails it. */
