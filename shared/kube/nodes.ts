@@ -78,8 +78,15 @@ export async function ensureNode(kube: KubeClient, node: NodeSpec): Promise<void
   }
 }
 
-export function deleteNode(kube: KubeClient, name: string): Promise<void> {
-  return kube.delete(`${NODES}/${name}`);
+/**
+ * Kubernetes keeps a deleted Node's pods for up to a minute, and counts them as running. A Deployment that shrinks
+ * meanwhile may end the live CoreDNS and keep the dead one, so the system's pods go at once.
+ */
+export async function deleteNode(kube: KubeClient, name: string): Promise<void> {
+  await kube.delete(`${NODES}/${name}`);
+  const query = new URLSearchParams({ fieldSelector: `spec.nodeName=${name}`, gracePeriodSeconds: '0' });
+  // A webhook may forbid it, or have no pod yet during a restore. They are then left to Kubernetes.
+  await kube.delete(`/api/v1/namespaces/kube-system/pods?${query}`).catch(() => undefined);
 }
 
 /**

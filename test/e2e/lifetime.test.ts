@@ -43,6 +43,9 @@ describeInLab(
 
       expect(await readSecret(me)).toBe('kept');
       expect(await me.kubectl('get', 'nodes', '-o=name')).toBe('node/c1');
+      expect(await me.kubectl('get', 'pods', '-A', '-o=jsonpath={.items[*].spec.nodeName}')).not.toMatch(
+        /c[23]/,
+      );
       await me.expectNoChanges();
     });
 

@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { counted } from '../../../shared/contract/counted.ts';
 import { isManaged } from '../../../shared/kube/node-metadata.ts';
 import { deleteNode, listNodes } from '../../../shared/kube/nodes.ts';
@@ -5,6 +6,8 @@ import { requireReadableSecrets } from '../../../shared/operations/takeover/clus
 import { holdFlux } from '../../../shared/parts/flux/hold.ts';
 import * as may from '../../runtime/may.ts';
 import { clusterStep } from '../../runtime/step.ts';
+
+const NODES_AT_ONCE = 20;
 
 /** Runs once an API server is back and before any kubelet is, so that Flux has had no chance to act. */
 export default clusterStep(
@@ -26,7 +29,7 @@ export default clusterStep(
     const gone = [...(await listNodes(kube))].filter(
       ([name, live]) => (isFromRke || isManaged(live)) && !names.has(name),
     );
-    for (const [name] of gone) await deleteNode(kube, name);
+    await pMap(gone, ([name]) => deleteNode(kube, name), { concurrency: NODES_AT_ONCE });
     return {
       summary: `${flux ? 'Flux is on hold; ' : ''}${counted(gone.length, 'node')} of the backup forgotten`,
     };

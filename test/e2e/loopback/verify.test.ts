@@ -3,6 +3,7 @@ import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { blockingFaults } from '../../../shared/health/finding.ts';
 import { awaitProbes } from '../../../shared/health/network-probe.ts';
 import { glance } from '../../../shared/health/observe.ts';
+import { deleteNode } from '../../../shared/kube/nodes.ts';
 import { addonChanges, applyAddonChanges } from '../../../shared/parts/addons/addons.ts';
 import { PROBE_LABELS } from '../../../shared/spec/probe.ts';
 import { pod } from '../../support/cluster/workloads.ts';
@@ -96,14 +97,49 @@ describe.skipIf(skipReason)(`the end of a run${skipReason ? ` (skipped: ${skipRe
     };
     await start('n2');
     let isOver = false;
-    const waiting = awaitProbes(kube, ['n2', 'n3']).then(() => {
+    const waiting = awaitProbes(kube, ['n2', 'n3']).finally(() => {
       isOver = true;
     });
 
-    await awaitProbes(kube, ['n2']);
+    expect(await awaitProbes(kube, ['n2'])).toBeUndefined();
     await api.kubectl('get', 'nodes');
     expect(isOver).toBe(false);
     await start('n3');
-    await waiting;
+    expect(await waiting).toBeUndefined();
+  });
+
+  const placesIn = (namespace) =>
+    api.kubectl('-n', namespace, 'get', 'pods', '-o=jsonpath={.items[*].spec.nodeName}');
+
+  it("counts none of the system's pods on a node that was removed, and leaves the owner's to Kubernetes", async () => {
+    await api.apply(pod('own', 'n2', 'image', 'true'));
+    expect(await placesIn('kube-system')).toMatch(/n2/);
+
+    await deleteNode(kube, 'n2');
+
+    expect(await placesIn('kube-system')).toMatch(/^n3 +n3$/);
+    expect(await placesIn('default')).toBe('n2');
+  });
+
+  it('removes a node although a webhook that is down guards its pods', async () => {
+    const webhook = {
+      name: 'pods.example.test',
+      clientConfig: { url: 'https://127.0.0.1:9' },
+      rules: [{ operations: ['DELETE'], apiGroups: [''], apiVersions: ['v1'], resources: ['pods'] }],
+      admissionReviewVersions: ['v1'],
+      sideEffects: 'None',
+    };
+    await api.apply({
+      apiVersion: 'admissionregistration.k8s.io/v1',
+      kind: 'ValidatingWebhookConfiguration',
+      metadata: { name: 'down' },
+      webhooks: [webhook],
+    });
+    const trial = '/api/v1/namespaces/kube-system/pods/probe-n3?dryRun=All';
+    await eventually(() => expect(kube.delete(trial)).rejects.toThrow(/webhook/));
+
+    await deleteNode(kube, 'n3');
+
+    expect(await api.kubectl('get', 'nodes', '-o=name')).toBe('node/n1\nnode/n4');
   });
 });
