@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module';
 import { expect, it } from 'vitest';
 import { labUnavailableReason } from '../../infra/lab/index.ts';
 import { DEFAULT_KUBERNETES_VERSION } from '../../shared/spec/version-table.ts';
@@ -12,6 +13,9 @@ const SURVEYED = {
   etcd: ['3.5.37', '3.6.18', '3.7.0'],
 };
 
+// A snapshot whose file is missing is written, and passes. This throws instead.
+const TABLE = createRequire(import.meta.url).resolve('../../shared/validate/flags/table.json');
+
 const reason = labUnavailableReason();
 
 it.skipIf(reason)(
@@ -23,7 +27,7 @@ it.skipIf(reason)(
     const surveyed = Object.fromEntries(Object.entries(SURVEYED).map(([name, all]) => [name, all.join(' ')]));
 
     await expect(`${JSON.stringify({ surveyed, ...spansOf(surveys) }, undefined, 2)}\n`).toMatchFileSnapshot(
-      '../../shared/spec/flags/table.json',
+      TABLE,
     );
   },
 );
