@@ -7,7 +7,7 @@ import type { Spec } from '../spec/schema.ts';
 import type { Finding, Judgement } from './finding.ts';
 import type { Sighting } from './hosts.ts';
 import { byAddress, inService, NOT_TRIED, type Probed, probed, withSeverity } from './network.ts';
-import { apiService, servesDns, type Targets } from './network-probe.ts';
+import { apiService, readyPods, servesDns, type Targets } from './network-probe.ts';
 
 function isAnswer(base64: string, expected: string): boolean {
   try {
@@ -29,10 +29,22 @@ export interface DnsRollout {
 
 export const NO_ROLLOUT: DnsRollout = { findings: [] };
 
-export async function dnsRollout(kube: KubeClient, spec: Spec, excused: string[]): Promise<DnsRollout> {
+/** A deleted Node's pods count as available for up to a minute, while one that is ending may still answer. */
+async function goneWithNodes(kube: KubeClient, live: Map<string, KubeNode>): Promise<string | undefined> {
+  const ready = await readyPods(kube, 'kube-dns');
+  const isGone = ready.length > 0 && ready.every(({ node }) => !live.has(node));
+  return isGone ? 'its pods are on nodes that were removed' : undefined;
+}
+
+export async function dnsRollout(
+  kube: KubeClient,
+  spec: Spec,
+  live: Map<string, KubeNode>,
+  excused: string[],
+): Promise<DnsRollout> {
   if (!servesDns(spec)) return NO_ROLLOUT;
   const [problem, strandedOn] = await Promise.all([
-    corednsProblem(kube),
+    corednsProblem(kube).then((found) => found ?? goneWithNodes(kube, live)),
     corednsStrandedOn(kube, spec, excused),
   ]);
   if (problem === undefined) return { findings: [], strandedOn };

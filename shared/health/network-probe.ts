@@ -36,7 +36,7 @@ export interface Targets {
 
 export const NO_TARGETS: Targets = { probes: [], dnsPods: [] };
 
-async function readyPods(kube: KubeClient, app: string): Promise<Target[]> {
+export async function readyPods(kube: KubeClient, app: string): Promise<Target[]> {
   const labelSelector = `k8s-app=${app}`;
   return (await kube.list('/api/v1/namespaces/kube-system/pods', podSchema, { labelSelector }))
     .filter(({ status }) => status.conditions.some((each) => each.type === 'Ready' && each.status === 'True'))

@@ -77,7 +77,7 @@ export async function glance(
   const judgement = judgeNodes(spec, live);
   // Until then, it has nowhere to run.
   const rollout = [...live.values()].some((node) => !notReadyReason(node))
-    ? await dnsRollout(kube, spec, excused)
+    ? await dnsRollout(kube, spec, live, excused)
     : NO_ROLLOUT;
   const { findings } = rollout;
   const dns: Judgement[] = findings.length > 0 ? [{ type: 'DNS', summary: '', findings }] : [];

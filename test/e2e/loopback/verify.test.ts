@@ -26,6 +26,12 @@ describe.skipIf(skipReason)(`the end of a run${skipReason ? ` (skipped: ${skipRe
     return blockingFaults(judgements, skipped).length > 0;
   }
 
+  function markReady(name) {
+    const status = { podIP: '10.42.0.2', conditions: [{ type: 'Ready', status: 'True' }] };
+    const patch = ['--subresource=status', '-p', JSON.stringify({ status })];
+    return api.kubectl('-n', 'kube-system', 'patch', 'pod', name, ...patch);
+  }
+
   const bind = (name, node) =>
     kube.create(`/api/v1/namespaces/kube-system/pods/${name}/binding`, {
       apiVersion: 'v1',
@@ -83,17 +89,7 @@ describe.skipIf(skipReason)(`the end of a run${skipReason ? ` (skipped: ${skipRe
         ...pod(metadata.name, node, 'image', 'true', { serviceAccountName: 'coredns' }),
         metadata,
       });
-      const status = { podIP: '10.42.0.2', conditions: [{ type: 'Ready', status: 'True' }] };
-      await api.kubectl(
-        '-n',
-        'kube-system',
-        'patch',
-        'pod',
-        metadata.name,
-        '--subresource=status',
-        '-p',
-        JSON.stringify({ status }),
-      );
+      await markReady(metadata.name);
     };
     await start('n2');
     let isOver = false;
@@ -121,7 +117,11 @@ describe.skipIf(skipReason)(`the end of a run${skipReason ? ` (skipped: ${skipRe
     expect(await placesIn('default')).toBe('n2');
   });
 
-  it('removes a node although a webhook that is down guards its pods', async () => {
+  const dnsFaults = async () => (await glance(kube, blueprint)).rollout.findings.map(({ cause }) => cause);
+
+  it('removes a node although a webhook that is down guards its pods, and no longer counts its CoreDNS', async () => {
+    await markReady(pods[1]);
+    await eventually(async () => expect(await dnsFaults()).toEqual([]));
     const webhook = {
       name: 'pods.example.test',
       clientConfig: { url: 'https://127.0.0.1:9' },
@@ -141,5 +141,6 @@ describe.skipIf(skipReason)(`the end of a run${skipReason ? ` (skipped: ${skipRe
     await deleteNode(kube, 'n3');
 
     expect(await api.kubectl('get', 'nodes', '-o=name')).toBe('node/n1\nnode/n4');
+    expect(await dnsFaults()).toEqual(['CoreDNS is not available: its pods are on nodes that were removed']);
   });
 });
