@@ -99,9 +99,11 @@ async function healthAfterRun(context: StepContext, failed: PartCondition[]): Pr
     excused: skipped,
   };
   const patience = { timeoutMs: lacksNetwork ? 0 : patienceMs, excused: skipped };
+  let probesStarting: Promise<unknown> | undefined;
   return awaitHealth(context, patience, async (kube, ready) => {
     const serving = ready.filter((name) => !skipped.includes(name));
-    if (hasChanges && probesNetwork(spec)) await awaitProbes(kube, serving);
+    if (hasChanges && probesNetwork(spec)) probesStarting ??= awaitProbes(kube, serving);
+    await probesStarting;
     return (await observeCluster(subject, kube)).health;
   });
 }
