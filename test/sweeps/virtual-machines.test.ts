@@ -22,7 +22,7 @@ function deployment(name: string, container: object): object {
     metadata: { name },
     spec: {
       selector: { matchLabels: labels },
-      template: { metadata: { labels }, spec: { terminationGracePeriodSeconds: 10, volumes, containers } },
+      template: { metadata: { labels }, spec: { terminationGracePeriodSeconds: 20, volumes, containers } },
     },
   };
 }
@@ -32,9 +32,10 @@ function workloads(image: string): object[] {
   return [
     deployment('web', {
       image,
-      command: run('echo hello >/tmp/index.html; httpd -f -p 8080 -h /tmp'),
-      // Only kubelet runs this: systemd, stopping the pod by itself, would not.
-      lifecycle: { preStop: { exec: { command: ['touch', '/notes/stopped-by-kubelet'] } } },
+      command: run('echo hello >/tmp/index.html; httpd -f -vv -p 8080 -h /tmp 2>>/notes/requests'),
+      // Only kubelet asks for this: systemd, stopping the pod by itself, would not. Under emulation, starting a
+      // command in the pod can outlast the grace period.
+      lifecycle: { preStop: { httpGet: { port: 8080, path: '/stopped-by-kubelet' } } },
     }),
     deployment('client', { image, command: run('sleep 99999'), resources: { limits: { memory: '64Mi' } } }),
     {
@@ -112,7 +113,7 @@ describeInLab('a virtual machine', { controlPlanes: 0, workers: 0, vms: 1, curre
     await eventually(async () => expect(await on('v1', BOOT_ID)).not.toBe(before), PATIENCE_MS);
 
     await expectWhole(world.me);
-    expect(await on('v1', 'ls /var/tmp')).toContain('stopped-by-kubelet');
+    expect(await on('v1', 'cat /var/tmp/requests')).toContain('stopped-by-kubelet');
     expect(await loadedModules()).toEqual(expect.arrayContaining(MODULES));
   });
 
