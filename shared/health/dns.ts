@@ -1,13 +1,14 @@
 import { decode } from 'dns-packet';
 import type { KubeClient } from '../kube/client.ts';
 import type { KubeNode } from '../kube/node-metadata.ts';
-import { corednsProblem, corednsStrandedOn } from '../parts/addons/coredns.ts';
+import type { SystemPod } from '../kube/pods.ts';
+import { corednsPods, corednsProblem, corednsStrandedOn } from '../parts/addons/coredns.ts';
 import { probesNetwork } from '../spec/probe.ts';
 import type { Spec } from '../spec/schema.ts';
 import type { Finding, Judgement } from './finding.ts';
 import type { Sighting } from './hosts.ts';
 import { byAddress, inService, NOT_TRIED, type Probed, probed, withSeverity } from './network.ts';
-import { apiService, readyPods, servesDns, type Targets } from './network-probe.ts';
+import { apiService, servesDns, type Targets } from './network-probe.ts';
 
 function isAnswer(base64: string, expected: string): boolean {
   try {
@@ -22,19 +23,13 @@ function isAnswer(base64: string, expected: string): boolean {
 
 /** What Kubernetes says of CoreDNS. */
 export interface DnsRollout {
+  pods: SystemPod[];
   findings: Finding[];
   /** The node, left out of a run, without which no name resolves. Whatever is found of DNS is about that node. */
   strandedOn?: string;
 }
 
-export const NO_ROLLOUT: DnsRollout = { findings: [] };
-
-/** A deleted Node's pods count as available for up to a minute, while one that is ending may still answer. */
-async function goneWithNodes(kube: KubeClient, live: Map<string, KubeNode>): Promise<string | undefined> {
-  const ready = await readyPods(kube, 'kube-dns');
-  const isGone = ready.length > 0 && ready.every(({ node }) => !live.has(node));
-  return isGone ? 'its pods are on nodes that were removed' : undefined;
-}
+export const NO_ROLLOUT: DnsRollout = { pods: [], findings: [] };
 
 export async function dnsRollout(
   kube: KubeClient,
@@ -43,14 +38,13 @@ export async function dnsRollout(
   excused: string[],
 ): Promise<DnsRollout> {
   if (!servesDns(spec)) return NO_ROLLOUT;
-  const [problem, strandedOn] = await Promise.all([
-    corednsProblem(kube).then((found) => found ?? goneWithNodes(kube, live)),
-    corednsStrandedOn(kube, spec, excused),
-  ]);
-  if (problem === undefined) return { findings: [], strandedOn };
+  const pods = await corednsPods(kube);
+  const problem = await corednsProblem(kube, pods, [...live.keys()]);
+  const strandedOn = corednsStrandedOn(spec, pods, excused);
+  if (problem === undefined) return { pods, findings: [], strandedOn };
   const cause = `CoreDNS is not available: ${problem}`;
   const remedy = "Look at 'kubectl -n kube-system describe pods -l k8s-app=kube-dns'.";
-  return { findings: [{ trouble: 'Degraded', node: strandedOn, cause, remedy }], strandedOn };
+  return { pods, findings: [{ trouble: 'Degraded', node: strandedOn, cause, remedy }], strandedOn };
 }
 
 export function judgeDns(

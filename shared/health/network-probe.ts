@@ -1,10 +1,10 @@
 // Sends packets and DNS queries from each node's probe pod, so the answers are a pod's own under any plugin.
 import { encode } from 'dns-packet';
-import { z } from 'zod';
 import { pollUntilClear } from '../base/poll.ts';
 import { assign } from '../base/shell.ts';
 import probeScript from '../host/scripts/probe-network.sh?raw';
 import type { KubeClient } from '../kube/client.ts';
+import { type SystemPod, systemPods } from '../kube/pods.ts';
 import { isIpv4, nthAddress } from '../spec/cidr.ts';
 import { PROBE_LABELS } from '../spec/probe.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
@@ -14,15 +14,6 @@ import { sampleOf } from './sample.ts';
 const OTHER_PEERS = 4;
 const DNS_PODS_ASKED = 3;
 const PROBE_START_MS = 15_000;
-
-const podSchema = z.object({
-  metadata: z.object({ deletionTimestamp: z.string().optional() }),
-  spec: z.object({ nodeName: z.string().default('') }),
-  status: z.object({
-    podIP: z.string().default(''),
-    conditions: z.array(z.object({ type: z.string(), status: z.string() })).default([]),
-  }),
-});
 
 interface Target {
   node: string;
@@ -36,23 +27,24 @@ export interface Targets {
 
 export const NO_TARGETS: Targets = { probes: [], dnsPods: [] };
 
-export async function readyPods(kube: KubeClient, app: string): Promise<Target[]> {
-  const labelSelector = `k8s-app=${app}`;
-  return (await kube.list('/api/v1/namespaces/kube-system/pods', podSchema, { labelSelector }))
-    .filter(({ status }) => status.conditions.some((each) => each.type === 'Ready' && each.status === 'True'))
-    .filter(({ metadata, status }) => !metadata.deletionTimestamp && isIpv4(status.podIP))
-    .map(({ spec, status }) => ({ node: spec.nodeName, address: status.podIP }));
+function targetsAmong(pods: SystemPod[]): Target[] {
+  return pods.flatMap(({ node, address, isServing }) =>
+    node && isServing && isIpv4(address) ? { node, address } : [],
+  );
+}
+
+async function readyProbes(kube: KubeClient): Promise<Target[]> {
+  return targetsAmong(await systemPods(kube, PROBE_LABELS['k8s-app']));
 }
 
 /** The pods that ought to answer. `isInService` says which nodes' do. */
 export async function findTargets(
   kube: KubeClient,
   isInService: (node: string) => boolean,
+  dnsPods: SystemPod[] = [],
 ): Promise<Targets> {
-  const serving = async (app: string): Promise<Target[]> =>
-    (await readyPods(kube, app)).filter(({ node }) => isInService(node));
-  const [probes, dnsPods] = await Promise.all([serving(PROBE_LABELS['k8s-app']), serving('kube-dns')]);
-  return { probes, dnsPods };
+  const serves = ({ node }: Target): boolean => isInService(node);
+  return { probes: (await readyProbes(kube)).filter(serves), dnsPods: targetsAmong(dnsPods).filter(serves) };
 }
 
 /**
@@ -61,7 +53,7 @@ export async function findTargets(
  */
 export function awaitProbes(kube: KubeClient, nodes: string[]): Promise<string | undefined> {
   return pollUntilClear(PROBE_START_MS, async () => {
-    const started = new Set((await readyPods(kube, PROBE_LABELS['k8s-app'])).map(({ node }) => node));
+    const started = new Set((await readyProbes(kube)).map(({ node }) => node));
     return nodes.find((name) => !started.has(name));
   });
 }

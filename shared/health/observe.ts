@@ -93,7 +93,9 @@ async function viewApi(
     (await KubeClient.connect(connections, controlPlanesOf(generation.spec), await stepAccess(keys)));
   const { live, rollout } = await glance(kube, generation, excused);
   const isInService = (name: string): boolean => !excused.includes(name) && !notReadyReason(live.get(name));
-  const targets = probesNetwork(generation.spec) ? await findTargets(kube, isInService) : NO_TARGETS;
+  const targets = probesNetwork(generation.spec)
+    ? await findTargets(kube, isInService, rollout.pods)
+    : NO_TARGETS;
   return { kube, live, targets, rollout };
 }
 

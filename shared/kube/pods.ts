@@ -35,6 +35,36 @@ export async function whyPodsWait(
   return reasons[0]?.trim() ?? otherwise;
 }
 
+const placedSchema = z.object({
+  metadata: z.object({ deletionTimestamp: z.string().optional() }),
+  spec: z.object({ nodeName: z.string().optional() }),
+  status: z.object({
+    podIP: z.string().default(''),
+    conditions: z.array(z.object({ type: z.string(), status: z.string() })).default([]),
+  }),
+});
+
+export interface SystemPod {
+  /** Undefined until it is scheduled. */
+  node?: string;
+  address: string;
+  /** It is Ready, and is not ending. */
+  isServing: boolean;
+}
+
+/** The pods in kube-system with this `k8s-app` label. */
+export async function systemPods(kube: KubeClient, app: string): Promise<SystemPod[]> {
+  const labelSelector = `k8s-app=${app}`;
+  const pods = await kube.list('/api/v1/namespaces/kube-system/pods', placedSchema, { labelSelector });
+  return pods.map(({ metadata, spec, status }) => ({
+    node: spec.nodeName,
+    address: status.podIP,
+    isServing:
+      !metadata.deletionTimestamp &&
+      status.conditions.some((each) => each.type === 'Ready' && each.status === 'True'),
+  }));
+}
+
 const eventSchema = z.object({
   involvedObject: z.object({ uid: z.string().default(''), fieldPath: z.string().default('') }),
   reason: z.string().default(''),
