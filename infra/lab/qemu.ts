@@ -20,6 +20,9 @@ const FOR_EMULATION = [
   'nowatchdog',
   'cryptomgr.notests',
   'tsc=reliable',
+  // Go's many short sleeps then share a tick. Each switch of process empties the emulator's caches.
+  'highres=off',
+  'transparent_hugepage=never',
 ];
 
 /** Without what a guest prefers but is slower to emulate: AVX, fast string copies and five-level paging. */

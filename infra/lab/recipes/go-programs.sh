@@ -26,7 +26,8 @@ fi
 for program; do
   name=${program%%=*} action=(build)
   [[ $name != *.test ]] || action=(test -c)
-  # Without inlining or debugging data, which is where much of the compiler's time goes.
-  go "${action[@]}" '-gcflags=all=-l -dwarf=false' "-ldflags=-s -w $linker_flags" "-tags=$tags" \
-    -o "bin/$name" "${program#*=}"
+  # Without inlining or debugging data, which is where much of the compiler's time goes. The standard library is
+  # inlined all the same: it is small, and programs spend much of their time in it.
+  go "${action[@]}" '-gcflags=all=-l -dwarf=false' -gcflags=std=-dwarf=false \
+    "-ldflags=-s -w $linker_flags" "-tags=$tags" -o "bin/$name" "${program#*=}"
 done
