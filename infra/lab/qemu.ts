@@ -20,7 +20,7 @@ const FOR_EMULATION = [
   'nowatchdog',
   'cryptomgr.notests',
   'tsc=reliable',
-  // Go's many short sleeps then share a tick. Each switch of process empties the emulator's caches.
+  // Go's many short sleeps then share a tick, and each wake-up is dear to emulate.
   'highres=off',
   'transparent_hugepage=never',
 ];
