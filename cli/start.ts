@@ -5,6 +5,7 @@ import { relative, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Command, Option } from 'commander';
 import { currentHome } from '../infra/embedded/home.ts';
+import { isReady } from '../shared/base/conditions.ts';
 import { messageOf } from '../shared/base/errors.ts';
 import type { KeelsonClient } from '../shared/contract/client.ts';
 import type { Outputs } from '../shared/contract/cluster.ts';
@@ -37,8 +38,7 @@ async function showTraffic(
   outputs: Outputs,
 ): Promise<string> {
   const { nodes, conditions, bastionHostKey } = await client.status(name);
-  const isReady = conditions.some(({ type, status }) => type === 'Ready' && status === 'True');
-  if (!isReady || spec.dns.provider === 'none')
+  if (!isReady(conditions) || spec.dns.provider === 'none')
     return 'Pods cannot call each other by name until you install the network and DNS.';
   const connections = new Connections(
     spec,

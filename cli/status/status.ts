@@ -1,3 +1,4 @@
+import { isReady } from '../../shared/base/conditions.ts';
 import { pollUntilClear } from '../../shared/base/poll.ts';
 import { isSelector, SELECTOR_SYNTAX } from '../../shared/contract/selector.ts';
 import { connect } from '../connect.ts';
@@ -41,6 +42,5 @@ export async function status(
   const flux = cluster.parts.some(({ type }) => type === 'Flux') ? await fluxStatus(client, name) : undefined;
   if (json) printJson({ ...cluster, ...flux?.json });
   else print([formatStatus(cluster), flux?.text].filter(Boolean).join('\n\n'));
-  if (check && !cluster.conditions.some(({ type, status }) => type === 'Ready' && status === 'True'))
-    process.exitCode = 1;
+  if (check && !isReady(cluster.conditions)) process.exitCode = 1;
 }

@@ -1,4 +1,5 @@
 import { Counter, Gauge, Registry } from 'prom-client';
+import { isReady } from '../../shared/base/conditions.ts';
 import type { ClusterSummary } from '../../shared/contract/cluster.ts';
 import type { Webhook } from './webhook.ts';
 
@@ -21,9 +22,7 @@ const CLUSTER_GAUGES: ClusterGauge[] = [
   {
     name: 'ready',
     help: 'Is 1 if the Ready condition is True, and 0 if it is False or Unknown.',
-    samplesOf: ({ conditions }) => [
-      [{}, Number(conditions.some(({ type, status }) => type === 'Ready' && status === 'True'))],
-    ],
+    samplesOf: ({ conditions }) => [[{}, Number(isReady(conditions))]],
   },
   {
     name: 'condition',

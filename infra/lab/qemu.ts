@@ -20,7 +20,7 @@ const FOR_EMULATION = [
   'nowatchdog',
   'cryptomgr.notests',
   'tsc=reliable',
-  // Go's many short sleeps then share a tick, and each wake-up is dear to emulate.
+  // Go's many short sleeps then share a tick, and a page fault clears 4 KiB, not 2 MiB: both are dear to emulate.
   'highres=off',
   'transparent_hugepage=never',
 ];

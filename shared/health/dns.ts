@@ -1,7 +1,7 @@
 import { decode } from 'dns-packet';
 import type { KubeClient } from '../kube/client.ts';
 import type { KubeNode } from '../kube/node-metadata.ts';
-import type { SystemPod } from '../kube/pods.ts';
+import type { Pod } from '../kube/pods.ts';
 import { corednsPods, corednsProblem, corednsStrandedOn } from '../parts/addons/coredns.ts';
 import { probesNetwork } from '../spec/probe.ts';
 import type { Spec } from '../spec/schema.ts';
@@ -23,7 +23,7 @@ function isAnswer(base64: string, expected: string): boolean {
 
 /** What Kubernetes says of CoreDNS. */
 export interface DnsRollout {
-  pods: SystemPod[];
+  pods: Pod[];
   findings: Finding[];
   /** The node, left out of a run, without which no name resolves. Whatever is found of DNS is about that node. */
   strandedOn?: string;

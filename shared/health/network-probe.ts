@@ -4,7 +4,7 @@ import { pollUntilClear } from '../base/poll.ts';
 import { assign } from '../base/shell.ts';
 import probeScript from '../host/scripts/probe-network.sh?raw';
 import type { KubeClient } from '../kube/client.ts';
-import { type SystemPod, systemPods } from '../kube/pods.ts';
+import { type Pod, podsLabelled } from '../kube/pods.ts';
 import { isIpv4, nthAddress } from '../spec/cidr.ts';
 import { PROBE_LABELS } from '../spec/probe.ts';
 import type { NodeSpec, Spec } from '../spec/schema.ts';
@@ -27,21 +27,21 @@ export interface Targets {
 
 export const NO_TARGETS: Targets = { probes: [], dnsPods: [] };
 
-function targetsAmong(pods: SystemPod[]): Target[] {
+function targetsAmong(pods: Pod[]): Target[] {
   return pods.flatMap(({ node, address, isServing }) =>
     node && isServing && isIpv4(address) ? { node, address } : [],
   );
 }
 
 async function readyProbes(kube: KubeClient): Promise<Target[]> {
-  return targetsAmong(await systemPods(kube, PROBE_LABELS['k8s-app']));
+  return targetsAmong(await podsLabelled(kube, 'kube-system', PROBE_LABELS));
 }
 
 /** The pods that ought to answer. `isInService` says which nodes' do. */
 export async function findTargets(
   kube: KubeClient,
   isInService: (node: string) => boolean,
-  dnsPods: SystemPod[] = [],
+  dnsPods: Pod[] = [],
 ): Promise<Targets> {
   const serves = ({ node }: Target): boolean => isInService(node);
   return { probes: (await readyProbes(kube)).filter(serves), dnsPods: targetsAmong(dnsPods).filter(serves) };

@@ -4,7 +4,7 @@ import { sha256 } from '../base/digest.ts';
 import { secondsOf } from '../base/duration.ts';
 import type { Gate } from '../spec/blocks/upkeep.ts';
 import type { KubeClient } from './client.ts';
-import { whyPodsWait } from './pods.ts';
+import { podsLabelled, whyPodsWait } from './pods.ts';
 
 const LABEL = 'keelson.dev/gate';
 const LOG_LINES = 20;
@@ -152,7 +152,7 @@ async function outputOf(kube: KubeClient, namespace: string, job: string): Promi
 /** A Job whose pod is refused, as for a missing service account, says so only in an event. */
 async function whyUnfinished(kube: KubeClient, namespace: string, job: string): Promise<string> {
   if ((await podsOf(kube, namespace, job)).length > 0)
-    return whyPodsWait(kube, namespace, { 'job-name': job }, 'it is running');
+    return whyPodsWait(await podsLabelled(kube, namespace, { 'job-name': job }), 'it is running');
   const events = await kube.list(`/api/v1/namespaces/${namespace}/events`, eventSchema, {
     fieldSelector: `involvedObject.name=${job}`,
   });

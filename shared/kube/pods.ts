@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isReady } from '../base/conditions.ts';
 import type { KubeClient } from './client.ts';
 
 const waitingSchema = z.object({ reason: z.string(), message: z.string().default('') });
@@ -6,63 +7,59 @@ const statusesSchema = z
   .array(z.object({ state: z.object({ waiting: waitingSchema.optional() }) }))
   .default([]);
 const podSchema = z.object({
+  metadata: z.object({ deletionTimestamp: z.string().optional() }),
+  spec: z.object({ nodeName: z.string().optional() }),
   status: z.object({
-    conditions: z.array(z.object({ status: z.string(), message: z.string().optional() })).default([]),
+    podIP: z.string().default(''),
+    conditions: z
+      .array(z.object({ type: z.string(), status: z.string(), message: z.string().optional() }))
+      .default([]),
     initContainerStatuses: statusesSchema,
     containerStatuses: statusesSchema,
   }),
 });
 
-/** The first reason that any of the pods with these labels gives for not being ready. */
-export async function whyPodsWait(
-  kube: KubeClient,
-  namespace: string,
-  labels: Record<string, string>,
-  otherwise = 'no pod is available',
-): Promise<string> {
-  const labelSelector = Object.entries(labels)
-    .map((label) => label.join('='))
-    .join(',');
-  const pods = await kube.list(`/api/v1/namespaces/${namespace}/pods`, podSchema, { labelSelector });
-  const reasons = pods.flatMap(({ status }) => [
+export interface Pod {
+  /** Undefined until it is scheduled. */
+  node?: string;
+  address: string;
+  /** It is Ready, and is not ending. */
+  isServing: boolean;
+  /** What it gives as reasons for not being ready. */
+  reasons: string[];
+}
+
+function reasonsOf({ status }: z.infer<typeof podSchema>): string[] {
+  return [
     ...[...status.initContainerStatuses, ...status.containerStatuses].flatMap(({ state: { waiting } }) =>
       waiting ? `${waiting.reason} ${waiting.message}` : [],
     ),
     ...status.conditions.flatMap((condition) =>
       condition.status === 'False' ? (condition.message ?? []) : [],
     ),
-  ]);
-  return reasons[0]?.trim() ?? otherwise;
+  ];
 }
 
-const placedSchema = z.object({
-  metadata: z.object({ deletionTimestamp: z.string().optional() }),
-  spec: z.object({ nodeName: z.string().optional() }),
-  status: z.object({
-    podIP: z.string().default(''),
-    conditions: z.array(z.object({ type: z.string(), status: z.string() })).default([]),
-  }),
-});
-
-export interface SystemPod {
-  /** Undefined until it is scheduled. */
-  node?: string;
-  address: string;
-  /** It is Ready, and is not ending. */
-  isServing: boolean;
-}
-
-/** The pods in kube-system with this `k8s-app` label. */
-export async function systemPods(kube: KubeClient, app: string): Promise<SystemPod[]> {
-  const labelSelector = `k8s-app=${app}`;
-  const pods = await kube.list('/api/v1/namespaces/kube-system/pods', placedSchema, { labelSelector });
-  return pods.map(({ metadata, spec, status }) => ({
-    node: spec.nodeName,
-    address: status.podIP,
-    isServing:
-      !metadata.deletionTimestamp &&
-      status.conditions.some((each) => each.type === 'Ready' && each.status === 'True'),
+export async function podsLabelled(
+  kube: KubeClient,
+  namespace: string,
+  labels: Record<string, string>,
+): Promise<Pod[]> {
+  const labelSelector = Object.entries(labels)
+    .map((label) => label.join('='))
+    .join(',');
+  const pods = await kube.list(`/api/v1/namespaces/${namespace}/pods`, podSchema, { labelSelector });
+  return pods.map((pod) => ({
+    node: pod.spec.nodeName,
+    address: pod.status.podIP,
+    isServing: !pod.metadata.deletionTimestamp && isReady(pod.status.conditions),
+    reasons: reasonsOf(pod),
   }));
+}
+
+/** The first reason that any of the pods gives for not being ready. */
+export function whyPodsWait(pods: Pod[], otherwise = 'no pod is available'): string {
+  return pods.flatMap(({ reasons }) => reasons)[0]?.trim() ?? otherwise;
 }
 
 const eventSchema = z.object({

@@ -2,6 +2,7 @@
 
 import pMap from 'p-map';
 import { z } from 'zod';
+import { isReady } from '../../base/conditions.ts';
 import { messageOf } from '../../base/errors.ts';
 import type { Finding } from '../../contract/history.ts';
 import { listed } from '../../contract/plan-text.ts';
@@ -80,8 +81,7 @@ function words(...parts: unknown[]): string {
 }
 
 function unreadyFirst<Item extends { status: { conditions: Conditions } }>(items: Item[]): Item[] {
-  const rank = ({ status }: Item): number =>
-    Number(status.conditions.some(({ type, status }) => type === 'Ready' && status === 'True'));
+  const rank = ({ status }: Item): number => Number(isReady(status.conditions));
   return items.toSorted((a, b) => rank(a) - rank(b));
 }
 

@@ -3,7 +3,7 @@ import { sha256 } from '../../base/digest.ts';
 import { contains, type KubeObject } from '../../base/kube-object.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { labelSelectorSchema, selects } from '../../kube/label-selector.ts';
-import { type SystemPod, systemPods, whyPodsWait } from '../../kube/pods.ts';
+import { type Pod, podsLabelled, whyPodsWait } from '../../kube/pods.ts';
 import type { Blueprint } from '../../model/generation.ts';
 import { budgetsOf, spentBy } from '../../spec/budget.ts';
 import { type NodeSpec, ROLES, type Spec } from '../../spec/schema.ts';
@@ -200,14 +200,14 @@ const rolloutSchema = z.object({
   }),
 });
 
-export function corednsPods(kube: KubeClient): Promise<SystemPod[]> {
-  return systemPods(kube, LABELS['k8s-app']);
+export function corednsPods(kube: KubeClient): Promise<Pod[]> {
+  return podsLabelled(kube, NAMESPACE, LABELS);
 }
 
 /** Why the present version of CoreDNS is not serving, or undefined if it is. */
 export async function corednsProblem(
   kube: KubeClient,
-  pods: SystemPod[],
+  pods: Pod[],
   nodes: string[],
 ): Promise<string | undefined> {
   const rollout = await kube.get(`/apis/apps/v1/namespaces/${NAMESPACE}/deployments/coredns`, rolloutSchema);
@@ -215,7 +215,7 @@ export async function corednsProblem(
   const { observedGeneration, replicas, updatedReplicas, availableReplicas } = rollout.status;
   // One pod is enough: a worker may be cordoned. None of an older version may hide a new one that fails.
   const isCurrent = observedGeneration >= rollout.metadata.generation && updatedReplicas === replicas;
-  if (!isCurrent || availableReplicas === 0) return whyPodsWait(kube, NAMESPACE, LABELS);
+  if (!isCurrent || availableReplicas === 0) return whyPodsWait(pods);
   // A deleted Node's pods count as available for up to a minute, while one that is ending may still answer.
   const serving = pods.filter(({ isServing }) => isServing);
   const isGone = serving.length > 0 && serving.every(({ node = '' }) => !nodes.includes(node));
@@ -223,7 +223,7 @@ export async function corednsProblem(
 }
 
 /** One of the `absent` nodes, if CoreDNS is only on those, or has nowhere else to go. */
-export function corednsStrandedOn(spec: Spec, pods: SystemPod[], absent: string[]): string | undefined {
+export function corednsStrandedOn(spec: Spec, pods: Pod[], absent: string[]): string | undefined {
   const anywhere = possibleHosts(spec).map((node) => node.hostname_override);
   const places = pods.flatMap((pod) => pod.node ?? anywhere);
   return places.every((name) => absent.includes(name)) ? places[0] : undefined;

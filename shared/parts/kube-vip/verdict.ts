@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isReady } from '../../base/conditions.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { controlPlanesOf } from '../../model/generation.ts';
 import type { KubeVipSpec } from '../../spec/blocks/kube-vip.ts';
@@ -34,7 +35,7 @@ async function holderOf(kube: KubeClient, settings: KubeVipSpec, name: string): 
 async function isReadyOn(kube: KubeClient, settings: KubeVipSpec, node: string): Promise<boolean> {
   const { name, namespace } = podNameOf(settings);
   const pod = await kube.get(`/api/v1/namespaces/${namespace}/pods/${name}-${node}`, podSchema);
-  return pod?.status.conditions.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false;
+  return isReady(pod?.status.conditions ?? []);
 }
 
 /** What the API knows of kube-vip: who holds its Leases, and where its Pod is ready. */

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { type KubeObject, nameOf, pathOf } from '../../base/kube-object.ts';
 import type { KubeClient } from '../../kube/client.ts';
-import { whyPodsWait } from '../../kube/pods.ts';
+import { podsLabelled, whyPodsWait } from '../../kube/pods.ts';
 import { isOffered, type Manifest, objectsOf } from '../../model/manifests.ts';
 
 const count = z.number().default(0);
@@ -37,7 +37,8 @@ async function problemOf(kube: KubeClient, object: KubeObject): Promise<string |
   const live = await kube.get(pathOf(object), workloadSchema);
   if (!live) return `${nameOf(object)} is missing.`;
   if (isServing(live)) return undefined;
-  const reason = await whyPodsWait(kube, object.metadata.namespace ?? '', live.spec.selector.matchLabels);
+  const pods = await podsLabelled(kube, object.metadata.namespace ?? '', live.spec.selector.matchLabels);
+  const reason = whyPodsWait(pods);
   return `${nameOf(object)} is not available: ${reason}`;
 }
 
