@@ -1,3 +1,4 @@
+import { MEMORY_MEBIBYTES } from '../../infra/aws/lambda/environment.ts';
 // Where the steps of a measured run execute.
 
 import pLimit from 'p-limit';
@@ -40,9 +41,19 @@ export function takeTurns(
   return () => void Object.assign(STEP_HANDLERS, originals);
 }
 
+/** As Lambda divides a function's memory. V8 sizes its heap by these, and otherwise by this machine's memory. */
+const YOUNG_MEBIBYTES = Math.floor(MEMORY_MEBIBYTES / 10);
+const LAMBDA_HEAP = [
+  `--max-semi-space-size=${Math.floor(YOUNG_MEBIBYTES / 2)}`,
+  `--max-old-space-size=${MEMORY_MEBIBYTES - YOUNG_MEBIBYTES}`,
+];
+
 /** The steps run in a child. */
 export async function apart({ paths }: BenchHome): Promise<Placement> {
-  const child = new Child<StepCommands>(`import '${new URL('step-process.mjs', import.meta.url)}';`);
+  const child = new Child<StepCommands>(
+    `import '${new URL('step-process.mjs', import.meta.url)}';`,
+    LAMBDA_HEAP,
+  );
   await child.call('open', paths);
   const restore = takeTurns((step) => (event) => child.call('invoke', step, event));
   return {

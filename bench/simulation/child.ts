@@ -37,8 +37,8 @@ export class Child<Api extends Methods<Api>> {
   private calls = 0;
 
   /** `program` is a bundle's text. It finds its packages from the working directory. */
-  constructor(program: string) {
-    this.process = spawn(process.execPath, ['--input-type=module'], {
+  constructor(program: string, nodeFlags: string[] = []) {
+    this.process = spawn(process.execPath, [...nodeFlags, '--input-type=module'], {
       stdio: ['pipe', 'inherit', 'inherit', 'ipc'],
     });
     this.process.stdin?.end(program);
