@@ -57,9 +57,11 @@ passes_full_packet() {
   return 1
 }
 
+# kube-proxy refuses a query at once until it has heard of a new CoreDNS, which takes it up to a second.
 resolve() {
-  local answer
-  for _ in 1 2 3; do
+  local answer pause
+  for pause in "" 0.3 0.7; do
+    [[ -z $pause ]] || sleep "$pause"
     answer=$(
       exec 3<>"/dev/udp/$1/53"
       base64 -d <<<"$query" >&3
