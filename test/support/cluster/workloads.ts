@@ -69,11 +69,15 @@ export async function restartedDuring(hosts, action) {
     .sort();
 }
 
+/** Mounts are the kernel's, since systemd is slow to hear of one's end after a burst of others. */
 const FOOTPRINT = String.raw`
 find /etc /opt /srv /usr/local /usr/libexec /var /run /root /home /tmp -xdev \
   \( -path /run/systemd -o -path /run/log -o -path /run/user -o -path /var/log/journal -o -path /var/lib/systemd \) \
   -prune -o -printf 'file %p\n'
-systemctl list-units --all --plain --no-legend --type service,slice,scope,mount | cut -d ' ' -f 1 | sed 's/^/unit /'
+{
+  systemctl list-units --all --plain --no-legend --type service,slice,scope
+  systemctl list-units --failed --plain --no-legend --type mount
+} | cut -d ' ' -f 1 | sed 's/^/unit /'
 ps -eo comm= | sed 's/^/process /'
 cut -d ' ' -f 5 /proc/self/mountinfo | sed 's/^/mount /'
 ls /sys/class/net | sed 's/^/link /'
