@@ -65,9 +65,15 @@ describeInLab(
       const authorities = () => Promise.all(['ca', 'etcd-ca', 'front-proxy-ca'].map(authority));
       const [[kubernetes, etcd, frontProxy], containers] = [await authorities(), await containersOf(me)];
       await loseHome(me);
+      // As if its timer had just saved a backup under the lost key.
+      await on('c1', 'touch /var/lib/keelson/snapshots/.scheduled');
 
       const restarted = await restartedDuring(HOSTS, () =>
-        underTraffic(world, 'without-key', async () => console.info(await recover(me))),
+        underTraffic(world, 'without-key', async () => {
+          const output = await recover(me);
+          console.info(output);
+          expect(output).toMatch(/Keep a backup +copied \S+ to the home/);
+        }),
       );
 
       expect(restarted.filter((unit) => !/^c\d\/(etcd|kube-apiserver)$/.test(unit))).toEqual([]);

@@ -1,5 +1,4 @@
 import { PendingError, PermanentError } from '../../../shared/base/errors.ts';
-import { assign } from '../../../shared/base/shell.ts';
 import { backupFunctions } from '../../../shared/host/backup-script.ts';
 import { etcdMembers } from '../../../shared/host/components/etcd.ts';
 import { runJob } from '../../../shared/host/jobs.ts';
@@ -10,8 +9,13 @@ import { runStep } from '../../runtime/step.ts';
 import type { StepContext } from '../../runtime/step-context.ts';
 import { noteFailure, tryToCopyNewest } from './home-backup.ts';
 
-/** The timer's own work, so its retention applies. A step that is repeated finds its snapshot, and saves no other. */
-const SAVE_NOW = `${assign({ interval_seconds: 60 })}\nsave_and_upload_if_due`;
+/**
+ * The timer's own work, so its retention applies. A step that is repeated finds its snapshot, and saves no other. One
+ * with other keys in it will not do, however new: after a recovery, this home may be unable to open it.
+ */
+const SAVE_NOW = `interval_seconds=60
+[[ $(sed -n '2{p;q}' "$folder/$(tail -n 1 "$SCHEDULED").backup") == "$sealed_keys" ]] 2>/dev/null || interval_seconds=0
+save_and_upload_if_due`;
 
 async function saveAndCopy(context: StepContext): Promise<string> {
   const { cluster, run } = context;

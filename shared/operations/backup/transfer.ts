@@ -44,9 +44,7 @@ export async function sealedKeysOf(copies: BackupCopies, copy: BackupCopy): Prom
 }
 
 /** Reads the stored parts back, and holds them to the HMAC that the host wrote when it saved the snapshot. */
-async function isIntact(copies: BackupCopies, copy: BackupCopy, recoveryKey: string): Promise<boolean> {
-  const key = keyThatOpens(recoveryKey, await sealedKeysOf(copies, copy));
-  if (!key) return false;
+async function isIntact(copies: BackupCopies, copy: BackupCopy, key: string): Promise<boolean> {
   const mac = createHmac('sha256', derivedKey(key, 'mac'));
   let tail = Buffer.alloc(0);
   for (let index = 0; index < partCount(copy); index++) {
@@ -77,7 +75,10 @@ async function fill(copy: BackupCopy, { from, copies, recoveryKey, deadlineMs }:
     if (part.length !== Math.min(PART_BYTES, copy.bytes - index * PART_BYTES)) throw damaged;
     if (!(await copies.putPart(copy, index, part))) throw discarded;
   }
-  if (copy.bytes <= MAC_BYTES || !(await isIntact(copies, copy, recoveryKey))) throw damaged;
+  if (copy.bytes <= MAC_BYTES) throw damaged;
+  const key = keyThatOpens(recoveryKey, await sealedKeysOf(copies, copy));
+  if (!key) throw refusal(`${copy.name} was saved under a recovery key that this home lacks, or is damaged.`);
+  if (!(await isIntact(copies, copy, key))) throw damaged;
   if (!(await copies.markWhole(copy))) throw discarded;
   return true;
 }

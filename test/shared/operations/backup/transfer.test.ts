@@ -125,7 +125,7 @@ it('keeps nothing of a copy that fails, and loses no older one to it', async () 
     await expect(fetch(original)).rejects.toThrow(message);
   }
   await expect(fetch(save('d'), { recoveryKey: generateRecoveryKey(randomUUID()) })).rejects.toThrow(
-    'is damaged',
+    'a recovery key that this home lacks',
   );
 
   expect([await names(), blobs()]).toEqual([['c', 'b', 'a'], before]);
