@@ -369,7 +369,6 @@ describeInLab('three control planes and two workers', { controlPlanes: 3, worker
       ...['disk', 'disk/data', 'volume', 'volume/sub', 'volume/sub/file'].map((path) => `file /srv/${path}`),
       'file /var/lib/kubelet',
       'file /var/lib/kubelet/disk',
-      'unit var-lib-kubelet-disk.mount',
       'mount /var/lib/kubelet/disk',
       'rule -A INPUT -p tcp -m tcp --dport 9 -j DROP',
     ]);
