@@ -1,8 +1,8 @@
-import { MEMORY_MEBIBYTES } from '../../infra/aws/lambda/environment.ts';
 // Where the steps of a measured run execute.
 
 import pLimit from 'p-limit';
 import { type Handler, present } from '../../functions/runtime/services.ts';
+import { MEMORY_MEBIBYTES } from '../../infra/aws/lambda/environment.ts';
 import { STEP_HANDLERS } from '../../workflows/workflows.ts';
 import { Child } from '../simulation/child.ts';
 import type { BenchHome } from '../simulation/home.ts';
