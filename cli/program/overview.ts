@@ -15,6 +15,8 @@ export const VARIABLES: [name: string, purpose: string][] = [
   ['KEELSON_TOKEN_FILE', 'a file that holds that token'],
   ['KEELSON_PASSPHRASE', 'for export, import, and home backup and restore'],
   ['KEELSON_RECOVERY_KEY', 'for recover and snapshot restore'],
+  ['KEELSON_SITE_TOKEN', 'the join token, for site connect'],
+  ['KEELSON_LAB_CACHE', 'where the lab keeps its programs and images'],
   ['KUBECONFIG', 'the file that kubeconfig --merge adds to'],
   ['SSH_AUTH_SOCK', 'your SSH agent, for a spec that uses it'],
   ['NO_COLOR', 'no colours; TERM=dumb also stops the live progress line'],
@@ -23,6 +25,7 @@ export const VARIABLES: [name: string, purpose: string][] = [
 export const EXIT_CODES: [code: string, meaning: string][] = [
   ['0', 'success'],
   ['1', 'failure'],
-  ['2', 'plan or fleet plan found changes'],
+  ['2', 'a plan or a preview has changes, or a staged rollout is not finished'],
+  ['3', 'site connect was shut out by the home'],
   ['130', 'Ctrl-C; the execution goes on'],
 ];

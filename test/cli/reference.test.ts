@@ -12,7 +12,8 @@ const code = (text: string): string => `\`${text}\``;
 const shell = (lines: string[]): string => ['```sh', ...lines, '```'].join('\n');
 
 function table(headings: string[], rows: string[][]): string {
-  const line = (row: string[]): string => `| ${row.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
+  const line = (row: string[]): string =>
+    `| ${row.map((cell) => cell.replace(/[|*]/g, '\\$&')).join(' | ')} |`;
   return [headings, headings.map(() => '---'), ...rows].map(line).join('\n');
 }
 
@@ -43,7 +44,8 @@ function sectionOf(command: Command): string[] {
 }
 
 function reference(): string {
-  const linkTo = (command: Command): string => `[${pathOf(command)}](#${pathOf(command).replace(' ', '-')})`;
+  const linkTo = (command: Command): string =>
+    `[${pathOf(command)}](#${pathOf(command).replaceAll(' ', '-')})`;
   const terms = (rows: string[][]): string[][] => rows.map(([term = '', text = '']) => [code(term), text]);
   const groups = [...new Set(keelson.commands.map((command) => command.helpGroup()))].map((group) => ({
     heading: group.slice(0, -1),

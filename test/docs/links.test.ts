@@ -18,7 +18,7 @@ function anchorsOf(page: string): string[] {
 }
 
 it.each([...PAGES, 'CHANGELOG.md'])('%s links only to files and headings that exist', (page) => {
-  const links = [...proseOf(page).matchAll(/\]\((?!\w+:)([^)\s]+)\)/g)].map(([, link]) => link);
+  const links = [...proseOf(page).matchAll(/\]\((?!\w+:)([^)]+)\)/g)].map(([, link]) => link);
   const broken = links.filter((link) => {
     const [file, anchor] = link.split('#');
     const target = file ? join(dirname(page), file) : page;
