@@ -2,9 +2,19 @@
 import { ANY_KEY, SUPPORTED } from '../../../shared/spec/field-names.ts';
 import { UNSUPPORTED } from '../../../shared/spec/unsupported.ts';
 
-/** Keelson's own blocks, which have pages of their own. */
-const NOT_RKES =
-  /^(connection|agent|(nodes\.)?kube_vip|flux\w*|extensions|source_control\w*|fleet|reconcile|certificates|artifacts|proxy|trusted_ca|services\.containerd)(\.|$)/;
+/** Keelson's own blocks and fields, which are in the spec's reference alone. */
+const NOT_RKES = [
+  /^(connection|agent|kube_vip|flux\w*|extensions|source_control\w*|fleet|reconcile|certificates)(\.|$)/,
+  /^(artifacts|proxy|node_groups|storage|services\.containerd|authentication\.oidc)\./,
+  /^(extends|labels|site|trusted_ca|install_packages|(inline|secret)_fields|ssh_(key|cert|config_path))$/,
+  /^((nodes|bastion_host)\.)?(host_key|ssh_client|ssh_agent_key|ssh_key_passphrase)(\.|$)/,
+  /^nodes\.(groups|kubelet|kube_vip)(\.|$)/,
+  /^network\.(enforce_policy|probe|options\.vxlan_\w+)$/,
+  /^system_images\.(haproxy|traefik|local_path\w*)$/,
+  /^upgrade_strategy\.(gates|patch_window|reboot_timeout)(\.|$)/,
+];
+
+export const isKeelsonsOwn = (field: string): boolean => NOT_RKES.some((pattern) => pattern.test(field));
 
 const EQUIVALENTS: Record<string, string> = {
   addon_job_timeout: 'How long an object may wait for what it depends on. There are no jobs.',
@@ -22,6 +32,14 @@ const REWRITTEN: Record<string, string> = {
   'services_<service>': 'An older name for `services.<service>`.',
 };
 
+/** What becomes of the values that a field does not take. */
+const EXCEPTIONS: Record<string, string> = {
+  'dns.provider': '`kube-dns` is refused.',
+  'network.plugin': '`weave` is refused.',
+  'ingress.provider': 'An unknown provider has no effect.',
+  'monitoring.provider': 'An unknown provider has no effect.',
+};
+
 export function statusOf(field: string): [status: string, note: string] | undefined {
   const row = UNSUPPORTED.get(field);
   if (row && !row.only) return [row.severity === 'error' ? 'Refused' : 'No effect', row.advice];
@@ -29,7 +47,7 @@ export function statusOf(field: string): [status: string, note: string] | undefi
   if (!SUPPORTED.includes(field)) return undefined;
   return EQUIVALENTS[field]
     ? ['Equivalent', EQUIVALENTS[field]]
-    : ['Applied', row ? `For other values: ${row.advice}` : ''];
+    : ['Applied', row ? `${EXCEPTIONS[field]} ${row.advice}` : ''];
 }
 
 function table(rows: string[][]): string {
@@ -44,7 +62,7 @@ function table(rows: string[][]): string {
 export function fieldReference(): string {
   const all = [...new Set([...SUPPORTED, ...UNSUPPORTED.keys(), ...Object.keys(REWRITTEN)])];
   const leaves = all
-    .filter((field) => !NOT_RKES.test(field) && !all.some((other) => other.startsWith(`${field}.`)))
+    .filter((field) => !isKeelsonsOwn(field) && !all.some((other) => other.startsWith(`${field}.`)))
     .sort();
   const blockOf = (field: string): string =>
     /^(services\.[^.]+|cloud_provider\.\w+Provider|[^.]+)\./.exec(field)?.[1] ?? '';
@@ -56,7 +74,7 @@ export function fieldReference(): string {
   });
   const introduction = `# RKE's fields
 
-What becomes of each field of \`cluster.yml\`. Pulumi's spelling of a field has the same status, and \`${ANY_KEY}\` is a key
+What becomes of each field of RKE's \`cluster.yml\`. Pulumi's spelling of a field has the same status, and \`${ANY_KEY}\` is a key
 of your choice. A field with no effect gets a warning, unless it is empty or asks for what happens anyway.
 [The reference](spec.md) has the values. \`npm run generate\` writes this page.
 `;

@@ -7,7 +7,7 @@ import { ROLES } from '../../../shared/spec/schema.ts';
 import { UNSUPPORTED } from '../../../shared/spec/unsupported.ts';
 import { parseSpec } from '../../../shared/validate/parse.ts';
 import { contentOf, render, specWith } from '../../support/fixtures.ts';
-import { fieldReference, statusOf } from './field-reference.ts';
+import { fieldReference, isKeelsonsOwn, statusOf } from './field-reference.ts';
 
 // Other people's files, which are kept outside the repository.
 const data = new URL('../../../../shared/data/', import.meta.url);
@@ -128,6 +128,7 @@ withData("recognises every field of Pulumi's RKE provider, and has a status for 
     );
     expect(unknown, field).toEqual([]);
     expect(statusOf(referenceNameOf(field)), field).toBeDefined();
+    expect(isKeelsonsOwn(referenceNameOf(field)), field).toBe(false);
   }
 });
 
