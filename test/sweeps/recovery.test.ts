@@ -76,7 +76,8 @@ describeInLab(
         }),
       );
 
-      expect(restarted.filter((unit) => !/^c\d\/(etcd|kube-apiserver)$/.test(unit))).toEqual([]);
+      const servers = /^c\d\/(etcd|kube-(apiserver|controller-manager|scheduler))$/;
+      expect(restarted.filter((unit) => !servers.test(unit))).toEqual([]);
       expect(await containersOf(me)).toBe(containers);
       const now = await authorities();
       expect(now[0]).toBe(kubernetes);

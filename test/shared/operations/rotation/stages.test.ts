@@ -51,6 +51,20 @@ it('changes no key of another kind', async () => {
   });
 });
 
+it.each(['ca', 'internal-ca', 'service-account-key', 'encryption-key'])(
+  'starts the controllers afresh at each stage of a %s rotation, so that their watches do not back off',
+  async (kind) => {
+    const certificates = await completeCertificates(spec, nodeOf(spec), original, {});
+    const stages = (await stagesOf(kind)).map((keys) =>
+      renderHost({ ...renderInput(spec), keys, certificates }),
+    );
+    for (const controller of ['kube-controller-manager', 'kube-scheduler']) {
+      const files = stages.map(({ components }) => components.find(({ name }) => name === controller).files);
+      expect(new Set(files.map((each) => JSON.stringify(each))).size, controller).toBe(4);
+    }
+  },
+);
+
 async function isTrusted(keys, ca) {
   const certificates = await completeCertificates(spec, nodeOf(spec), keys, {});
   const host = renderHost({ ...renderInput(spec), keys, certificates });
