@@ -12,7 +12,7 @@ const STANDINGS: Record<Recovery['nodes'][number]['standing'], string> = {
 function effectOf({ lacksKeys, next }: Recovery): string {
   if (!lacksKeys) return 'Every key was found, so nothing restarts.';
   const when = next === 'rotate' ? 'They are replaced now' : 'The next `up` replaces them';
-  return `Without the recovery key, the keys of etcd's CA and the front proxy's are lost. ${when}, which restarts etcd and the control planes one at a time. Pods and kubeconfigs are not affected.`;
+  return `Without the recovery key, the keys of etcd's CA and the front proxy's are lost. ${when}, which restarts etcd, the control planes and kube-proxy in waves. Pods and kubeconfigs are not affected.`;
 }
 
 export function formatRecovery(name: string, recovery: Recovery): string {

@@ -76,8 +76,8 @@ describeInLab(
         }),
       );
 
-      const servers = /^c\d\/(etcd|kube-(apiserver|controller-manager|scheduler))$/;
-      expect(restarted.filter((unit) => !servers.test(unit))).toEqual([]);
+      const expected = /^c\d\/(etcd|kube-(apiserver|controller-manager|scheduler))$|\/kube-proxy$/;
+      expect(restarted.filter((unit) => !expected.test(unit))).toEqual([]);
       expect(await containersOf(me)).toBe(containers);
       const now = await authorities();
       expect(now[0]).toBe(kubernetes);

@@ -29,7 +29,13 @@ describeInLab('rotation', { controlPlanes: 1, workers: 1 }, (world) => {
   it('encrypts every Secret with a new key, and drops the old one', async () => {
     const { me } = world;
     const restarted = await restartedDuring(HOSTS, () => rotate(me, 'encryption-key'));
-    expect(restarted).toEqual(['c1/kube-apiserver', 'c1/kube-controller-manager', 'c1/kube-scheduler']);
+    expect(restarted).toEqual([
+      'c1/kube-apiserver',
+      'c1/kube-controller-manager',
+      'c1/kube-proxy',
+      'c1/kube-scheduler',
+      'w1/kube-proxy',
+    ]);
     const [name, ...others] = (
       await on('c1', "grep -o 'name: .*' /etc/keelson/kube-apiserver/encryption.yaml")
     ).split('\n');

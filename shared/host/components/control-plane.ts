@@ -1,6 +1,5 @@
-import { sha256 } from '../../base/digest.ts';
 import { yaml } from '../../base/yaml.ts';
-import { activeFirst, activeOf, trustBundle } from '../../pki/cluster-keys.ts';
+import { activeOf, trustBundle } from '../../pki/cluster-keys.ts';
 import { encryptionConfiguration } from '../../pki/encryption.ts';
 import { frontProxyUserOf } from '../../pki/node-certificates.ts';
 import { admissionPlugins } from '../../spec/admission.ts';
@@ -8,6 +7,7 @@ import { API_PORT } from '../../spec/ports.ts';
 import type { Spec } from '../../spec/schema.ts';
 import { binOf } from '../artifacts.ts';
 import { configuredFlags } from './api-server-flags.ts';
+import { restartWithApiServerKeys } from './api-server-keys.ts';
 import {
   CIPHER_SUITES,
   type Component,
@@ -111,20 +111,6 @@ interface ControllerOptions {
   flags?: Flags;
 }
 
-/**
- * Changes with each stage of a rotation that would otherwise restart the API server alone. A controller's watches back off
- * further at every such restart, until it sees no heartbeats and takes healthy nodes for dead. A new process starts afresh.
- */
-function apiServerKeysDigest({ spec, keys }: RenderInput): string {
-  const { etcd, frontProxy } = keys.authorities;
-  const rotated = [
-    [etcd, frontProxy].flatMap(activeFirst).map(({ certificate }) => certificate),
-    activeFirst(keys.serviceAccount).map(({ publicKey }) => publicKey),
-    encryptionConfiguration(spec, keys),
-  ];
-  return `${sha256(JSON.stringify(rotated))}\n`;
-}
-
 /** What the controller manager and the scheduler have in common. */
 function controller(folder: Folder, input: RenderInput, options: ControllerOptions): Component {
   const { settings, kubeconfig } = options;
@@ -137,7 +123,7 @@ function controller(folder: Folder, input: RenderInput, options: ControllerOptio
     profiling: false,
     ...options.flags,
   };
-  folder.add('api-server-keys-digest', apiServerKeysDigest(input));
+  restartWithApiServerKeys(folder, input);
   const program = `${binOf(folder.name, input.release.versions.kubernetes)}/${folder.name}`;
   return folder.unit({
     description: options.description,

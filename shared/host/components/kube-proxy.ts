@@ -1,6 +1,7 @@
 import { trustBundle } from '../../pki/cluster-keys.ts';
 import type { Spec } from '../../spec/schema.ts';
 import { binOf } from '../artifacts.ts';
+import { restartWithApiServerKeys } from './api-server-keys.ts';
 import { type Component, commandLine, curl, Folder, type RenderInput, reachable } from './component.ts';
 
 /** Always set, because upstream's default is to change. */
@@ -19,6 +20,7 @@ export function renderKubeProxy(input: RenderInput): Component {
     'cluster-cidr': spec.services['kube-controller'].cluster_cidr,
     'proxy-mode': proxyModeOf(spec),
   };
+  restartWithApiServerKeys(folder, input);
   const [address, port = 10256] = (settings.extra_args['healthz-bind-address'] ?? '').split(':');
   const program = `${binOf('kube-proxy', release.versions.kubernetes)}/kube-proxy`;
   return folder.unit({

@@ -52,13 +52,13 @@ it('changes no key of another kind', async () => {
 });
 
 it.each(['ca', 'internal-ca', 'service-account-key', 'encryption-key'])(
-  'starts the controllers afresh at each stage of a %s rotation, so that their watches do not back off',
+  'starts the controllers and kube-proxy afresh at each stage of a %s rotation, so that their watches do not back off',
   async (kind) => {
     const certificates = await completeCertificates(spec, nodeOf(spec), original, {});
     const stages = (await stagesOf(kind)).map((keys) =>
       renderHost({ ...renderInput(spec), keys, certificates }),
     );
-    for (const controller of ['kube-controller-manager', 'kube-scheduler']) {
+    for (const controller of ['kube-controller-manager', 'kube-scheduler', 'kube-proxy']) {
       const files = stages.map(({ components }) => components.find(({ name }) => name === controller).files);
       expect(new Set(files.map((each) => JSON.stringify(each))).size, controller).toBe(4);
     }
